@@ -1,0 +1,1 @@
+"""The built-in agents, and the parts that they are made of."""

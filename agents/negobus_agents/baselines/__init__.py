@@ -1,0 +1,1 @@
+"""Classic strategies to measure a new agent against."""

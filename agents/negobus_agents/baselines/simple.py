@@ -1,0 +1,32 @@
+"""The two ends of the scale: an agent that never moves, and one with no plan."""
+
+from negobus import Accept, Agent, Move, Offer, Turn, WalkAway
+from negobus.utility import TOLERANCE
+
+
+class Hardliner(Agent):
+    """Offers its best outcome, and accepts nothing less."""
+
+    def respond(self, turn: Turn) -> Move:
+        if self.utility.maximum < self.reservation:
+            return WalkAway()
+        if turn.offer is not None and self.utility(turn.offer) >= self.utility.maximum - TOLERANCE:
+            return Accept()
+        return Offer(self.utility.best)
+
+
+class Random(Agent):
+    """Draws each offer from the outcomes worth its reservation value, and accepts what matches the draw.
+
+    This is Gode and Sunder's zero-intelligence trader with a budget constraint (1993).
+    """
+
+    def respond(self, turn: Turn) -> Move:
+        ladder = self.utility.ladder
+        lowest = ladder.rung(self.reservation)
+        if lowest == len(ladder):
+            return WalkAway()
+        draw = ladder[int(self.rng.integers(lowest, len(ladder)))]
+        if turn.offer is not None and self.utility(turn.offer) >= self.utility(draw):
+            return Accept()
+        return Offer(draw)

@@ -1,0 +1,47 @@
+"""Agents that concede by the clock alone (Faratin, Sierra and Jennings, 1998)."""
+
+from negobus import Accept, Agent, Move, Offer, Turn, WalkAway
+from negobus_agents.concession import concession_curve
+
+
+class TimeDependent(Agent):
+    """Its target falls from its best utility to its reservation value, which it reaches in the last step.
+
+    It accepts what meets the target, and otherwise offers the worst outcome that does.
+    """
+
+    def __init__(self, e: float) -> None:
+        self.e = e
+
+    def on_start(self) -> None:
+        self._floor = max(self.reservation, self.utility.minimum)
+
+    def respond(self, turn: Turn) -> Move:
+        utility = self.utility
+        if utility.maximum < self._floor:
+            return WalkAway()
+        target = concession_curve(turn.progress, utility.maximum, self._floor, self.e)
+        if turn.offer is not None and utility(turn.offer) >= target - 1e-12:
+            return Accept()
+        return Offer(utility.at_least(target))
+
+
+class Boulware(TimeDependent):
+    """Holds out, and concedes near the deadline."""
+
+    def __init__(self, e: float = 0.2) -> None:
+        super().__init__(e)
+
+
+class Linear(TimeDependent):
+    """Concedes at a steady rate."""
+
+    def __init__(self, e: float = 1.0) -> None:
+        super().__init__(e)
+
+
+class Conceder(TimeDependent):
+    """Concedes early."""
+
+    def __init__(self, e: float = 2.0) -> None:
+        super().__init__(e)

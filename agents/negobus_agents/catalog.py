@@ -1,0 +1,34 @@
+"""The built-in agents by name, and where any Python agent's class lives. Nothing is imported to find out."""
+
+import difflib
+from pathlib import Path
+
+from negobus.errors import InputError
+
+BUILT_IN = {
+    "boulware": "baselines.time_dependent:Boulware",
+    "linear": "baselines.time_dependent:Linear",
+    "conceder": "baselines.time_dependent:Conceder",
+    "hardliner": "baselines.simple:Hardliner",
+    "random": "baselines.simple:Random",
+    "tit-for-tat": "baselines.reciprocal:TitForTat",
+    "micro": "baselines.reciprocal:Micro",
+    "nash-seeker": "baselines.informed:NashSeeker",
+    "rv-fitter": "baselines.informed:ReservationFitter",
+}
+
+
+def locate(spec: str, directory: Path = Path()) -> tuple[str, str]:
+    """The module or file, and the class's name in it."""
+    source, _, name = (f"negobus_agents.{BUILT_IN[spec]}" if spec in BUILT_IN else spec).rpartition(":")
+    if spec.endswith(".py"):
+        raise InputError(f"name the class too, as in {spec}:MyAgent")
+    if not source or not name.isidentifier():
+        close = difflib.get_close_matches(spec.lower(), BUILT_IN, 1)
+        raise InputError(
+            f"unknown agent {spec!r}. {f'Did you mean {close[0]}? ' if close else ''}"
+            f"Use one of {', '.join(BUILT_IN)}, or FILE.py:Class, module:Class or remote:NAME."
+        )
+    if source.endswith(".py") and not (directory / Path(source).expanduser()).is_file():
+        raise InputError(f"there is no file {directory / source}: check the path in {spec}")
+    return source, name

@@ -1,0 +1,29 @@
+"""What an agent's author imports. `negobus.run` plays agents, and `negobus.testing` tests them."""
+
+from negobus.agent import Accept, Agent, Move, Offer, WalkAway
+from negobus.analysis import Front, pareto_front
+from negobus.domain import Domain
+from negobus.errors import InputError, RunError
+from negobus.scenarios import load_scenario
+from negobus.utility import Utility
+from negobus_schemas.scenario import Outcome, Scenario
+from negobus_schemas.seat import End, Turn
+
+__all__ = [
+    "Accept",
+    "Agent",
+    "Domain",
+    "End",
+    "Front",
+    "InputError",
+    "Move",
+    "Offer",
+    "Outcome",
+    "RunError",
+    "Scenario",
+    "Turn",
+    "Utility",
+    "WalkAway",
+    "load_scenario",
+    "pareto_front",
+]

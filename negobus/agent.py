@@ -1,0 +1,98 @@
+"""The base class of Python agents, and the three moves."""
+
+from collections.abc import Awaitable, Mapping, Sequence
+from functools import cached_property
+from typing import ClassVar, Protocol
+
+import numpy as np
+from msgspec import Struct
+
+from negobus.domain import Domain
+from negobus.utility import Utility
+from negobus_schemas.play import Rules
+from negobus_schemas.scenario import Outcome, UtilityKind, Value
+from negobus_schemas.seat import End, Turn
+
+
+class Offer(Struct, frozen=True):
+    """Propose an outcome: a value for each issue, in order or as {issue: value}."""
+
+    outcome: Sequence[Value] | Mapping[str, Value]
+
+
+class Accept(Struct, frozen=True):
+    """Agree to the standing offer."""
+
+
+class WalkAway(Struct, frozen=True):
+    """End the negotiation with no agreement."""
+
+
+Move = Offer | Accept | WalkAway
+
+
+class Outside(Protocol):
+    """What an agent can reach beyond its own seat."""
+
+    def own_utility(self) -> Utility: ...
+
+    def opponent_utility(self) -> Utility: ...
+
+
+class Agent:
+    """Subclass this and write `respond`. Each negotiation gets a fresh object.
+
+    The constructor takes the entrant's parameters as keywords. The attributes below are set after it, before
+    `on_start`. Each of the three hooks may be `async`.
+    """
+
+    rules: ClassVar[tuple[Rules, ...]] = ("private", "anl2024")
+    """The rules that the agent can play."""
+    utilities: ClassVar[tuple[UtilityKind, ...]] = ("additive", "nonlinear")
+    """The kinds of utility that it can play."""
+    capacity: ClassVar[int] = 512
+    """The most negotiations that one process takes at once."""
+
+    domain: Domain
+    reservation: float
+    discount: float
+    seat: int
+    steps: int | None
+    seconds: float | None
+    seed: int
+    opponent_name: str | None
+    offers: list[Outcome]
+    """Both seats' offers so far, in order. Seat 0 made those at even positions."""
+    _outside: Outside
+
+    @cached_property
+    def utility(self) -> Utility:
+        return self._seated("utility").own_utility()
+
+    @cached_property
+    def opponent_utility(self) -> Utility:
+        """Known under `anl2024` rules only."""
+        return self._seated("opponent_utility").opponent_utility()
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """Draw all randomness from this, and a run's seed reproduces your play."""
+        self._seated("rng")
+        return np.random.default_rng(self.seed)
+
+    def on_start(self) -> Awaitable[None] | None:
+        """Called once, before the first turn."""
+        return None
+
+    def respond(self, turn: Turn) -> Move | Awaitable[Move]:
+        """Offer, accept `turn.offer`, or walk away."""
+        raise NotImplementedError(f"{type(self).__name__} needs a respond(self, turn) method")
+
+    def on_end(self, end: End) -> Awaitable[None] | None:
+        """Called once, with the ending."""
+        return None
+
+    def _seated(self, attribute: str) -> Outside:
+        if "_outside" not in vars(self):
+            raise RuntimeError(f"self.{attribute} is not set yet in __init__: use it in on_start or later")
+        return self._outside

@@ -1,0 +1,256 @@
+"""The one module that speaks MQTT: a connection that mends itself, coalesces, and tracks who is present."""
+
+import asyncio
+import contextlib
+import logging
+import socket
+import ssl
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self
+
+import aiomqtt
+import msgspec
+
+from negobus.connection import Connection
+from negobus.errors import InputError
+from negobus.log import get_logger
+from negobus.payloads import Reader, pack
+from negobus_schemas import topics
+from negobus_schemas.limits import MAX_AGENT_PAYLOAD, MAX_PAYLOAD
+from negobus_schemas.presence import Hello
+from negobus_schemas.topics import Peer
+
+log = get_logger(__name__)
+_client_log = logging.getLogger("negobus.mqtt")
+_client_log.setLevel(logging.CRITICAL)  # it reports each retry, and we report the outage once
+
+# An agent may keep the loop busy for a whole turn, so MQTT's keep-alive is long and the kernel's own
+# probes, which need no help from the loop, find a dead link.
+KEEPALIVE = 1200
+_TCP_PROBES = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
+_SOCKET_OPTIONS = [
+    (socket.IPPROTO_TCP, socket.TCP_NODELAY, 1),
+    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
+    *((socket.IPPROTO_TCP, getattr(socket, n), v) for n, v in _TCP_PROBES.items() if hasattr(socket, n)),
+]
+_ACK_SECONDS = 120
+
+
+class Connected(msgspec.Struct, frozen=True):
+    """The bus has connected. Anything sent while it was not is lost, and peers will say hello again."""
+
+
+class Gone(msgspec.Struct, frozen=True):
+    """The sender has left the broker."""
+
+
+class TooLarge(ValueError):
+    """A message is past the payload limit."""
+
+
+class Bus:
+    """One peer's connection. It delivers in order but may lose messages, so senders repeat what matters.
+
+    `hears` maps each role that may write to this peer to the union of its messages. `watches` lists the roles
+    whose `Hello` and `Gone` it receives. The first connection is tried for `patience` seconds.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        me: Peer,
+        hears: Mapping[str, Any],
+        *,
+        hello: Hello | None = None,
+        watches: Iterable[str] = (),
+        patience: float = 0.0,
+    ) -> None:
+        if not topics.NAME.fullmatch(me.name):
+            raise InputError(f"the name {me.name!r} must be {topics.NAME_RULE}")
+        self.connection, self.me = connection, me
+        self.connected = False
+        self.peers: dict[Peer, Hello] = {}
+        self._hello, self._patience = hello, patience
+        root = connection.root
+        self._filters = [topics.between(root, Peer(role, "+"), me) for role in hears]
+        self._filters += [topics.hello(root, Peer(role, "+")) for role in watches]
+        self._readers = {
+            role: Reader(messages, MAX_AGENT_PAYLOAD if role == "agent" else MAX_PAYLOAD)
+            for role, messages in hears.items()
+        }
+        self._hellos = Reader(Hello, MAX_AGENT_PAYLOAD)
+        self._encode = msgspec.json.Encoder().encode
+        self._limit = (MAX_AGENT_PAYLOAD if me.role == "agent" else MAX_PAYLOAD) - 1024
+        self._inbox: list[tuple[Peer, list[Any]]] = []
+        self._outbox: dict[Peer, list[bytes]] = {}
+        self._arrived, self._queued, self._flushed = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._flushed.set()
+
+    async def __aenter__(self) -> Self:
+        self._task = asyncio.create_task(self._stay_connected())
+        self._task.add_done_callback(lambda _: self._arrived.set())
+        try:
+            await self._arrived.wait()
+        except BaseException:
+            await self.__aexit__()
+            raise
+        if self._task.done():
+            self._task.result()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._outbox.clear()  # a referee that could not journal a move must not publish it
+        while not self._task.done():
+            self._task.cancel()
+            await asyncio.wait([self._task], timeout=1)
+
+    def send(self, to: Peer, message: object) -> None:
+        """Queue a message. All that is queued before the next `await` shares a payload for each peer."""
+        encoded = self._encode(message)
+        if len(encoded) > self._limit:
+            raise TooLarge(f"the message has {len(encoded):,} bytes, and the limit is {self._limit:,}")
+        queue = self._outbox.get(to)
+        if queue is not None:
+            queue.append(encoded)
+        elif self.connected:
+            self._outbox[to] = [encoded]
+            self._flushed.clear()
+            self._queued.set()
+
+    async def flush(self) -> None:
+        """Wait until the broker has all that was sent, or the connection is lost."""
+        await self._flushed.wait()
+
+    async def receive(self, timeout: float | None = None) -> list[tuple[Peer, list[Any]]]:
+        """All that has arrived, as (sender, messages). It is empty if `timeout` passes first."""
+        if self._inbox:
+            await asyncio.sleep(0)
+        elif not self._task.done():
+            self._arrived.clear()
+            timer = (
+                None if timeout is None else asyncio.get_running_loop().call_later(timeout, self._arrived.set)
+            )
+            await self._arrived.wait()
+            if timer is not None:
+                timer.cancel()
+        if self._task.done():
+            self._task.result()
+        batch, self._inbox = self._inbox, []
+        return batch
+
+    def present(self, role: str) -> list[Peer]:
+        return sorted(peer for peer in self.peers if peer.role == role)
+
+    async def _stay_connected(self) -> None:
+        loop = asyncio.get_running_loop()
+        give_up: float | None = loop.time() + self._patience
+        delay = 0.02
+        while True:
+            failure: BaseException | None = None
+            try:
+                async with self._client() as client:
+                    await self._serve(client)
+            except* aiomqtt.MqttError as errors:
+                failure = errors.exceptions[0]
+            if self.connected:
+                log.warning("lost the broker; reconnecting", broker=self.connection.url)
+                give_up, delay = None, 0.02
+            self.connected = False
+            self._outbox.clear()
+            self._flushed.set()
+            if give_up is not None and (loop.time() >= give_up or isinstance(failure, aiomqtt.MqttCodeError)):
+                raise InputError(
+                    f"cannot connect to the broker at {self.connection.url}: {failure}. "
+                    "Check that it is running, and check the URL and the login."
+                )
+            await asyncio.sleep(delay)
+            delay = min(delay * 1.5, 1.0)
+
+    def _client(self) -> aiomqtt.Client:
+        """A new client for each attempt: a reused one can report success after a refused login."""
+        link = self.connection
+        hello_topic = topics.hello(link.root, self.me)
+        client = aiomqtt.Client(
+            link.host,
+            link.port,
+            username=link.username,
+            password=link.password,
+            identifier=topics.client_id(link.root, self.me),
+            logger=_client_log,
+            queue_type=_direct_queue(self._deliver),
+            will=None if self._hello is None else aiomqtt.Will(hello_topic, b"", qos=1, retain=True),
+            keepalive=KEEPALIVE,
+            tls_context=ssl.create_default_context(cafile=link.ca_file) if link.tls else None,
+            socket_options=_SOCKET_OPTIONS,
+        )
+        client.pending_calls_threshold = 2**31
+        return client
+
+    async def _serve(self, client: aiomqtt.Client) -> None:
+        self.peers.clear()
+        hello_topic = topics.hello(self.connection.root, self.me)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._publish(client, hello_topic))
+                async for _ in client.messages:  # yields nothing, and raises when the connection is lost
+                    pass
+        except asyncio.CancelledError:
+            if self._hello is not None and self.connected:  # a clean disconnect does not fire the will
+                with contextlib.suppress(aiomqtt.MqttError):
+                    await client.publish(hello_topic, b"", qos=1, retain=True, timeout=0.5)
+            raise
+
+    async def _publish(self, client: aiomqtt.Client, hello_topic: str) -> None:
+        await client.subscribe([(topic, 1) for topic in self._filters])
+        self.connected = True
+        self._accept(self.me, [Connected()])
+        if self._hello is not None:
+            await client.publish(hello_topic, self._encode([self._hello]), qos=1, retain=True)
+        root = self.connection.root
+        while True:
+            # Nothing waits for a batch to fill: what is queued while one is in flight forms the next.
+            if not self._outbox:
+                self._flushed.set()
+                self._queued.clear()
+                await self._queued.wait()
+            outbox, self._outbox = self._outbox, {}
+            sends = [
+                (topics.between(root, self.me, peer), payload)
+                for peer, messages in outbox.items()
+                for payload in pack(messages)
+            ]
+            if len(sends) == 1:
+                await client.publish(*sends[0], qos=1, timeout=_ACK_SECONDS)
+            else:
+                async with asyncio.TaskGroup() as tasks:
+                    for topic, payload in sends:
+                        tasks.create_task(client.publish(topic, payload, qos=1, timeout=_ACK_SECONDS))
+
+    def _deliver(self, message: aiomqtt.Message) -> None:
+        sender, rest = topics.parse(self.connection.root, message.topic.value)
+        if not topics.NAME.fullmatch(sender.name):
+            return
+        if rest != ["hello"]:
+            self._accept(sender, self._readers[sender.role].read(message.payload))
+        elif not message.payload:
+            self.peers.pop(sender, None)
+            self._accept(sender, [Gone()])
+        else:
+            hellos = self._hellos.read(message.payload)[:1]
+            if hellos and isinstance(hellos[0], Hello):
+                self.peers[sender] = hellos[0]
+            self._accept(sender, hellos)
+
+    def _accept(self, sender: Peer, messages: list[Any]) -> None:
+        self._inbox.append((sender, messages))
+        self._arrived.set()
+
+
+def _direct_queue(deliver: Callable[[aiomqtt.Message], None]) -> type[asyncio.Queue[aiomqtt.Message]]:
+    """A queue that hands each message straight over. aiomqtt's iterator spends a task on every one."""
+
+    class Direct(asyncio.Queue[aiomqtt.Message]):
+        def put_nowait(self, item: aiomqtt.Message) -> None:
+            deliver(item)
+
+    return Direct

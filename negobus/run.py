@@ -1,0 +1,1 @@
+"""Play negotiations from a script or a notebook."""

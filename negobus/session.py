@@ -1,0 +1,93 @@
+"""One agent object in one seat: turns wire messages into calls, and its answers into wire messages."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from negobus.agent import Accept, Agent, Offer, WalkAway
+from negobus.errors import InputError
+from negobus.rules import progress
+from negobus.utility import Utility, shared_domain, shared_utility
+from negobus_schemas.play import Anl2024View, Moved, UncertainView
+from negobus_schemas.scenario import Outcome, Value
+from negobus_schemas.seat import Move, Start, Turn
+
+AgentFactory = Callable[..., Agent]
+
+
+class IllegalMove(Exception):
+    """What `respond` returned cannot be sent. The text is the fault's reason."""
+
+
+class Session:
+    """Seats a fresh agent. The host and `negobus.testing` both drive agents through it."""
+
+    def __init__(self, factory: AgentFactory, start: Start) -> None:
+        self.id, self.terms, self._history = start.id, start.terms, start.history
+        self._domain = domain = shared_domain(start.issues)
+        view = start.view
+        if isinstance(view, UncertainView):
+            raise InputError("this agent does not play under uncertain rules")
+        self._own = shared_utility(domain, view.utility)
+        self._other = shared_utility(domain, view.opponent_utility) if isinstance(view, Anl2024View) else None
+        self._offers: list[Outcome] = []
+        self.agent = agent = factory(**start.params)
+        agent.domain, agent.reservation, agent.discount = domain, view.reservation, view.discount
+        agent.seat, agent.seed, agent.opponent_name = start.seat, start.seed, start.opponent
+        agent.steps, agent.seconds = start.terms.steps, start.terms.seconds
+        agent.offers = self._offers
+        agent._outside = self
+        self._seat = start.seat
+
+    def own_utility(self) -> Utility:
+        return self._own
+
+    def opponent_utility(self) -> Utility:
+        if self._other is None:
+            raise InputError(
+                f"the opponent's utility is hidden under {self.terms.rules} rules: play with --rules anl2024, "
+                'and set rules = ("anl2024",) on the class'
+            )
+        return self._other
+
+    def respond(self, turn: Turn) -> Any:
+        """What the agent returns, which is awaitable if it is async. Pass the result to `move`."""
+        if turn.offer is not None:
+            self._offers.append(turn.offer)
+        return self.agent.respond(turn)
+
+    def move(self, turn: Turn, reply: object, think: float) -> Move:
+        if isinstance(reply, Offer):
+            try:
+                outcome = self._domain.outcome(_plain(reply.outcome))
+            except (InputError, TypeError) as error:
+                raise IllegalMove(f"illegal offer: {error}") from None
+            self._offers.append(outcome)
+            return Move(self.id, turn.turn, "offer", outcome, think)
+        if isinstance(reply, Accept):
+            return Move(self.id, turn.turn, "accept", None, think)
+        if isinstance(reply, WalkAway):
+            return Move(self.id, turn.turn, "walk_away", None, think)
+        raise IllegalMove(f"respond returned {reply!r:.80}, not Offer(outcome), Accept() or WalkAway()")
+
+    def past_turns(self) -> Iterator[Turn]:
+        """The turns that this seat played before its process was lost. Play each to rebuild the agent."""
+        offer, at = None, 0.0
+        for event in self._history:
+            if not isinstance(event, Moved):
+                continue
+            if event.seat == self._seat:
+                used = progress(self.terms, event.step, at)
+                yield Turn(self.id, 2 * event.step + event.seat, event.step, used, at, offer)
+                if event.outcome is not None:
+                    self._offers.append(event.outcome)
+            offer, at = event.outcome, event.at
+
+
+def _plain(outcome: Any) -> Outcome | Mapping[str, Value]:
+    if isinstance(outcome, tuple | Mapping):
+        return outcome
+    if isinstance(outcome, list | np.ndarray):
+        return tuple(outcome)
+    raise InputError(f"an outcome is a tuple of values or a dict of them by issue, not {outcome!r:.80}")

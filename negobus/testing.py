@@ -1,0 +1,135 @@
+"""Seat an agent in a unit test: the real rules, with no broker and no other process."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from inspect import isawaitable
+from pathlib import Path
+from typing import Any
+
+from negobus import views
+from negobus.agent import Accept, Agent, Move, Offer, WalkAway
+from negobus.errors import InputError
+from negobus.rules import Negotiation, Values
+from negobus.scenarios import load_scenario
+from negobus.session import IllegalMove, Session
+from negobus_schemas.play import Ending, Rules, Terms
+from negobus_schemas.requests import Seat
+from negobus_schemas.scenario import Scenario
+
+__all__ = ["Sparring"]
+
+
+class Sparring:
+    """Your agent in one seat, and you in the other. The agent's exceptions reach your test unchanged.
+
+    `moves` lists what the agent has done. In seat 0 it has opened by the time that you get this object.
+    `seed` and `reservation` are the agent's.
+    """
+
+    def __init__(
+        self,
+        agent: type[Agent],
+        scenario: Scenario | str | Path,
+        *,
+        seat: int = 1,
+        rules: Rules = "private",
+        steps: int = 100,
+        seed: int = 0,
+        reservation: float | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> None:
+        if seat not in (0, 1) or steps < 1:
+            raise InputError(f"the seat must be 0 or 1 and steps at least 1, not {seat} and {steps}")
+        if rules not in agent.rules:
+            raise InputError(
+                f"{agent.__name__} cannot play under {rules} rules: use rules={agent.rules[0]!r}"
+            )
+        scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
+        seats = [Seat("you"), Seat("you")]
+        seats[seat] = Seat("agent", seed, dict(params or {}), reservation=reservation, user_seed=seed)
+        self.moves: list[Move] = []
+        self._seat = seat
+        self._game = game = Negotiation(scenario, seats, Terms(rules, steps))
+        self._session = Session(agent, views.start("test", game, seats, seat))
+        self.agent = self._session.agent
+        _resolve(self.agent.on_start())
+        game.get_ready(0)
+        game.get_ready(1)
+        if seat == 0:
+            self._respond()
+
+    @property
+    def ending(self) -> Ending | None:
+        """How the negotiation ended (`kind`, `agreement`, `steps`, `payoffs`, `fault`), once it has."""
+        return self._game.ending
+
+    def offer(self, outcome: Values) -> Move | None:
+        """Make an offer and get the agent's move: None if your offer was the last turn."""
+        return self._play(Offer(outcome))
+
+    def accept(self) -> None:
+        self._play(Accept())
+
+    def walk_away(self) -> None:
+        self._play(WalkAway())
+
+    def replay(self, trace: Iterable[Mapping[str, Any]]) -> list[Move]:
+        """Play the other seat's moves from the lines of `negobus trace --json`, and give `moves`.
+
+        It stops early if the agent ends the negotiation sooner than the trace did.
+        """
+        for line in trace:
+            if self.ending is None and line.get("seat") == 1 - self._seat:
+                match line.get("action"):
+                    case "offer":
+                        self.offer(line["outcome"])
+                    case "accept":
+                        self.accept()
+                    case "walk_away":
+                        self.walk_away()
+        return self.moves
+
+    def _play(self, move: Move) -> Move | None:
+        game = self._game
+        if game.ending is not None:
+            raise InputError(f"the negotiation has ended ({game.ending.kind})")
+        if isinstance(move, Offer):
+            game.move(1 - self._seat, game.turn, "offer", game.domain.outcome(move.outcome), 0.0)
+        else:
+            game.move(
+                1 - self._seat, game.turn, "accept" if isinstance(move, Accept) else "walk_away", None, 0.0
+            )
+        if self.ending is None:
+            return self._respond()
+        self._tell_ending()
+        return None
+
+    def _respond(self) -> Move:
+        game = self._game
+        turn = views.turn("test", game, 0.0)
+        reply: Move = _resolve(self._session.respond(turn))
+        try:
+            move = self._session.move(turn, reply, 0.0)
+            game.move(self._seat, move.turn, move.action, move.outcome, 0.0)
+        except IllegalMove as error:
+            game.fault(self._seat, str(error), 0.0)
+        self.moves.append(reply)
+        if game.ending is not None:
+            self._tell_ending()
+        return reply
+
+    def _tell_ending(self) -> None:
+        _resolve(self.agent.on_end(views.end("test", self._game, self._seat)))
+
+
+def _resolve(result: Any) -> Any:
+    """Await an async hook on a loop of its own, so that it works in plain and in async tests."""
+    if not isawaitable(result):
+        return result
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, _awaited(result)).result()
+
+
+async def _awaited(result: Awaitable[Any]) -> Any:
+    return await result

@@ -1,0 +1,3 @@
+"""The wire contract: every message as a msgspec Struct, and the topics they travel on."""
+
+PROTOCOL = 1

@@ -1,0 +1,25 @@
+"""Stated limits. Anything past one is refused at once, with the limit named."""
+
+MAX_STEPS = 100_000
+"""Steps in one negotiation. It also ends one that has only a time limit."""
+
+MAX_OPEN = 4_096
+"""Negotiations open on one referee."""
+
+MAX_PAYLOAD = 16 * 2**20
+"""Bytes in any MQTT payload."""
+
+MAX_AGENT_PAYLOAD = 2**20
+"""Bytes in a payload that an agent sends."""
+
+MAX_RANKING = 10_000
+"""Outcomes in the ranking that a user hands to an agent."""
+
+MAX_QUESTIONS = 1_000
+"""Questions that one seat puts to its user in one negotiation."""
+
+MAX_REASON = 1_000
+"""Characters of a fault's or a rejection's reason that are kept."""
+
+MAX_SEED = 2**53 - 1
+"""The largest seed: JavaScript holds every integer up to it."""

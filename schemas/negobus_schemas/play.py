@@ -1,0 +1,117 @@
+"""The terms of a negotiation, each seat's view of it, the events of its trace, and its ending."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from negobus_schemas.limits import MAX_STEPS
+from negobus_schemas.scenario import Outcome, UtilitySpec
+
+Rules = Literal["private", "anl2024", "uncertain"]
+Action = Literal["offer", "accept", "walk_away"]
+EndingKind = Literal["agreement", "deadline", "walk_away", "fault", "aborted"]
+Seconds = Annotated[float, Meta(gt=0)]
+
+
+class Terms(Struct, frozen=True):
+    """The rules, the deadline (`steps`, `seconds` or both), and the budgets for a turn and for start-up."""
+
+    rules: Rules = "private"
+    steps: Annotated[int, Meta(ge=1, le=MAX_STEPS)] | None = None
+    seconds: Seconds | None = None
+    turn_seconds: Seconds = 30.0
+    start_seconds: Seconds = 60.0
+
+
+class PrivateView(Struct, frozen=True, tag="private"):
+    """What a seat knows under `private` rules: its own profile."""
+
+    utility: UtilitySpec
+    reservation: float
+    discount: float
+
+
+class Anl2024View(Struct, frozen=True, tag="anl2024"):
+    """What a seat knows under `anl2024` rules: its own profile and the opponent's utility."""
+
+    utility: UtilitySpec
+    reservation: float
+    discount: float
+    opponent_utility: UtilitySpec
+
+
+class UncertainView(Struct, frozen=True, tag="uncertain"):
+    """What a seat knows under `uncertain` rules: some outcomes, worst first, and the utilities of the ends."""
+
+    ranking: tuple[Outcome, ...]
+    worst_utility: float
+    best_utility: float
+    elicitation_cost: float
+    reservation: float
+    discount: float
+
+
+View = PrivateView | Anl2024View | UncertainView
+
+
+class Moved(Struct, frozen=True, gc=False, tag="move"):
+    """A valid move, `at` seconds after the first turn. An accept holds the outcome that it accepted."""
+
+    step: int
+    seat: int
+    action: Action
+    outcome: Outcome | None
+    at: float
+    think: float
+
+
+class Asked(Struct, frozen=True, tag="question"):
+    """A seat's question to its user. The outcome went in at position `rank` of the seat's ranking."""
+
+    step: int
+    seat: int
+    outcome: Outcome
+    rank: int
+    fee: float
+    at: float
+
+
+class Estimated(Struct, frozen=True, tag="estimate"):
+    """The predictor's estimate of the opponent's reservation value, as the seat reported it with a move."""
+
+    step: int
+    seat: int
+    low: float
+    point: float
+    high: float
+    at: float
+
+
+class Dismissed(Struct, frozen=True, tag="rejection"):
+    """A message from a seat that changed nothing."""
+
+    step: int
+    seat: int
+    reason: str
+    at: float
+
+
+Event = Moved | Asked | Estimated | Dismissed
+
+
+class Fault(Struct, frozen=True):
+    """The seat that broke the rules, and how."""
+
+    seat: int
+    reason: str
+
+
+class Ending(Struct, frozen=True):
+    """How a negotiation ended, `at` seconds after the first turn. `steps` counts the steps begun."""
+
+    kind: EndingKind
+    agreement: Outcome | None
+    steps: int
+    payoffs: tuple[float, ...]
+    at: float
+    fault: Fault | None = None

@@ -1,0 +1,129 @@
+"""Messages between a referee and a requester: the tournament, or any program that opens negotiations."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from negobus_schemas.limits import MAX_RANKING, MAX_SEED
+from negobus_schemas.play import Ending, Event, Fault, Seconds, Terms
+from negobus_schemas.scenario import Scenario
+
+Key = Annotated[str, Meta(min_length=1, max_length=200)]
+Seed = Annotated[int, Meta(ge=0, le=MAX_SEED)]
+
+
+class Seat(Struct, frozen=True, omit_defaults=True):
+    """Who takes a seat. `profile` is a position in the scenario's profiles, by default the seat's own.
+
+    `reservation`, `ranking` and `elicitation_cost` replace the profile's. `user_seed` draws the ranking.
+    `shown_as` is the name that the opponent is told. With `shared`, the agent's process holds other
+    negotiations that may be what stalls it, so its silence aborts this one and is no fault.
+    """
+
+    agent: str
+    seed: Seed = 0
+    params: dict[str, Any] = {}
+    profile: Annotated[int, Meta(ge=0)] | None = None
+    reservation: float | None = None
+    ranking: Annotated[int, Meta(ge=2, le=MAX_RANKING)] | None = None
+    elicitation_cost: Annotated[float, Meta(ge=0)] | None = None
+    user_seed: Seed = 0
+    shown_as: str | None = None
+    shared: bool = False
+
+
+class Assign(Struct, frozen=True, tag="assign"):
+    """Opens a negotiation. Sending the same `key` and `attempt` again opens nothing more.
+
+    A scenario that was sent with a `scenario_id` may be left out of later assignments with that id.
+    `grace` is the time in seconds that a disconnected agent has to come back.
+    """
+
+    key: Key
+    seats: tuple[Seat, ...]
+    terms: Terms
+    scenario: Scenario | None = None
+    scenario_id: str | None = None
+    attempt: Annotated[int, Meta(ge=0)] = 0
+    grace: Seconds = 30.0
+
+
+class Cancel(Struct, frozen=True, tag="cancel"):
+    """Ends an open negotiation as `aborted` or, with a `fault`, as that fault."""
+
+    key: Key
+    attempt: int = 0
+    fault: Fault | None = None
+
+
+class Follow(Struct, frozen=True, tag="follow"):
+    """Asks for a negotiation's events as they happen, from position `first` of its trace."""
+
+    key: Key
+    attempt: int = 0
+    first: Annotated[int, Meta(ge=0)] = 0
+
+
+class Stored(Struct, frozen=True, tag="stored"):
+    """Acknowledges a result and its trace. The referee repeats them until then, and forgets them after."""
+
+    key: Key
+    attempt: int = 0
+
+
+class Recall(Struct, frozen=True, tag="recall"):
+    """Aborts the sender's open negotiations whose keys begin with `prefix`, and asks for their results."""
+
+    prefix: str
+
+
+class Opened(Struct, frozen=True, tag="opened"):
+    """Confirms an assignment. `id` is the name under which the agents know the negotiation."""
+
+    key: str
+    attempt: int
+    id: str
+
+
+class Refused(Struct, frozen=True, tag="refused"):
+    """Says why a request changed nothing."""
+
+    code: Literal["invalid", "full", "unknown_scenario", "unknown_key", "finished"]
+    reason: str
+    key: str | None = None
+    attempt: int = 0
+
+
+class Events(Struct, frozen=True, tag="events"):
+    """A part of a trace, from position `first`."""
+
+    key: str
+    attempt: int
+    first: int
+    events: list[Event]
+
+
+class Result(Struct, frozen=True, tag="result"):
+    """The ending, and the trace from position `first`. A long trace's start comes before it, as `events`.
+
+    `silent` is the seat whose silence ended the negotiation, if one did.
+    """
+
+    key: str
+    attempt: int
+    id: str
+    ending: Ending
+    first: int
+    events: list[Event]
+    silent: int | None = None
+
+
+class Recalled(Struct, frozen=True, tag="recalled"):
+    """Answers `recall` with the number of results under `prefix` that are not yet acknowledged."""
+
+    prefix: str
+    results: int
+
+
+RequesterToReferee = Assign | Cancel | Follow | Stored | Recall
+RefereeToRequester = Opened | Refused | Events | Result | Recalled

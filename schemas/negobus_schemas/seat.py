@@ -1,0 +1,115 @@
+"""Messages between a referee and the agent in one seat."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from negobus_schemas.play import Action, Asked, EndingKind, Fault, Moved, Terms, View
+from negobus_schemas.scenario import Issue, Outcome, Value
+
+
+class Start(Struct, frozen=True, tag="start"):
+    """Opens a negotiation. `history` is empty unless it is sent again to an agent that answered `lost`."""
+
+    id: str
+    seat: int
+    seed: int
+    terms: Terms
+    issues: tuple[Issue, ...]
+    view: View
+    params: dict[str, Any] = {}
+    opponent: str | None = None
+    history: tuple[Moved | Asked, ...] = ()
+
+
+class Turn(Struct, frozen=True, gc=False, tag="turn"):
+    """Asks for a move. `offer` is the opponent's standing offer, null in the opening turn.
+
+    `turn` counts both seats' turns from 0. `progress` runs from 0 to 1 at the deadline, and is 1 in the last
+    step. `elapsed` is the referee's clock, in seconds since the first turn.
+    """
+
+    id: str
+    turn: int
+    step: int
+    progress: float
+    elapsed: float
+    offer: Outcome | None
+
+
+class Answer(Struct, frozen=True, tag="answer"):
+    """The user's answer: insert `outcome` at position `rank` of the ranking, unless it is there already."""
+
+    id: str
+    outcome: Outcome
+    rank: int
+    fee: float
+
+
+class End(Struct, frozen=True, tag="end"):
+    """Closes a negotiation. `payoff` is the seat's own, and null if it is not scored or is hidden."""
+
+    id: str
+    ending: EndingKind
+    agreement: Outcome | None
+    steps: int
+    payoff: float | None
+    fault: Fault | None = None
+
+
+class Rejected(Struct, frozen=True, tag="rejected"):
+    """Says why a message changed nothing."""
+
+    reason: str
+    id: str | None = None
+
+
+class Ready(Struct, frozen=True, tag="ready"):
+    """Answers `start`."""
+
+    id: str
+
+
+class Move(Struct, frozen=True, gc=False, omit_defaults=True, tag="move"):
+    """Answers `turn`. An offer's `outcome` lists the values in order, or maps issue names to values.
+
+    `think` is the time in seconds that the agent spent on the turn; without it the referee records its own
+    wait. `estimate` is the [low, point, high] that the predictor gave in this turn, for the trace.
+    """
+
+    id: str
+    turn: int
+    action: Action
+    outcome: Outcome | dict[str, Value] | None = None
+    think: Annotated[float, Meta(ge=0)] | None = None
+    estimate: tuple[float, float, float] | None = None
+
+
+class Ask(Struct, frozen=True, tag="ask"):
+    """Asks the user where an outcome stands in the ranking. Asking again gives the same answer, unpaid."""
+
+    id: str
+    outcome: Outcome | dict[str, Value]
+
+
+class Failed(Struct, frozen=True, tag="failed"):
+    """Says that the agent cannot go on. The negotiation ends as its fault."""
+
+    id: str
+    reason: str
+
+
+class Lost(Struct, frozen=True, tag="lost"):
+    """Answers a `turn` of a negotiation that the agent does not know. The referee sends `start` again."""
+
+    id: str
+
+
+class Done(Struct, frozen=True, tag="done"):
+    """Answers `end`, which the referee repeats until then."""
+
+    id: str
+
+
+RefereeToAgent = Start | Turn | Answer | End | Rejected
+AgentToReferee = Ready | Move | Ask | Failed | Lost | Done

@@ -1,0 +1,1 @@
+"""The services, and the launcher and command line that start them."""

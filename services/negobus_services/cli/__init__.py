@@ -1,0 +1,20 @@
+"""The `negobus` command: a thin layer over the runner and the store."""
+
+import os
+import sys
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its thread pool only slows the start
+    from negobus.errors import InputError, RunError
+    from negobus_services.cli.app import app
+    from negobus_services.cli.output import complain
+
+    try:
+        app(prog_name="negobus")
+    except InputError as error:
+        complain(str(error))
+        sys.exit(2)
+    except RunError as error:
+        complain(str(error))
+        sys.exit(1)

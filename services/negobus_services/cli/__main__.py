@@ -1,0 +1,3 @@
+from negobus_services.cli import main
+
+main()

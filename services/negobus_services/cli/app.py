@@ -1,0 +1,36 @@
+"""The list of commands. A command's module imports what is slow to load only when it runs."""
+
+import logging
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from negobus_services.cli import agents, demo, play, results, serve, tournament, trace
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"negobus {version('negobus')}")
+        raise typer.Exit
+
+
+@app.callback(epilog="Example: negobus play boulware conceder --scenario job_offer")
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Agents in their own processes negotiate through an MQTT broker, under a referee."""
+    logging.basicConfig(format="%(message)s")
+
+
+app.command(epilog=demo.EXAMPLE)(demo.demo)
+app.command(epilog=play.EXAMPLE)(play.play)
+app.command(epilog=tournament.EXAMPLE)(tournament.tournament)
+app.command(epilog=results.EXAMPLE)(results.results)
+app.command(epilog=trace.EXAMPLE)(trace.trace)
+app.command(epilog=agents.EXAMPLE)(agents.agents)
+app.add_typer(serve.app, name="serve")

@@ -1,0 +1,130 @@
+"""A negotiation told in the terminal: each move as a line, then the ending in the scenario's own words."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from negobus.connection import Connection
+from negobus_schemas.play import Asked, Dismissed, Estimated, Event, Moved
+from negobus_schemas.scenario import Outcome, Value
+from negobus_services.cli.output import err, plain
+from negobus_services.plan import Fixture, Plan
+from negobus_services.rows import Row
+from negobus_services.tournament.hooks import Observer
+
+SEAT_STYLES = ("cyan", "magenta")
+_VERBS = {"offer": "offers", "accept": "accepts", "walk_away": "walks away"}
+
+
+class Waiting(Observer):
+    """Says whom a run is waiting for, when that is someone whom it did not start."""
+
+    def __init__(self) -> None:
+        self._address = ""
+        self._remote: dict[str, str] = {}
+        self._named: list[str] = []
+
+    def connected(self, connection: Connection) -> None:
+        self._address = f"--broker {connection.url} --topic-root {connection.root}"
+
+    def planned(self, plan: Plan, done: int, faults: int) -> None:
+        self._remote = {entrant.title: entrant.remote for entrant in plan.settings.entrants if entrant.remote}
+
+    def waiting(self, names: Sequence[str]) -> None:
+        absent = [name for name in names if name in self._remote]
+        if absent and absent != self._named:
+            example = f"negobus serve agent AGENT --name {self._remote[absent[0]]} {self._address}"
+            err.print(plain(f"Waiting for {', '.join(absent)}. To connect one: {example}"))
+        self._named = absent
+
+
+class Commentary(Waiting):
+    live = True
+
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self._console = console
+
+    def planned(self, plan: Plan, done: int, faults: int) -> None:
+        super().planned(plan, done, faults)
+        self._plan = plan
+        introduce(self._console, plan, plan[0])
+
+    def happened(self, fixture: Fixture, events: Sequence[Event]) -> None:
+        narrate(self._console, self._plan, fixture, [e for e in events if not isinstance(e, Dismissed)])
+
+    def aborted(self, fixture: Fixture) -> None:
+        self._console.print("That attempt was cut short. Playing it again.", style="yellow")
+
+
+def introduce(console: Console, plan: Plan, fixture: Fixture) -> None:
+    scenario, terms = plan.scenarios[fixture.scenario], fixture.terms
+    console.print(plain(f"{scenario.name}: {scenario.description}".removesuffix(": ")), style="bold")
+    first, second = (
+        f"{plan.settings.entrants[entrant].name} as {scenario.profiles[seat.profile or 0].name}"
+        for entrant, seat in zip(fixture.entrants, fixture.seats, strict=True)
+    )
+    limits = [f"{terms.steps:,} steps"] if terms.steps else []
+    limits += [f"{terms.seconds:g} s"] if terms.seconds else []
+    console.print(plain(f"{first} against {second}; {terms.rules} rules, {' or '.join(limits)}."))
+    console.print("\nstep  utilities  move", style="dim")
+
+
+def narrate(console: Console, plan: Plan, fixture: Fixture, events: Sequence[Event]) -> None:
+    utilities = [plan.yardsticks[fixture.scenario].utilities[seat.profile or 0] for seat in fixture.seats]
+    names = [plain(plan.settings.entrants[entrant].name) for entrant in fixture.entrants]
+    width = max(map(len, names))
+    lines = Text()
+    for event in events:
+        outcome = event.outcome if isinstance(event, Moved) else None
+        worth = " " * 9 if outcome is None else " ".join(f"{utility(outcome):.2f}" for utility in utilities)
+        lines.append(f"{event.step:>4}  {worth}  ")
+        lines.append(names[event.seat].ljust(width), SEAT_STYLES[event.seat])
+        lines.append(f" {plain(_told(event))}\n")
+    console.print(lines, end="")
+
+
+def conclude(console: Console, row: Row) -> None:
+    steps = f"{row.steps:,} step{'' if row.steps == 1 else 's'}"
+    console.print()
+    if row.agreement is not None:
+        console.print(f"Deal after {steps}:", style="bold green")
+        width = max(len(plain(issue)) for issue in row.agreement)
+        for issue, value in row.agreement.items():
+            console.print(f"  {plain(issue):<{width}}  {plain(_value(value))}")
+    elif row.fault is not None:
+        culprit = f"{row.agents[row.fault.seat]} (seat {row.fault.seat})"
+        console.print(plain(f"No deal: {culprit} faulted: {row.fault.reason}"), style="bold red")
+    else:
+        why = "the deadline came" if row.ending == "deadline" else "an agent walked away"
+        console.print(f"No deal: {why} after {steps}.", style="bold yellow")
+    for seat, name in enumerate(row.agents):
+        scores = f" gets {row.utilities[seat]:.3f} (reservation value {row.reservation[seat]:.3f}, "
+        console.print(
+            Text.assemble((plain(name), SEAT_STYLES[seat]), scores, f"advantage {row.advantages[seat]:.3f})")
+        )
+    nash = "" if row.distance_to_nash is None else f", and {row.distance_to_nash:.3f} from the Nash point"
+    console.print(f"That is {row.distance_to_pareto:.3f} from the Pareto front{nash}.")
+
+
+def _told(event: Event) -> str:
+    match event:
+        case Moved(action="offer", outcome=outcome) if outcome is not None:
+            return f"offers {_words(outcome)}"
+        case Moved():
+            return _VERBS[event.action]
+        case Asked():
+            return f"asks its user about {_words(event.outcome)}: rank {event.rank}, fee {event.fee:g}"
+        case Estimated():
+            return f"puts the opponent's reservation value at {event.point:.2f} ({event.low:.2f} to {event.high:.2f})"
+        case Dismissed():
+            return f"is rejected: {event.reason}"
+
+
+def _words(outcome: Outcome) -> str:
+    return " | ".join(map(_value, outcome))
+
+
+def _value(value: Value) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

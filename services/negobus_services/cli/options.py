@@ -1,0 +1,73 @@
+"""Options that several commands share."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+from typer import Argument, Option
+
+from negobus.errors import InputError
+from negobus_schemas.play import Rules
+
+AGENT_HELP = 'A built-in name, FILE.py:Class, module:Class or remote:NAME; in full, LABEL=AGENT{"param": 1}.'
+
+Run = Annotated[Path, Argument(metavar="RUN", help="The folder that was given as --out.")]
+Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+Domain = Annotated[str | None, Option(metavar="FILE", help="The domain file, if the folder has several.")]
+Profiles = Annotated[tuple[str, str] | None, Option(metavar="P Q", help="The two profiles in the folder.")]
+RulesName = Annotated[
+    str | None, Option(metavar="R", help="What agents know: private (default), anl2024 or uncertain.")
+]
+Steps = Annotated[
+    str | None,
+    Option(metavar="N", help="The step limit (default 100), or LOW..HIGH to draw it log-uniformly."),
+]
+Seconds = Annotated[float | None, Option(metavar="S", help="The time limit.")]
+TurnSeconds = Annotated[float | None, Option(metavar="S", help="The time allowed for one turn (default 30).")]
+StartSeconds = Annotated[
+    float | None, Option(metavar="S", help="The time allowed to get ready (default 60).")
+]
+Ranking = Annotated[int | None, Option(metavar="N", help="Outcomes in each ranking, under uncertain rules.")]
+ElicitationCost = Annotated[float | None, Option(metavar="C", help="The fee for a question to the user.")]
+FreshReservations = Annotated[
+    bool | None, Option("--fresh-reservations", help="Draw new reservation values for each negotiation.")
+]
+RevealNames = Annotated[bool | None, Option("--reveal-names", help="Tell each agent its opponent's name.")]
+Seed = Annotated[int | None, Option(metavar="N", help="Reproduces a run. By default a long random one.")]
+Broker = Annotated[
+    str | None,
+    Option(
+        metavar="URL",
+        help="Use the broker at mqtt://HOST:PORT; or mosquitto or amqtt to pick the one started.",
+    ),
+]
+BrokerUrl = Annotated[
+    str | None, Option(metavar="URL", help="The broker, by default $NEGOBUS_BROKER or mqtt://127.0.0.1:1883.")
+]
+TopicRoot = Annotated[str | None, Option(metavar="ROOT", help="The first level of every topic.")]
+Referees = Annotated[
+    int | None, Option(metavar="N", help="Referees to start; 0 uses those already on the broker.")
+]
+Grace = Annotated[
+    float | None, Option(metavar="S", help="The time that a remote agent has to reconnect (default 30).")
+]
+
+
+def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were typed, in the form that settings take."""
+    typed = {name: value for name, value in arguments.items() if value is not None}
+    if "steps" in typed:
+        typed["steps"] = _steps(typed["steps"])
+    if typed.get("rules", "private") not in get_args(Rules):
+        raise InputError(f"--rules must be one of {', '.join(get_args(Rules))}, not {typed['rules']!r}")
+    return typed
+
+
+def _steps(text: str) -> int | tuple[int, int]:
+    low, dots, high = text.partition("..")
+    try:
+        return (int(low), int(high)) if dots else int(low)
+    except ValueError:
+        raise InputError(
+            f"--steps must be a whole number or a range such as 10..1000, not {text!r}"
+        ) from None

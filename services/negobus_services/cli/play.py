@@ -1,0 +1,70 @@
+"""`negobus play`: one negotiation, shown as it happens."""
+
+import asyncio
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from negobus.scenarios import load_scenario
+from negobus_schemas.scenario import Scenario
+from negobus_services.cli import options, output
+from negobus_services.cli.commentary import Commentary, Waiting, conclude
+from negobus_services.entrants import Entrant
+from negobus_services.runner import Setup, execute
+from negobus_services.settings import Settings, build
+from negobus_services.store import Store
+
+EXAMPLE = "Example: negobus play boulware conceder --scenario job_offer --steps 20"
+
+
+def play(
+    first: Annotated[str, Argument(metavar="A", help=f"The agent that opens. {options.AGENT_HELP}")],
+    second: Annotated[str, Argument(metavar="B", help="Its opponent.")],
+    scenario: Annotated[str, Option(metavar="DIR", help="A scenario's folder, or a shipped example.")],
+    domain: options.Domain = None,
+    profiles: options.Profiles = None,
+    rules: options.RulesName = None,
+    steps: options.Steps = None,
+    seconds: options.Seconds = None,
+    turn_seconds: options.TurnSeconds = None,
+    start_seconds: options.StartSeconds = None,
+    ranking: options.Ranking = None,
+    elicitation_cost: options.ElicitationCost = None,
+    fresh_reservations: options.FreshReservations = None,
+    reveal_names: options.RevealNames = None,
+    seed: options.Seed = None,
+    out: Annotated[Path | None, Option(metavar="RUN", help="Keep the run in this folder.")] = None,
+    broker: options.Broker = None,
+    topic_root: options.TopicRoot = None,
+    referees: options.Referees = None,
+    grace: options.Grace = None,
+    json: options.Json = False,
+) -> None:
+    """Play one negotiation. A takes the first profile and opens."""
+    given = options.given(locals())
+    settings = build(
+        Settings, given | {"entrants": [Entrant.parse(first), Entrant.parse(second)], "single": True}
+    )
+    show(settings, load_scenario(scenario, domain, profiles), out, build(Setup, given), json)
+
+
+def show(settings: Settings, scenario: Scenario, out: Path | None, setup: Setup, json: bool = False) -> None:
+    """Play and report. Without `out` the run is thrown away, but for logs that an agent wrote to."""
+    with tempfile.TemporaryDirectory(prefix="negobus-") as scratch:
+        folder = out or Path(scratch)
+        asyncio.run(
+            execute(settings, [scenario], folder, setup, Waiting() if json else Commentary(output.out))
+        )
+        with Store(folder) as store:
+            row = store.row(0)
+        if json:
+            output.print_json([row])
+        else:
+            conclude(output.out, row)
+        logs = [log for log in sorted(folder.glob("logs/agent-*.log")) if log.stat().st_size]
+        kept = Path(tempfile.mkdtemp(prefix="negobus-logs-")) if logs and out is None else None
+        for log in logs:
+            output.err.print(output.plain(f"An agent's log: {shutil.copy(log, kept) if kept else log}"))

@@ -1,0 +1,83 @@
+"""`negobus serve`: one standing service, on a broker that is already running."""
+
+import asyncio
+import logging
+import re
+import signal
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from negobus.connection import Connection
+from negobus.errors import InputError
+from negobus_services.cli import options, output
+from negobus_services.entrants import Entrant
+
+app = typer.Typer(
+    help="Run one service until it is stopped.",
+    epilog="Example: negobus serve referee --broker mqtt://127.0.0.1:1883",
+    no_args_is_help=True,
+)
+
+Name = Annotated[
+    str | None, Option("--name", metavar="NAME", help="Its name on the broker; NAME.2 for a replica.")
+]
+
+
+@app.command(epilog="Example: negobus serve referee --broker mqtt://127.0.0.1:1883")
+def referee(
+    broker: options.BrokerUrl = None,
+    topic_root: options.TopicRoot = None,
+    name: Name = None,
+    journal: Annotated[Path | None, Option(metavar="FILE", help="By default NAME.journal, here.")] = None,
+) -> None:
+    """Referee whatever is assigned, beginning with what the journal holds open."""
+    from negobus_services.referee.service import serve_referee
+
+    connection = Connection.parse(broker, topic_root)
+    name = name or connection.username or "referee.1"
+    journal = journal or Path(f"{name}.journal")
+    if not journal.parent.is_dir() or journal.is_dir():
+        raise InputError(f"--journal {journal} must name a file in a folder that exists")
+    serve(serve_referee(connection, name, journal))
+
+
+@app.command(
+    epilog="Example: negobus serve agent my_agent.py:Stubborn --name alice --broker mqtt://127.0.0.1:1883"
+)
+def agent(
+    agent: Annotated[str, Argument(metavar="AGENT", help="A built-in name, FILE.py:Class or module:Class.")],
+    broker: options.BrokerUrl = None,
+    topic_root: options.TopicRoot = None,
+    name: Name = None,
+) -> None:
+    """Host an agent, for runs to seat as remote:NAME."""
+    from negobus_services.hosting import label_output, make_host
+
+    connection = Connection.parse(broker, topic_root)
+    entrant = Entrant.parse(agent)
+    name = name or connection.username or re.sub(r"[^A-Za-z0-9.]+", "-", entrant.name.rpartition(":")[2])
+    host = make_host(entrant, connection, name)
+    output.err.print(output.plain(f"Seat this agent as remote:{name}"))
+    label_output()
+    serve(host.run())
+
+
+def serve(service: Coroutine[None, None, None]) -> None:
+    """Run until Ctrl-C or SIGTERM. Either lets the service say that it has gone."""
+
+    async def until_terminated() -> None:
+        task = asyncio.create_task(service)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        try:
+            await task
+        except asyncio.CancelledError:
+            current = asyncio.current_task()
+            if current is not None and current.cancelling():
+                raise
+
+    logging.getLogger("negobus_services").setLevel(logging.INFO)
+    asyncio.run(until_terminated())

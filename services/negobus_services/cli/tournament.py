@@ -1,0 +1,65 @@
+"""`negobus tournament`: many negotiations, stored as they finish."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from negobus.errors import InputError
+from negobus.scenarios import load_scenarios
+from negobus_services.cli import options
+from negobus_services.cli.progress import ProgressBar
+from negobus_services.cli.results import results
+from negobus_services.entrants import Entrant
+from negobus_services.runner import Setup, execute
+from negobus_services.settings import Settings, build
+
+EXAMPLE = "Example: negobus tournament --agent boulware --agent micro --scenario job_offer --out runs/first"
+
+
+def tournament(
+    agent: Annotated[list[str] | None, Option(metavar="A", help=f"An entrant. {options.AGENT_HELP}")] = None,
+    scenario: Annotated[
+        list[str] | None, Option(metavar="DIR", help="A scenario's folder, or a folder of them.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="RUN", help="The run's folder. The same command resumes.")
+    ] = None,
+    focus: Annotated[
+        list[str] | None, Option(metavar="A", help="Play only pairs that hold this entrant.")
+    ] = None,
+    repeats: Annotated[
+        int | None, Option(metavar="N", help="Times to play each pairing (default 1).")
+    ] = None,
+    self_play: Annotated[
+        bool | None, Option("--self-play", help="Also play each agent against itself.")
+    ] = None,
+    domain: options.Domain = None,
+    profiles: options.Profiles = None,
+    rules: options.RulesName = None,
+    steps: options.Steps = None,
+    seconds: options.Seconds = None,
+    turn_seconds: options.TurnSeconds = None,
+    start_seconds: options.StartSeconds = None,
+    ranking: options.Ranking = None,
+    elicitation_cost: options.ElicitationCost = None,
+    fresh_reservations: options.FreshReservations = None,
+    reveal_names: options.RevealNames = None,
+    seed: options.Seed = None,
+    broker: options.Broker = None,
+    topic_root: options.TopicRoot = None,
+    replicas: Annotated[int | None, Option(metavar="N", help="Processes for each agent.")] = None,
+    referees: options.Referees = None,
+    grace: options.Grace = None,
+    json: options.Json = False,
+) -> None:
+    """Play every pair of agents on every scenario, in both seats and with both profiles."""
+    given = options.given(locals())
+    if not scenario or out is None:
+        raise InputError("a tournament needs --scenario DIR and --out RUN")
+    settings = build(Settings, given | {"entrants": [Entrant.parse(text) for text in agent or []]})
+    scenarios = load_scenarios(scenario, domain, profiles)
+    with ProgressBar() as progress:
+        asyncio.run(execute(settings, scenarios, out, build(Setup, given), progress))
+    results(out, json)

@@ -1,0 +1,52 @@
+"""Who plays: an agent, with an optional label, parameters and working directory."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from negobus.errors import InputError
+
+_LABEL = re.compile(r"([^=:{]+)=(.+)", re.DOTALL)
+
+
+class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """`agent` is a built-in name, FILE.py:Class, module:Class or remote:NAME."""
+
+    agent: str
+    label: str | None = None
+    params: dict[str, Any] = {}
+    directory: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Entrant":
+        """From [LABEL=]AGENT[{JSON parameters}], as in `soft=boulware{"e": 0.5}`."""
+        label, agent = match.groups() if (match := _LABEL.fullmatch(text)) else (None, text)
+        agent, brace, rest = agent.partition("{")
+        try:
+            params = msgspec.json.decode(brace + rest or "{}", type=dict[str, Any])
+        except msgspec.DecodeError as error:
+            if agent.startswith("exec:"):  # the braces belong to the command
+                return cls(agent + brace + rest, label)
+            raise InputError(
+                f"the parameters in {text!r} must be a JSON object, as in 'boulware{{\"e\": 0.5}}': {error}"
+            ) from None
+        return cls(agent.strip(), label, params)
+
+    @property
+    def name(self) -> str:
+        """What results call it: the label, else the agent as typed."""
+        return self.label or self.agent
+
+    @property
+    def title(self) -> str:
+        """Tells it from every other entrant of a run."""
+        if self.label or not self.params:
+            return self.name
+        return self.agent + msgspec.json.encode(self.params, order="sorted").decode()
+
+    @property
+    def remote(self) -> str | None:
+        """The name under which it connects by itself, if it does."""
+        return self.agent.removeprefix("remote:") if self.agent.startswith("remote:") else None

@@ -1,0 +1,121 @@
+"""Loads an entrant's Python class in this process, and builds the host that serves it."""
+
+import contextlib
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import io
+import pickle
+import sys
+import traceback
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import TextIO
+
+from negobus.agent import Agent
+from negobus.connection import Connection
+from negobus.errors import InputError
+from negobus.host import Host, current_negotiation, hello_for
+from negobus_agents.catalog import locate
+from negobus_services.entrants import Entrant
+
+
+def make_host(
+    entrant: Entrant, connection: Connection, name: str, pickled: bytes | None = None, patience: float = 0.0
+) -> Host:
+    agent = load_agent(entrant.agent, pickled)
+    try:
+        inspect.signature(agent).bind(**entrant.params)
+    except TypeError as error:
+        takes = ", ".join(inspect.signature(agent).parameters) or "no parameters"
+        raise InputError(f"wrong parameters for {entrant.agent}: {error}. It takes {takes}.") from None
+    hello = hello_for(agent, fingerprint(agent))
+    return Host(lambda **params: agent(**entrant.params | params), hello, connection, name, patience)
+
+
+def load_agent(spec: str, pickled: bytes | None = None) -> type[Agent]:
+    source, class_name = ("", "") if pickled else locate(spec)
+    try:
+        found = pickle.loads(pickled) if pickled else getattr(_import(source), class_name, None)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot load {spec}: {_where(error)}. Mend that and try again.") from None
+    if not (isinstance(found, type) and issubclass(found, Agent)):
+        module = vars(_import(source)) if source else {}
+        agents = [
+            k for k, v in module.items() if isinstance(v, type) and issubclass(v, Agent) and v is not Agent
+        ]
+        hint = f"choose from {', '.join(agents)}" if agents else "derive a class from negobus.Agent"
+        raise InputError(f"{spec} is not an agent class: {hint}")
+    if found.respond is Agent.respond:
+        raise InputError(f"{spec} has no respond method: add `def respond(self, turn)`")
+    return found
+
+
+def fingerprint(agent: type[Agent]) -> str:
+    """Changes when a file that defines the class or a base does; for a notebook's, when its code does."""
+    digest = hashlib.sha256()
+    for cls in agent.__mro__:
+        if cls in Agent.__mro__:
+            continue
+        module = sys.modules.get(cls.__module__)
+        if getattr(module, cls.__name__, None) is cls and (file := getattr(module, "__file__", None)):
+            digest.update(Path(file).read_bytes())
+            continue
+        for name, value in vars(cls).items():
+            if inspect.isfunction(value):
+                digest.update(repr((name, _meaning(value.__code__), value.__defaults__)).encode())
+            elif isinstance(value, str | int | float | tuple) and not name.startswith("__"):
+                digest.update(repr((name, value)).encode())
+    return digest.hexdigest()[:16]
+
+
+def label_output() -> None:
+    """Begin each line that an agent prints with its negotiation's id."""
+    sys.stdout, sys.stderr = _Labelled(sys.stdout), _Labelled(sys.stderr)
+
+
+class _Labelled(io.TextIOWrapper):
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__(stream.buffer, errors="backslashreplace", encoding="utf-8", write_through=True)
+        self._original = stream  # it would close the buffer if it were collected
+        self._at_start = True
+
+    def write(self, text: str) -> int:
+        id = current_negotiation.get()
+        for line in text.splitlines(keepends=True):
+            with contextlib.suppress(OSError):  # a full disk is not the agent's fault
+                super().write(f"negotiation={id} {line}" if id and self._at_start else line)
+            self._at_start = line.endswith("\n")
+        return len(text)
+
+
+def _import(source: str) -> ModuleType:
+    if not source.endswith(".py"):
+        sys.path.append(str(Path.cwd()))
+        return importlib.import_module(source)
+    path = Path(source).expanduser().resolve()
+    sys.path.append(str(path.parent))
+    # A file called random.py must not take the place of the standard module.
+    name = path.stem if path.stem not in {*sys.modules, *sys.stdlib_module_names} else f"agent_{path.stem}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _where(error: BaseException) -> str:
+    text = f"{type(error).__name__}: {error}"
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if "importlib" not in frame.filename and frame.filename != __file__
+    ]
+    return f"{text} ({frames[-1].filename}, line {frames[-1].lineno})" if frames else text
+
+
+def _meaning(code: CodeType) -> object:
+    """The code without its file name and line numbers, which differ each time that a cell is run."""
+    constants = [_meaning(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return code.co_code, code.co_names, constants

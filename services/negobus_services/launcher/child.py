@@ -1,0 +1,52 @@
+"""The entry point of a launched process. It does the job in the file that its argument names.
+
+Bad input is left in that file's `.error` sibling, for the launcher to report.
+"""
+
+import asyncio
+import errno
+import gc
+import logging
+import sys
+from pathlib import Path
+
+import msgspec
+
+from negobus.connection import Connection
+from negobus.errors import InputError
+from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job, RefereeJob
+
+PATIENCE = 600.0
+"""Seconds to wait for the broker, which starts beside us."""
+
+
+def _run(job: Job) -> None:
+    connection = Connection.parse()
+    match job:  # each imports only what it needs, because start-up time counts
+        case RefereeJob():
+            from negobus_services.referee.service import serve_referee
+
+            service = serve_referee(connection, job.name, Path(job.journal), PATIENCE)
+        case AgentJob():
+            from negobus_services.hosting import label_output, make_host
+
+            label_output()
+            sys.path.extend(folder for folder in job.path if folder not in sys.path)
+            service = make_host(job.entrant, connection, job.name, job.pickled, PATIENCE).run()
+    gc.freeze()  # the collector need not scan the imported modules again and again
+    asyncio.run(service)
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("negobus_services").setLevel(logging.INFO)
+    job_file = Path(sys.argv[1])
+    try:
+        _run(msgspec.json.decode(job_file.read_bytes(), type=Job))
+    except InputError as error:
+        job_file.with_suffix(".error").write_text(str(error), errors="replace")
+        sys.exit(BAD_INPUT)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit(DISK_FULL)

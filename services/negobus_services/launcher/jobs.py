@@ -1,0 +1,25 @@
+"""What the launcher asks of a Python child process."""
+
+from msgspec import Struct
+
+from negobus_services.entrants import Entrant
+
+BAD_INPUT = 2
+DISK_FULL = 3
+
+
+class RefereeJob(Struct, tag=True):
+    name: str
+    journal: str
+
+
+class AgentJob(Struct, tag=True):
+    """`pickled` holds a class that was handed over in Python, and `path` the caller's import path."""
+
+    name: str
+    entrant: Entrant
+    pickled: bytes | None = None
+    path: list[str] = []
+
+
+Job = RefereeJob | AgentJob

@@ -1,0 +1,110 @@
+"""The processes of one run: its broker, referees and agents."""
+
+import asyncio
+import errno
+import os
+import secrets
+import signal
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+
+from negobus.connection import Connection
+from negobus.errors import InputError, RunError
+from negobus.log import get_logger
+from negobus_services.launcher import broker
+from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job
+from negobus_services.launcher.processes import Child, Processes
+
+log = get_logger(__name__)
+
+BROKER_SECONDS = 60
+CRASHES_ALLOWED = 5
+"""A service that fails by itself this often has a cause that a restart will not mend."""
+
+
+def connection_for(url: str | None, root: str | None, own_services: bool) -> Connection:
+    """Where the run's broker is, or will be. A run with its own services gets its own topic root."""
+    if root is None and own_services:
+        root = f"negobus-{secrets.token_hex(4)}"
+    if url is None or url in broker.KINDS:
+        root = Connection.parse(broker.HOST, root).root
+        return Connection(broker.HOST, broker.free_port(), root)
+    return Connection.parse(url, root)
+
+
+class Stack:
+    def __init__(self, processes: Processes, connection: Connection, logs: Path) -> None:
+        self._processes, self._connection, self._logs = processes, connection, logs
+        self._agents: dict[str, Child] = {}
+        self._crashes: Counter[str] = Counter()
+        self._broker: Child | None = None
+
+    def start_broker(self, kind: str | None) -> None:
+        command = broker.broker_command(kind, self._connection.port, self._processes.scratch)
+        self._broker = Child("broker", command, self._logs / "broker.log")
+        self._processes.start(self._broker)
+
+    async def broker_ready(self) -> None:
+        give_up = time.monotonic() + BROKER_SECONDS
+        while self._broker is not None and not broker.is_listening(self._connection.port):
+            self.poll()
+            if time.monotonic() > give_up:
+                raise RunError(f"the broker did not start: {_last_line(self._broker.log)}")
+            await asyncio.sleep(0.01)
+
+    def start(self, job: Job) -> None:
+        role = type(job).__name__.removesuffix("Job").lower()
+        name = job.name if job.name.startswith(role) and role != "agent" else f"{role}-{job.name}"
+        job_file = self._processes.scratch / f"{name}.json"
+        job_file.write_bytes(msgspec.json.encode(job))
+        command = [sys.executable, "-uPm", "negobus_services.launcher.child", str(job_file)]
+        child = Child(name, command, self._logs / f"{name}.log", self._environment())
+        if isinstance(job, AgentJob):
+            child.directory = job.entrant.directory
+            self._agents[job.name] = child
+        self._processes.start(child)
+
+    def poll(self) -> list[tuple[str, int]]:
+        agents = []
+        for child, code in self._processes.dead():
+            error_file = self._processes.scratch / f"{child.name}.error"
+            if code == BAD_INPUT and error_file.exists():
+                raise InputError(error_file.read_text())
+            name = next((name for name, agent in self._agents.items() if agent is child), None)
+            if name is not None:
+                agents.append((name, code))
+            elif code == DISK_FULL:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            elif code != -signal.SIGKILL:
+                self._crashes[child.name] += 1
+                if self._crashes[child.name] >= CRASHES_ALLOWED:
+                    raise RunError(f"{child.name} keeps failing: {_last_line(child.log)}")
+            log.warning("restarting", process=child.name, exit_code=code)
+            self._processes.start(child)
+        return agents
+
+    def restart(self, name: str) -> None:
+        self._processes.stop(self._agents[name])
+        self._processes.start(self._agents[name])
+
+    def last_words(self, name: str) -> str:
+        return _last_line(self._agents[name].log)
+
+    def _environment(self) -> dict[str, str]:
+        # A fixed hash seed keeps the order of an agent's sets reproducible. The processes already fill the
+        # cores, so a pool of numerical threads in each would only fight for them.
+        defaults = {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        return {name: os.environ.get(name, value) for name, value in defaults.items()} | (
+            self._connection.environment()
+        )
+
+
+def _last_line(path: Path) -> str:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 2000))
+        lines = file.read().decode(errors="replace").strip().splitlines()
+    return lines[-1] if lines else "it printed nothing"

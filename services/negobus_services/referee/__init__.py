@@ -1,0 +1,1 @@
+"""The referee: validates each move, journals it, and only then publishes what follows."""

@@ -1,0 +1,241 @@
+"""The referee's dealings with agents: starts, turns, questions and endings."""
+
+from collections.abc import Callable
+
+from negobus import views
+from negobus.bus import Bus, TooLarge
+from negobus.log import get_logger
+from negobus.payloads import Malformed
+from negobus.rules import NotAllowed
+from negobus_schemas.limits import MAX_REASON
+from negobus_schemas.play import Dismissed, Estimated, Event
+from negobus_schemas.seat import Answer, Ask, Done, Failed, Lost, Move, Ready, Rejected
+from negobus_schemas.topics import Peer
+from negobus_services.referee.journal import Closed, Ended, Happened, Journal
+from negobus_services.referee.patience import Attendance
+from negobus_services.referee.table import FIRST_RESEND, Table
+
+log = get_logger(__name__)
+
+REJECTIONS_KEPT = 100
+"""Rejections in one trace. The sender is still told of later ones."""
+
+ENDING_WAIT = 3.0
+"""The result waits this long for both agents to acknowledge the ending, so a run can stop them once it has it."""
+
+
+class Floor:
+    """The open tables. Nothing here awaits, so the journal is committed before anything is published."""
+
+    def __init__(self, bus: Bus, journal: Journal, on_close: Callable[[Table], None]) -> None:
+        self.tables: dict[str, Table] = {}
+        self._bus, self._journal, self._on_close = bus, journal, on_close
+        self._agents: dict[Peer, Attendance] = {}
+
+    def open(self, table: Table, now: float) -> None:
+        self.tables[table.id] = table
+        for peer in table.agents:
+            agent = self._agents.get(peer) or Attendance(peer, now, peer in self._bus.peers)
+            self._agents[peer] = agent
+            agent.seats += 1
+            agent.peak = max(agent.peak, agent.seats)
+        self._prompt(table, now)
+
+    def hear(self, sender: Peer, messages: list[object], now: float) -> None:
+        if (agent := self._agents.get(sender)) is not None:
+            agent.heard, agent.left = now, None
+        for message in messages:
+            id = getattr(message, "id", None)
+            table = None if id is None else self.tables.get(id)
+            if table is None or sender not in table.agents:
+                self._hear_stray(sender, message, id)
+                continue
+            seat = table.agents.index(sender)
+            try:
+                if type(message) is Move:
+                    self._move(table, seat, message, now)
+                else:
+                    self._other(table, seat, message, now)
+            except NotAllowed as refusal:
+                self._reject(table, seat, str(refusal), now)
+
+    def arrived(self, peer: Peer, now: float) -> None:
+        """An agent or a requester has connected, and may have missed what was sent to it."""
+        if (agent := self._agents.get(peer)) is not None:
+            agent.heard, agent.left = now, None
+        for table in self.tables.values():
+            if peer in table.agents or peer == table.requester:
+                table.resend_at = now
+
+    def left(self, peer: Peer, now: float) -> None:
+        if (agent := self._agents.get(peer)) is not None and agent.left is None:
+            agent.left = now
+
+    def reconnected(self, now: float) -> None:
+        for peer in self._agents:
+            self.left(peer, now)  # until its hello comes again
+        for table in self.tables.values():
+            table.resend_at = now
+
+    def tick(self, now: float) -> None:
+        for table in list(self.tables.values()):
+            if table.game.ending is None:
+                self._check_time(table, now)
+            elif not table.reported and now - table.since > ENDING_WAIT:
+                self._report(table, now)
+            elif table.stored and now - table.since > table.assign.grace:
+                self._close(table)
+                continue
+            if now >= table.resend_at:
+                self._prompt(table, now)
+                if table.reported and not table.stored:
+                    self._report(table, now)
+                table.back_off(now)
+
+    def finish(self, table: Table, now: float) -> None:
+        """Journal and announce the ending that the rules have just reached."""
+        ending = table.game.ending
+        assert ending is not None
+        self._journal.pending.append(Ended(table.id, ending, table.silent))
+        table.since, table.resend_at = now, now + FIRST_RESEND
+        self._prompt(table, now)
+        if ending.fault is not None:
+            log.warning("fault", negotiation=table.id, seat=ending.fault.seat, reason=ending.fault.reason)
+        if table.silent is not None:
+            self._report(table, now)
+
+    def acknowledge(self, table: Table) -> None:
+        table.stored = True
+        if all(table.told):
+            self._close(table)
+
+    def _move(self, table: Table, seat: int, move: Move, now: float) -> None:
+        game, at = table.game, table.at(now)
+        think = round(now - table.since, 6) if move.think is None else move.think
+        event = game.move(seat, move.turn, move.action, move.outcome, at, think)
+        if event is not None:
+            if move.estimate is not None:
+                self._record(table, Estimated(event.step, seat, *move.estimate, at))
+            self._record(table, event)
+        if game.ending is None:
+            table.since, table.resend_at = now, now + FIRST_RESEND
+            self._bus.send(table.agents[1 - seat], views.turn(table.id, game, at))
+        else:
+            self.finish(table, now)
+
+    def _other(self, table: Table, seat: int, message: object, now: float) -> None:
+        game = table.game
+        match message:
+            case Malformed():
+                raise NotAllowed(message.reason)
+            case Done() if game.ending is not None:
+                table.told[seat] = True
+                if all(table.told) and table.stored:
+                    self._close(table)
+                elif all(table.told) and not table.reported:
+                    self._report(table, now)
+            case Done():
+                raise NotAllowed("`done` answers `end`, and the negotiation has not ended")
+            case _ if game.ending is not None:
+                pass  # it crossed the ending on the wire
+            case Ready() if not game.started:
+                game.get_ready(seat)
+                if game.started:
+                    table.began = table.since = now
+                    table.resend_at = now + FIRST_RESEND
+                    self._prompt(table, now)
+            case Ready() if seat == game.turn % 2:
+                self._prompt(table, now)
+            case Lost():
+                self._send_start(table, seat, now)
+            case Failed():
+                game.fault(seat, message.reason, table.at(now))
+                self.finish(table, now)
+            case Ask():
+                self._answer(table, seat, message, now)
+
+    def _answer(self, table: Table, seat: int, ask: Ask, now: float) -> None:
+        answered = len(table.game.answers[seat])
+        event = table.game.ask(seat, ask.outcome, table.at(now))
+        if event is None:
+            self.finish(table, now)
+            return
+        if len(table.game.answers[seat]) > answered:
+            self._record(table, event)
+        self._bus.send(table.agents[seat], Answer(table.id, event.outcome, event.rank, event.fee))
+
+    def _hear_stray(self, sender: Peer, message: object, id: str | None) -> None:
+        if isinstance(message, Malformed):
+            reason = message.reason[:MAX_REASON]
+            self._bus.send(sender, Rejected(reason, id and id[:100]))
+            waiting = [t for t in self.tables.values() if t.game.ending is None and sender in t.agents]
+            if len(waiting) == 1:  # then it is clear whose trace the garbage belongs in
+                self._dismiss(waiting[0], waiting[0].agents.index(sender), reason, self._agents[sender].heard)
+        elif not isinstance(message, Done) and id is not None:
+            reason = f"you have no seat in an open negotiation {id[:100]!r}: it has ended, or the id is wrong"
+            self._bus.send(sender, Rejected(reason, id[:100]))
+
+    def _reject(self, table: Table, seat: int, reason: str, now: float) -> None:
+        self._bus.send(table.agents[seat], Rejected(reason[:MAX_REASON], table.id))
+        self._dismiss(table, seat, reason[:MAX_REASON], now)
+
+    def _dismiss(self, table: Table, seat: int, reason: str, now: float) -> None:
+        if table.game.ending is None and table.rejections < REJECTIONS_KEPT:
+            table.rejections += 1
+            self._record(table, Dismissed(table.game.turn // 2, seat, reason, table.at(now)))
+
+    def _record(self, table: Table, event: Event) -> None:
+        table.trace.append(event)
+        self._journal.pending.append(Happened(table.id, event))
+
+    def _check_time(self, table: Table, now: float) -> None:
+        game, at = table.game, table.at(now)
+        if game.expire(at):
+            self.finish(table, now)
+            return
+        for seat in table.awaited():
+            reason = self._agents[table.agents[seat]].overdue(table, seat, now)
+            if reason is not None:
+                table.silent = seat
+                if table.assign.seats[seat].shared:
+                    game.abort(at)
+                else:
+                    game.fault(seat, reason, at)
+                self.finish(table, now)
+                return
+
+    def _prompt(self, table: Table, now: float) -> None:
+        """Send each awaited seat the message that it has to answer."""
+        game = table.game
+        for seat in table.awaited():
+            if game.ending is not None:
+                self._bus.send(table.agents[seat], views.end(table.id, game, seat))
+            elif game.started:
+                self._bus.send(table.agents[seat], views.turn(table.id, game, table.at(now)))
+            else:
+                self._send_start(table, seat, now)
+
+    def _send_start(self, table: Table, seat: int, now: float) -> None:
+        try:
+            self._bus.send(
+                table.agents[seat], views.start(table.id, table.game, table.assign.seats, seat, table.trace)
+            )
+        except TooLarge as error:
+            log.error("cannot send the start", negotiation=table.id, reason=str(error))
+            table.game.abort(table.at(now))
+            self.finish(table, now)
+
+    def _report(self, table: Table, now: float) -> None:
+        table.reported = True
+        table.back_off(now)
+        for message in table.report():
+            self._bus.send(table.requester, message)
+
+    def _close(self, table: Table) -> None:
+        del self.tables[table.id]
+        self._journal.pending.append(Closed(table.id))
+        for peer in table.agents:
+            self._agents[peer].seats -= 1
+            if not self._agents[peer].seats:
+                del self._agents[peer]
+        self._on_close(table)

@@ -1,0 +1,70 @@
+"""The referee's loop: take a batch, apply it, commit the journal, and let the bus publish."""
+
+from contextlib import closing
+from pathlib import Path
+
+from negobus.bus import Bus, Connected, Gone
+from negobus.connection import Connection
+from negobus.log import get_logger
+from negobus_schemas import PROTOCOL
+from negobus_schemas.presence import Hello
+from negobus_schemas.requests import RequesterToReferee
+from negobus_schemas.seat import AgentToReferee
+from negobus_schemas.topics import Peer
+from negobus_services.referee.desk import Desk
+from negobus_services.referee.journal import Journal
+from negobus_services.referee.patience import Clock
+from negobus_services.referee.table import restore
+
+log = get_logger(__name__)
+
+TICK = 0.1
+
+
+async def serve_referee(connection: Connection, name: str, journal_path: Path, patience: float = 0.0) -> None:
+    """Serve until cancelled, beginning with whatever the journal holds open."""
+    bus = Bus(
+        connection,
+        Peer("referee", name),
+        {"agent": AgentToReferee, "requester": RequesterToReferee},
+        hello=Hello(PROTOCOL, ("private", "anl2024", "uncertain"), ("additive", "nonlinear")),
+        watches=("agent", "requester"),
+        patience=patience,
+    )
+    with closing(Journal(journal_path)) as journal:
+        desk = Desk(bus, journal)
+        tables = desk.floor.tables
+        for table in restore(journal, 0.0).values():
+            log.info("resumed", negotiation=table.id, key=table.assign.key, turn=table.game.turn)
+            desk.seat(table, 0.0)
+        journal.rewrite(table.records(journal) for table in tables.values())
+        async with bus:
+            log.info("serving", name=name, broker=connection.url, root=connection.root)
+            clock, tick_at = Clock(), 0.0
+            while True:
+                batch = await bus.receive(TICK)
+                now = clock.advance(bus.connected)
+                for sender, messages in batch:
+                    _dispatch(desk, sender, messages, now)
+                if now >= tick_at:
+                    desk.floor.tick(now)
+                    tick_at = now + TICK
+                desk.stream()
+                journal.commit()
+                if journal.overgrown:
+                    journal.rewrite(table.records(journal) for table in tables.values())
+
+
+def _dispatch(desk: Desk, sender: Peer, messages: list[object], now: float) -> None:
+    match messages[:1]:
+        case [Connected()]:
+            desk.floor.reconnected(now)
+        case [Hello()]:
+            desk.floor.arrived(sender, now)
+        case [Gone()]:
+            desk.floor.left(sender, now)
+        case _ if sender.role == "agent":
+            desk.floor.hear(sender, messages, now)
+        case _:
+            for message in messages:
+                desk.hear(sender, message, now)

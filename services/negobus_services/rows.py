@@ -1,0 +1,66 @@
+"""A negotiation's row of results, and what is stored beside it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from negobus_schemas.play import Ending, EndingKind, Event, Fault
+from negobus_schemas.scenario import Value
+from negobus_services.plan import Fixture, Plan
+
+
+class Row(Struct, frozen=True):
+    """Pairs are in seat order. Nothing here depends on timing, so equal runs have equal rows."""
+
+    id: int
+    scenario: str
+    profiles: tuple[str, ...]
+    agents: tuple[str, ...]
+    params: tuple[dict[str, Any], ...]
+    repeat: int
+    step_limit: int | None
+    reservation: tuple[float, ...]
+    ending: EndingKind
+    agreement: dict[str, Value] | None
+    steps: int
+    utilities: tuple[float, ...]
+    advantages: tuple[float, ...]
+    distance_to_pareto: float
+    distance_to_nash: float | None
+    fault: Fault | None
+
+
+class Trace(Struct, frozen=True):
+    """All that the referee recorded. `wire_id` is the negotiation's id in messages and logs."""
+
+    wire_id: str
+    events: list[Event]
+    ending: Ending
+
+
+def make_row(plan: Plan, fixture: Fixture, ending: Ending) -> Row:
+    scenario = plan.scenarios[fixture.scenario]
+    positions = [seat.profile or 0 for seat in fixture.seats]
+    profiles = [scenario.profiles[position] for position in positions]
+    reservation = tuple(
+        (profile.reservation or 0.0) if seat.reservation is None else seat.reservation
+        for seat, profile in zip(fixture.seats, profiles, strict=True)
+    )
+    entrants = [plan.settings.entrants[index] for index in fixture.entrants]
+    names = (issue.name for issue in scenario.issues)
+    return Row(
+        fixture.id,
+        scenario.name,
+        tuple(profile.name for profile in profiles),
+        tuple(entrant.name for entrant in entrants),
+        tuple(entrant.params for entrant in entrants),
+        fixture.repeat,
+        fixture.terms.steps,
+        reservation,
+        ending.kind,
+        None if ending.agreement is None else dict(zip(names, ending.agreement, strict=True)),
+        ending.steps,
+        ending.payoffs,
+        *plan.yardsticks[fixture.scenario].score(ending, positions, reservation),
+        ending.fault,
+    )

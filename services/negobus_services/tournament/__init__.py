@@ -1,0 +1,1 @@
+"""The tournament: plans negotiations, assigns them to referees, and stores their results."""

@@ -1,0 +1,53 @@
+"""The negotiations that are still to be played, and which of them can start now."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from negobus_services.plan import Plan
+from negobus_services.tournament.roster import Replica, Roster
+
+
+class Backlog:
+    """Takes the pairings in turn, so that a slow or busy agent holds up only its own negotiations."""
+
+    def __init__(self, plan: Plan, stored: Iterator[int]) -> None:
+        self._plan = plan
+        self.done = bytearray(plan.size)
+        for id in stored:
+            self.done[id] = True
+        self.remaining = plan.size - self.done.count(True)
+        self._pairings = deque((pair, plan.ids(index)) for index, pair in enumerate(plan.pairings))
+        self._retries: deque[int] = deque()
+
+    def finish(self, id: int) -> None:
+        self.done[id] = True
+        self.remaining -= 1
+
+    def retry(self, id: int) -> None:
+        """Play it again, alone on its agents' processes."""
+        self._retries.append(id)
+
+    def ready(self, roster: Roster) -> Iterator[tuple[int, tuple[Replica, Replica], bool]]:
+        """(id, replicas, is a retry) while there is room. Seat each before asking for the next."""
+        draining: set[int] = set()
+        for id in list(self._retries):
+            pair = self._plan.entrants_of(id)
+            if draining.isdisjoint(pair) and (replicas := roster.pick(pair, alone=True)):
+                self._retries.remove(id)
+                yield id, replicas, True
+            else:
+                draining.update(pair)
+        # Against a clock, time in a queue would be charged, so a process plays one negotiation at a time.
+        alone = self._plan.settings.seconds is not None
+        blocked = 0
+        while blocked < len(self._pairings):
+            pair, ids = self._pairings[0]
+            self._pairings.rotate(-1)
+            replicas = roster.pick(pair, alone) if draining.isdisjoint(pair) else None
+            if replicas is None:
+                blocked += 1
+            elif (fresh := next((id for id in ids if not self.done[id]), None)) is None:
+                self._pairings.pop()
+            else:
+                blocked = 0
+                yield fresh, replicas, False

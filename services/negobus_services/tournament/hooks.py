@@ -1,0 +1,44 @@
+"""What the tournament needs from whoever runs it."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from negobus.connection import Connection
+from negobus_schemas.play import Event
+from negobus_services.plan import Fixture, Plan
+from negobus_services.rows import Row
+
+
+class Supervisor(Protocol):
+    """Keeps the run's own processes alive."""
+
+    def poll(self) -> list[tuple[str, int]]:
+        """Restart what has died. Gives the name and exit code of each agent's process among them."""
+
+    def restart(self, name: str) -> None:
+        """Replace an agent's stalled process."""
+
+    def last_words(self, name: str) -> str:
+        """The last line of an agent's log."""
+
+
+class Observer:
+    """Is told how a run is going. With `live`, it also gets each negotiation's events as they happen."""
+
+    live = False
+
+    def connected(self, connection: Connection) -> None:
+        """The broker is up, at this address."""
+
+    def planned(self, plan: Plan, done: int, faults: int) -> None:
+        """`done` rows, `faults` of them faults, are stored already."""
+
+    def waiting(self, names: Sequence[str]) -> None:
+        """These agents or services are not connected. The list is empty when all are."""
+
+    def happened(self, fixture: Fixture, events: Sequence[Event]) -> None: ...
+
+    def aborted(self, fixture: Fixture) -> None:
+        """The attempt is void, and the negotiation will be played again."""
+
+    def stored(self, rows: Sequence[Row]) -> None: ...

@@ -1,0 +1,63 @@
+"""A run resumes only as the run that it was."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from negobus.errors import InputError
+from negobus_schemas.scenario import Scenario
+from negobus_services.entrants import Entrant
+from negobus_services.plan import digest
+from negobus_services.settings import Settings, flag
+from negobus_services.store import Store, Writer
+
+
+def check_same_run(store: Store, settings: Settings, scenarios: Sequence[Scenario]) -> None:
+    """Without a seed of its own, the command takes the stored one."""
+    stored = store.settings
+    settings = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
+    if stored.single != settings.single:
+        raise _refusal(store, "it was made by " + ("`play`" if stored.single else "`tournament`"))
+    for field in Settings.__struct_fields__:
+        was, now = getattr(stored, field), getattr(settings, field)
+        if was == now or (field == "seed" and now is None):
+            continue
+        if field == "entrants":
+            raise _refusal(store, f"its agents are {_listed(was)}, not {_listed(now)}")
+        raise _refusal(store, f"it has {flag(field)} {_shown(was)}, not {_shown(now)}")
+    names, stored_names = [s.name for s in scenarios], [s.name for s in store.scenarios]
+    if names != stored_names:
+        odd = sorted(set(names) ^ set(stored_names))
+        raise _refusal(store, f"its scenarios differ in {', '.join(odd[:5]) or 'their order'}")
+    for was, now in zip(store.scenarios, scenarios, strict=True):
+        if digest(was) != digest(now):
+            raise _refusal(store, f"the scenario {now.name} has changed since")
+
+
+def check_same_agent(store: Writer, entrant: int, version: str) -> None:
+    """Record the version that an entrant first connects with, and refuse any other."""
+    key = f"version of entrant {entrant}"
+    stored = store.meta(key)
+    if stored is None:
+        store.set_meta(key, version)
+    elif stored != version:
+        raise _refusal(store, f"the agent {store.settings.entrants[entrant].title} has changed since")
+
+
+def _refusal(store: Store, difference: str) -> InputError:
+    return InputError(
+        f"{store.folder} holds another run: {difference}. Undo that to resume, or choose a new --out."
+    )
+
+
+def _listed(entrants: Sequence[Entrant]) -> str:
+    return ", ".join(
+        (f"{e.label}=" if e.label else "")
+        + msgspec.structs.replace(e, label=None).title
+        + (f" in {e.directory}" if e.directory else "")
+        for e in entrants
+    )
+
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else msgspec.json.encode(value).decode()

@@ -1,0 +1,114 @@
+"""Which connections play for each entrant, and how much more each can take."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from negobus.errors import InputError
+from negobus_schemas import PROTOCOL
+from negobus_schemas.presence import Hello
+from negobus_schemas.topics import is_replica
+from negobus_services.plan import Plan
+
+FIRST_WINDOW = 16
+SMALLEST_WINDOW = 4
+BRISK_SECONDS = 5.0
+"""A host's window grows while its negotiations take less than this, and shrinks while they take more."""
+
+
+@dataclass
+class Replica:
+    """One agent's connection. `local` ones are processes of ours, which we can watch and restart."""
+
+    name: str
+    local: bool
+    hello: Hello | None = None
+    open: set[int] = field(default_factory=set)
+    window: int = FIRST_WINDOW
+    expected: float | None = field(default_factory=time.monotonic)
+    """When its process was started, until that says hello."""
+    idle_deaths: int = 0
+    reserved: bool = False
+    """It is playing one negotiation alone, and takes no other."""
+
+    def room(self, alone: bool) -> int:
+        if self.hello is None or self.reserved:
+            return 0
+        return (1 if alone else min(self.hello.capacity, self.window)) - len(self.open)
+
+    def adapt(self, seconds: float) -> None:
+        if seconds > BRISK_SECONDS:
+            self.window = max(SMALLEST_WINDOW, self.window - 1)
+        elif self.hello is not None:
+            self.window = min(self.window + 4, self.hello.capacity)
+
+
+class Roster:
+    """`hosts` names each entrant's local processes. A remote entrant's replicas are found by their hellos."""
+
+    def __init__(self, plan: Plan, hosts: Sequence[Sequence[str]]) -> None:
+        self._plan = plan
+        self.replicas = {name: Replica(name, local=True) for names in hosts for name in names}
+        self.teams = [[self.replicas[name] for name in names] for names in hosts]
+        self.last_arrival = 0.0
+        self._kinds = {
+            profile.utility.__struct_config__.tag
+            for scenario in plan.scenarios
+            for profile in scenario.profiles
+        }
+
+    def entrants_of(self, name: str) -> list[int]:
+        """The entrants that the connection `name` plays for."""
+        return [
+            index
+            for index, entrant in enumerate(self._plan.settings.entrants)
+            if any(replica.name == name for replica in self.teams[index])
+            or (entrant.remote is not None and is_replica(name, entrant.remote))
+        ]
+
+    def arrive(self, name: str, hello: Hello) -> None:
+        for index in self.entrants_of(name):
+            self._check(self._plan.settings.entrants[index].title, hello)
+            replica = self.replicas.setdefault(name, Replica(name, local=False))
+            replica.hello, replica.expected = hello, None
+            self.last_arrival = time.monotonic()
+            if not any(member is replica for member in self.teams[index]):
+                self.teams[index].append(replica)
+
+    def leave(self, name: str) -> None:
+        if name in self.replicas:
+            self.replicas[name].hello = None
+
+    def missing(self) -> list[str]:
+        """The entrants that cannot play yet."""
+        settings = self._plan.settings
+        needed = 2 if settings.self_play else 1
+        return [
+            entrant.title
+            for entrant, team in zip(settings.entrants, self.teams, strict=True)
+            if sum(replica.hello is not None for replica in team) < needed
+        ]
+
+    def pick(self, entrants: tuple[int, int], alone: bool) -> tuple[Replica, Replica] | None:
+        """The two roomiest replicas. The seats never share one, in self-play either."""
+        picked: list[Replica] = []
+        for index in entrants:
+            free = (replica for replica in self.teams[index] if not picked or replica is not picked[0])
+            replica = max(free, key=lambda replica: replica.room(alone), default=None)
+            if replica is None or replica.room(alone) <= 0:
+                return None
+            picked.append(replica)
+        return picked[0], picked[1]
+
+    def _check(self, title: str, hello: Hello) -> None:
+        rules = self._plan.settings.rules
+        if hello.protocol != PROTOCOL:
+            raise InputError(f"{title} speaks protocol {hello.protocol}, and this negobus speaks {PROTOCOL}")
+        if rules not in hello.rules:
+            flags = " or ".join(f"--rules {name}" for name in hello.rules)
+            raise InputError(f"{title} cannot play under {rules} rules: use {flags}")
+        # Under `uncertain` rules an agent is sent no utility, so its kind does not matter.
+        if rules != "uncertain" and (kinds := self._kinds - set(hello.utilities)):
+            raise InputError(
+                f"{title} does not play {kinds.pop()} utilities: leave that scenario or agent out"
+            )

@@ -1,0 +1,321 @@
+"""The tournament's loop: keep the agents busy, store each result once, and replay what was lost."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+
+from negobus.bus import Bus, Connected, Gone
+from negobus.connection import Connection
+from negobus.errors import InputError, RunError
+from negobus.log import get_logger
+from negobus.payloads import Malformed
+from negobus_schemas import PROTOCOL
+from negobus_schemas.presence import Hello
+from negobus_schemas.requests import (
+    Assign,
+    Cancel,
+    Events,
+    Follow,
+    Opened,
+    Recall,
+    Recalled,
+    RefereeToRequester,
+    Refused,
+    Result,
+    Stored,
+)
+from negobus_schemas.topics import Peer
+from negobus_services.rows import Row, Trace, make_row
+from negobus_services.store import Writer
+from negobus_services.tournament.attempts import Attempt, Blame, check_arrivals, check_exit
+from negobus_services.tournament.backlog import Backlog
+from negobus_services.tournament.hooks import Observer, Supervisor
+from negobus_services.tournament.resume import check_same_agent
+from negobus_services.tournament.roster import Replica, Roster
+
+log = get_logger(__name__)
+
+TICK = 0.05
+RESEND_SECONDS = 2.0
+OPEN_PER_REFEREE = 512
+"""The back-pressure: each open negotiation has one message in flight, and Mosquitto queues 1,000."""
+REFEREE_GRACE = 30.0
+"""A referee that is gone for this long loses its negotiations to the others."""
+
+
+class Tournament:
+    """`hosts` names each entrant's local processes, and `referees` those that the run waits for."""
+
+    def __init__(
+        self,
+        store: Writer,
+        connection: Connection,
+        name: str,
+        hosts: Sequence[Sequence[str]],
+        referees: Sequence[str],
+        supervisor: Supervisor,
+        observer: Observer,
+        grace: float,
+    ) -> None:
+        self._store, self._supervisor, self._observer, self._grace = store, supervisor, observer, grace
+        self._plan = store.plan
+        self._bus = Bus(
+            connection,
+            Peer("requester", name),
+            {"referee": RefereeToRequester},
+            hello=Hello(PROTOCOL),
+            watches=("agent", "referee"),
+        )
+        self._roster = Roster(self._plan, hosts)
+        self._backlog = Backlog(self._plan, store.ids())
+        self._blame = Blame()
+        self._attempts: dict[int, Attempt] = {}
+        self._prefix = f"{store.meta('id')}-"
+        # Each sitting numbers its attempts above all earlier ones, which makes those stale.
+        self._first_attempt = self._next_attempt = int(store.meta("sittings") or 0) * 10**9
+        store.set_meta("sittings", str(self._first_attempt // 10**9 + 1))
+        self._awaited = [Peer("referee", referee) for referee in referees]
+        self._cleared: set[Peer] = set()
+        """Referees that hold nothing more from an earlier sitting."""
+        self._load: Counter[Peer] = Counter()
+        self._gone_since: dict[Peer, float] = {}
+        self._sent_scenarios: set[tuple[Peer, int]] = set()
+        self._finished: list[tuple[Row, Trace]] = []
+        self._receipts: list[tuple[Peer, Stored]] = []
+        self._early_parts: dict[tuple[str, int], Events] = {}
+        self._playing = False
+
+    async def run(self) -> None:
+        self._observer.planned(
+            self._plan, self._plan.size - self._backlog.remaining, self._store.count_faults()
+        )
+        async with self._bus as bus:
+            tick_at = resend_at = 0.0
+            while self._backlog.remaining or not self._playing:
+                for sender, messages in await bus.receive(TICK):
+                    for message in messages:
+                        self._hear(sender, message)
+                self._commit()
+                now = time.monotonic()
+                if now >= tick_at:
+                    self._watch(now)
+                    tick_at = now + TICK
+                if now >= resend_at:
+                    self._resend(None)
+                    resend_at = now + RESEND_SECONDS
+                self._assign(now)
+            await bus.flush()
+        if (stored := self._store.count()) != self._plan.size:
+            raise RunError(
+                f"the run planned {self._plan.size:,} negotiations, but its store holds {stored:,}"
+            )
+
+    def _hear(self, sender: Peer, message: object) -> None:
+        match message:
+            case Result():
+                self._on_result(sender, message)
+            case Opened() | Events() | Refused():
+                self._on_reply(message)
+            case Recalled(results=0):
+                self._cleared.add(sender)
+            case Connected():
+                for name in self._roster.replicas:
+                    self._roster.leave(name)
+            case Hello() if sender.role == "referee":
+                self._sent_scenarios.clear()
+                self._resend(sender)
+            case Hello():
+                self._roster.arrive(sender.name, message)
+                for entrant in self._roster.entrants_of(sender.name):
+                    check_same_agent(self._store, entrant, message.version)
+            case Gone() if sender.role == "agent":
+                self._roster.leave(sender.name)
+            case Malformed():
+                log.warning("unreadable message", sender=sender.name, reason=message.reason)
+
+    def _id(self, key: str | None) -> int | None:
+        number = (key or "").removeprefix(self._prefix)
+        return int(number) if number != key and number.isdigit() else None
+
+    def _current(self, key: str | None, attempt: int) -> Attempt | None:
+        id = self._id(key)
+        found = None if id is None else self._attempts.get(id)
+        return found if found is not None and found.assign.attempt == attempt else None
+
+    def _on_reply(self, reply: Opened | Events | Refused) -> None:
+        attempt = self._current(reply.key, reply.attempt)
+        if attempt is None:
+            if isinstance(reply, Events) and reply.attempt < self._first_attempt:
+                whole = self._early_parts.setdefault((reply.key, reply.attempt), Events(reply.key, 0, 0, []))
+                if reply.first == len(whole.events):
+                    whole.events.extend(reply.events)
+        elif isinstance(reply, Opened):
+            attempt.opened = True
+        elif isinstance(reply, Events):
+            self._extend(attempt, reply)
+        elif reply.code == "unknown_scenario":
+            self._sent_scenarios.discard((attempt.referee, attempt.fixture.scenario))
+            self._send(attempt)
+        elif reply.code == "invalid":
+            raise InputError(f"the referee refused negotiation {attempt.fixture.id}: {reply.reason}")
+
+    def _extend(self, attempt: Attempt, part: Events | Result) -> bool:
+        """Add a part to the attempt's trace. False if an earlier part was lost: it will come again."""
+        if part.first > len(attempt.events):
+            return False
+        fresh = part.events[len(attempt.events) - part.first :]
+        attempt.events += fresh
+        if fresh and self._observer.live:
+            self._observer.happened(attempt.fixture, fresh)
+        return True
+
+    def _on_result(self, referee: Peer, result: Result) -> None:
+        id = self._id(result.key)
+        if id is None:
+            return  # another run's, under the same requester's name
+        attempt = self._current(result.key, result.attempt)
+        if attempt is not None:
+            if not self._extend(attempt, result):
+                return
+            self._settle(attempt, result)
+        elif not self._playing and result.ending.kind != "aborted" and not self._backlog.done[id]:
+            # It finished in an earlier sitting, which was stopped before it could store the result.
+            early = self._early_parts.pop((result.key, result.attempt), None)
+            events = ([] if early is None else early.events)[: result.first] + result.events
+            if len(events) != result.first + len(result.events):
+                return
+            self._keep(
+                make_row(self._plan, self._plan[id], result.ending), Trace(result.id, events, result.ending)
+            )
+        self._receipts.append((referee, Stored(result.key, result.attempt)))
+
+    def _settle(self, attempt: Attempt, result: Result) -> None:
+        self._release(attempt)
+        if result.ending.kind == "aborted":
+            self._replay(attempt)
+        else:
+            row = make_row(self._plan, attempt.fixture, result.ending)
+            self._keep(row, Trace(result.id, attempt.events, result.ending))
+            for replica in attempt.replicas:
+                replica.adapt(time.monotonic() - attempt.began)
+        if result.silent is not None and attempt.cancel is None:
+            stalled = attempt.replicas[result.silent]
+            if stalled.local:
+                log.warning("restarting a stalled agent", agent=stalled.name, negotiation=result.id)
+                self._supervisor.restart(stalled.name)
+                self._abandon(stalled, None)
+
+    def _keep(self, row: Row, trace: Trace) -> None:
+        self._backlog.finish(row.id)
+        self._blame.forget(row.id)
+        self._finished.append((row, trace))
+
+    def _replay(self, attempt: Attempt) -> None:
+        self._blame.count_abort(attempt.fixture.id)
+        self._backlog.retry(attempt.fixture.id)
+        self._observer.aborted(attempt.fixture)
+
+    def _release(self, attempt: Attempt) -> None:
+        del self._attempts[attempt.fixture.id]
+        self._load[attempt.referee] -= 1
+        for replica in attempt.replicas:
+            replica.open.discard(attempt.fixture.id)
+            replica.reserved = False
+
+    def _commit(self) -> None:
+        """Store first, acknowledge after: until then the referee's journal keeps the result."""
+        if self._finished:
+            self._store.add(self._finished)
+            self._observer.stored([row for row, _ in self._finished])
+            self._finished.clear()
+        for referee, receipt in self._receipts:
+            self._bus.send(referee, receipt)
+        for referee in {referee for referee, _ in self._receipts} - self._cleared:
+            self._bus.send(referee, Recall(self._prefix))
+        self._receipts.clear()
+
+    def _watch(self, now: float) -> None:
+        for name, code in self._supervisor.poll():
+            replica = self._roster.replicas[name]
+            check_exit(replica, code, self._supervisor)
+            self._abandon(replica, code)
+        if self._bus.connected:
+            check_arrivals(self._roster, now, self._plan.settings.start_seconds, self._supervisor)
+        referees = self._bus.present("referee")
+        self._gone_since = {
+            peer: self._gone_since.get(peer, now)
+            for peer, load in self._load.items()
+            if load and peer not in referees
+        }
+        for peer, since in self._gone_since.items():
+            if referees and now - since > REFEREE_GRACE:
+                self._cleared.discard(peer)
+                for attempt in [attempt for attempt in self._attempts.values() if attempt.referee == peer]:
+                    self._release(attempt)
+                    self._replay(attempt)
+        missing = self._roster.missing() + ([] if referees else ["the referee"])
+        self._observer.waiting(missing)
+        if not missing and self._cleared.issuperset([*self._awaited, *referees]):
+            self._playing = True
+
+    def _abandon(self, replica: Replica, exit_code: int | None) -> None:
+        """End the open negotiations of a process that has died, or that was restarted for stalling."""
+        replica.hello, replica.expected = None, time.monotonic()
+        for id in replica.open:
+            attempt = self._attempts[id]
+            if attempt.cancel is None:
+                seat = int(attempt.replicas[1] is replica)
+                fault = None if exit_code is None else self._blame.for_exit(attempt, seat, exit_code)
+                attempt.cancel = Cancel(attempt.assign.key, attempt.assign.attempt, fault)
+                self._send(attempt)
+
+    def _assign(self, now: float) -> None:
+        referees = [peer for peer in self._cleared if peer in self._bus.peers]
+        if not self._playing or not referees or len(self._attempts) >= OPEN_PER_REFEREE * len(referees):
+            return
+        for id, replicas, alone in self._backlog.ready(self._roster):
+            fixture = self._plan[id]
+            lone = alone or self._plan.size == 1
+            seats = tuple(
+                msgspec.structs.replace(seat, agent=replica.name, shared=replica.local and not lone)
+                for seat, replica in zip(fixture.seats, replicas, strict=True)
+            )
+            digest = self._plan.digests[fixture.scenario][:24]
+            assign = Assign(
+                f"{self._prefix}{id}", seats, fixture.terms, None, digest, self._next_attempt, self._grace
+            )
+            self._next_attempt += 1
+            referee = min(referees, key=self._load.__getitem__)
+            self._attempts[id] = attempt = Attempt(fixture, assign, referee, replicas, alone, now)
+            self._load[referee] += 1
+            for replica in replicas:
+                replica.open.add(id)
+                replica.reserved = alone
+            self._send(attempt)
+            if len(self._attempts) >= OPEN_PER_REFEREE * len(referees):
+                return
+
+    def _resend(self, arrived: Peer | None) -> None:
+        """Repeat what may have been lost: on a timer, and everything to a referee that has just connected."""
+        for referee in self._bus.present("referee"):
+            if referee not in self._cleared:
+                self._bus.send(referee, Recall(self._prefix))
+        for attempt in self._attempts.values():
+            attempt.opened &= attempt.referee != arrived
+            self._send(attempt)
+
+    def _send(self, attempt: Attempt) -> None:
+        assign, referee = attempt.assign, attempt.referee
+        if not attempt.opened:
+            if (referee, attempt.fixture.scenario) not in self._sent_scenarios:
+                self._sent_scenarios.add((referee, attempt.fixture.scenario))
+                assign = msgspec.structs.replace(
+                    assign, scenario=self._plan.scenarios[attempt.fixture.scenario]
+                )
+            self._bus.send(referee, assign)
+        if attempt.cancel is not None:
+            self._bus.send(referee, attempt.cancel)
+        elif self._observer.live:
+            self._bus.send(referee, Follow(assign.key, assign.attempt, len(attempt.events)))

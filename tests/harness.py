@@ -1,0 +1,92 @@
+"""What tests of real processes share: the command, a broker on loopback, and waiting for a condition."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from negobus_services.launcher.broker import HOST, broker_command, find_mosquitto, free_port, is_listening
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared" / "scenarios"
+COMMAND = [sys.executable, "-Pm", "negobus_services.cli"]
+
+needs_corpus = pytest.mark.skipif(not SHARED.is_dir(), reason="the scenario corpus is not at ../shared")
+needs_mosquitto = pytest.mark.skipif(find_mosquitto() is None, reason="Mosquitto is not installed")
+
+
+def negobus(*args, code=0, **kwargs):
+    """Run the command to its end, and check its exit code."""
+    done = subprocess.run([*COMMAND, *map(str, args)], capture_output=True, text=True, **kwargs)
+    assert done.returncode == code, done.stdout[-2000:] + done.stderr[-4000:]
+    return done
+
+
+def json_lines(*args, **kwargs):
+    return [json.loads(line) for line in negobus(*args, "--json", **kwargs).stdout.splitlines()]
+
+
+def refusal(*args, **kwargs):
+    """The one message with which the command refuses bad input."""
+    done = negobus(*args, code=2, **kwargs)
+    assert "Traceback" not in done.stderr
+    assert done.stderr.count("error:") == 1
+    return done.stderr[done.stderr.index("error:") :]
+
+
+@contextlib.contextmanager
+def running(*args, **kwargs):
+    """The command in the background. It is killed on leaving."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | kwargs
+    with subprocess.Popen([*COMMAND, *map(str, args)], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for(condition, seconds=60):
+    """The condition's first true value."""
+    give_up = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up, "the condition did not come true"
+        time.sleep(0.01)
+    return value
+
+
+def child(process, word):
+    """The live child of `process` whose command line holds `word`, if there is one."""
+    for candidate in psutil.Process(process.pid).children():
+        with contextlib.suppress(psutil.Error):
+            if word in " ".join(candidate.cmdline()):
+                return candidate
+    return None
+
+
+class Broker:
+    """A real broker on a free loopback port: Mosquitto where it is installed, unless `kind` says."""
+
+    def __init__(self, folder, kind=None):
+        self.port = free_port()
+        self.url = f"mqtt://{HOST}:{self.port}"
+        self._command = broker_command(kind, self.port, folder)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        wait_for(lambda: is_listening(self.port))
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
