@@ -1,0 +1,86 @@
+"""Messages between an agent and a predictor. A request stands alone: the predictor remembers nothing."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from negobus_schemas.limits import MAX_STEPS
+
+BINS = 29
+"""Probabilities in an estimate."""
+
+MAX_SEEN = 10_000
+"""Offers of each side in one request. An asker may leave any out; the most recent matter most."""
+
+Step = Annotated[int, Meta(ge=0, lt=MAX_STEPS)]
+
+
+class Seen(Struct, frozen=True, gc=False, array_like=True):
+    """An offer, as [step, its utility to the asker, its utility to the opponent, seconds taken to make it].
+
+    The seconds may be left out.
+    """
+
+    step: Step
+    own: float
+    opponent: float
+    seconds: Annotated[float, Meta(ge=0)] = 0.0
+
+
+class Predict(Struct, frozen=True, tag="predict"):
+    """Asks for the opponent's reservation value. `id` is any text, and comes back with the reply.
+
+    `seat` is the asker's, and `progress` and `steps` are those of its turn and terms. `own_range` and
+    `opponent_range` are [worst, best] utilities. `nash` is [own, opponent's] utility at the outcome where their
+    product is largest. `sent` and `received` are in rising order of step, and `received` is not empty.
+    """
+
+    id: Annotated[str, Meta(max_length=200)]
+    seat: Annotated[int, Meta(ge=0, le=1)]
+    progress: Annotated[float, Meta(ge=0, le=1)]
+    own_range: tuple[float, float]
+    opponent_range: tuple[float, float]
+    nash: tuple[float, float]
+    sent: Annotated[tuple[Seen, ...], Meta(max_length=MAX_SEEN)]
+    received: Annotated[tuple[Seen, ...], Meta(min_length=1, max_length=MAX_SEEN)]
+    steps: Annotated[int, Meta(ge=1, le=MAX_STEPS)] | None = None
+
+
+class FittedCurve(Struct, frozen=True):
+    """The opponent's demands as `end` + (1 − progress^(1/`e`)) × (`start` − `end`).
+
+    Where no such curve can be fitted, `fitted` is false, `end` is the lowest demand and `e` is 1.
+    """
+
+    start: float
+    end: float
+    e: float
+    fitted: bool
+
+
+class Estimate(Struct, frozen=True, tag="estimate"):
+    """Answers `predict`, in the opponent's utility. The value lies from `low` to `high` with probability 0.8.
+
+    `probabilities[i]` is the chance that it lies from `edges[i]` to `edges[i + 1]`. `model` names the model.
+    """
+
+    id: str
+    point: float
+    low: float
+    high: float
+    probabilities: tuple[float, ...]
+    edges: tuple[float, ...]
+    curve: FittedCurve
+    model: str
+
+
+class Unanswerable(Struct, frozen=True, tag="error"):
+    """Says why a request got no estimate. `id` is null if the request's could not be read."""
+
+    code: Literal["invalid", "failed"]
+    reason: str
+    id: str | None = None
+
+
+AgentToPredictor = Predict
+PredictorToAgent = Estimate | Unanswerable
