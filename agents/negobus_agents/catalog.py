@@ -4,6 +4,7 @@ import difflib
 from pathlib import Path
 
 from negobus.errors import InputError
+from negobus_agents.negmas_bridge import loading
 
 BUILT_IN = {
     "boulware": "baselines.time_dependent:Boulware",
@@ -20,6 +21,8 @@ BUILT_IN = {
 
 def locate(spec: str, directory: Path = Path()) -> tuple[str, str]:
     """The module or file, and the class's name in it."""
+    if spec.startswith(loading.PREFIX):
+        return loading.split(spec)
     source, _, name = (f"negobus_agents.{BUILT_IN[spec]}" if spec in BUILT_IN else spec).rpartition(":")
     if spec.endswith(".py"):
         raise InputError(f"name the class too, as in {spec}:MyAgent")
@@ -27,7 +30,7 @@ def locate(spec: str, directory: Path = Path()) -> tuple[str, str]:
         close = difflib.get_close_matches(spec.lower(), BUILT_IN, 1)
         raise InputError(
             f"unknown agent {spec!r}. {f'Did you mean {close[0]}? ' if close else ''}"
-            f"Use one of {', '.join(BUILT_IN)}, or FILE.py:Class, module:Class or remote:NAME."
+            f"Use one of {', '.join(BUILT_IN)}, or FILE.py:Class, module:Class, negmas:module.Class or remote:NAME."
         )
     if source.endswith(".py") and not (directory / Path(source).expanduser()).is_file():
         raise InputError(f"there is no file {directory / source}: check the path in {spec}")

@@ -18,6 +18,7 @@ from negobus.connection import Connection
 from negobus.errors import InputError
 from negobus.host import Host, current_negotiation, hello_for
 from negobus_agents.catalog import locate
+from negobus_agents.negmas_bridge import loading
 from negobus_services.entrants import Entrant
 
 
@@ -25,12 +26,15 @@ def make_host(
     entrant: Entrant, connection: Connection, name: str, pickled: bytes | None = None, patience: float = 0.0
 ) -> Host:
     agent = load_agent(entrant.agent, pickled)
+    defined = getattr(agent, "_negotiator", agent)
     try:
-        inspect.signature(agent).bind(**entrant.params)
+        inspect.signature(defined).bind(**entrant.params)
+        if defined is not agent and entrant.params:
+            loading.try_parameters(defined, entrant.params)
     except TypeError as error:
-        takes = ", ".join(inspect.signature(agent).parameters) or "no parameters"
+        takes = ", ".join(inspect.signature(defined).parameters) or "no parameters"
         raise InputError(f"wrong parameters for {entrant.agent}: {error}. It takes {takes}.") from None
-    hello = hello_for(agent, fingerprint(agent))
+    hello = hello_for(agent, fingerprint(defined))
     return Host(lambda **params: agent(**entrant.params | params), hello, connection, name, patience)
 
 
@@ -40,6 +44,12 @@ def load_agent(spec: str, pickled: bytes | None = None) -> type[Agent]:
         found = pickle.loads(pickled) if pickled else getattr(_import(source), class_name, None)
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot load {spec}: {_where(error)}. Mend that and try again.") from None
+    if loading.is_negotiator(found):
+        from negobus_agents.negmas_bridge.agent import bridge
+
+        return bridge(found)
+    if spec.startswith(loading.PREFIX):
+        raise InputError(f"{source} has no NegMAS negotiator called {class_name}: check the name in {spec}")
     if not (isinstance(found, type) and issubclass(found, Agent)):
         module = vars(_import(source)) if source else {}
         agents = [
@@ -93,6 +103,7 @@ class _Labelled(io.TextIOWrapper):
 def _import(source: str) -> ModuleType:
     if not source.endswith(".py"):
         sys.path.append(str(Path.cwd()))
+        loading.defer_collections(source)
         return importlib.import_module(source)
     path = Path(source).expanduser().resolve()
     sys.path.append(str(path.parent))

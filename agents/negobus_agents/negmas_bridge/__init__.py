@@ -1,0 +1,1 @@
+"""Plays an unmodified NegMAS negotiator. Only `loading` can be imported without NegMAS."""

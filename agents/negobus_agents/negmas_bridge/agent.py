@@ -1,0 +1,125 @@
+"""An agent whose moves are a NegMAS negotiator's."""
+
+import inspect
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import CodeType
+from typing import Any, ClassVar
+
+import numpy as np
+from negmas.outcomes import ExtendedOutcome
+from negmas.sao import ResponseType
+
+from negobus.agent import Accept, Agent, Move, Offer, WalkAway
+from negobus.errors import InputError
+from negobus.session import IllegalMove
+from negobus_agents.negmas_bridge.mirror import Mirror
+from negobus_agents.negmas_bridge.preferences import outcome_space, ufun
+from negobus_schemas.play import Rules
+from negobus_schemas.seat import End, Turn
+
+ALL_RULES: tuple[Rules, ...] = ("private", "anl2024", "uncertain")
+
+
+class Bridged(Agent):
+    """`bridge` makes a subclass of this for each negotiator class. Parameters go to its constructor."""
+
+    _negotiator: ClassVar[type]
+    capacity = 32  # each open negotiation holds its own copy of the outcomes, and some hold a network
+
+    def __init__(self, **params: Any) -> None:
+        self._params = params
+        self._mirror: Mirror | None = None
+
+    def on_start(self) -> None:
+        self._random = random.Random(self.seed).getstate()
+        self._numpy_random = np.random.RandomState(divmod(self.seed, 2**32)).get_state()
+        with self._own_randomness():
+            space = outcome_space(self.domain)
+            extra = {}
+            with suppress(InputError):  # the rules hide it
+                extra["private_info"] = {"opponent_ufun": ufun(self.opponent_utility, 0.0, space)}
+            negotiator = _construct(self._negotiator, self._params, extra)
+            mirror = Mirror(outcome_space=space, n_steps=self.steps, time_limit=self.seconds, name="negobus")
+            mirror.seat(
+                negotiator, ufun(self.utility, self.reservation, space), self.seat, self.opponent_name
+            )
+            self._mirror = mirror
+
+    def respond(self, turn: Turn) -> Move:
+        assert self._mirror is not None
+        with self._own_randomness():
+            self._mirror.elapsed = turn.elapsed
+            self._catch_up(self._mirror)
+            return _move(self._mirror.ask(), turn)
+
+    def on_end(self, end: End) -> None:
+        if self._mirror is not None:
+            with self._own_randomness():
+                self._catch_up(self._mirror)
+                self._mirror.ended(end)
+
+    def _catch_up(self, mirror: Mirror) -> None:
+        for outcome in self.offers[mirror.offers_seen :]:
+            mirror.offered(outcome)
+
+    @contextmanager
+    def _own_randomness(self) -> Iterator[None]:
+        """Negotiators draw from the global generators, and the host interleaves many negotiations."""
+        random.setstate(self._random)
+        np.random.set_state(self._numpy_random)
+        try:
+            yield
+        finally:
+            self._random, self._numpy_random = random.getstate(), np.random.get_state()
+
+
+def bridge(negotiator: type) -> type[Bridged]:
+    """The agent class that plays this negotiator. A `negobus_rules` attribute on it overrides our reading."""
+    default = ("anl2024",) if _needs_opponent(negotiator) else ALL_RULES
+    fields = {"_negotiator": negotiator, "rules": getattr(negotiator, "negobus_rules", default)}
+    return type(negotiator.__name__, (Bridged,), fields)
+
+
+def _construct(negotiator: type, params: dict[str, Any], extra: dict[str, Any]) -> Any:
+    parameters = inspect.signature(negotiator).parameters
+    if "private_info" in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        made = negotiator(**extra | params)
+    else:
+        made = negotiator(**params)
+    for key, value in extra.get("private_info", {}).items():
+        made.private_info.setdefault(key, value)
+    return made
+
+
+def _move(response: Any, turn: Turn) -> Move:
+    """What NegMAS treats as breaking off, such as an empty offer, is walking away."""
+    kind = getattr(response, "response", None)
+    if kind == ResponseType.REJECT_OFFER:
+        outcome = response.outcome
+        outcome = outcome.outcome if isinstance(outcome, ExtendedOutcome) else outcome
+        return WalkAway() if outcome is None else Offer(outcome)
+    if kind == ResponseType.ACCEPT_OFFER:
+        return WalkAway() if turn.offer is None else Accept()
+    if kind in (ResponseType.END_NEGOTIATION, ResponseType.LEAVE):
+        return WalkAway()
+    raise IllegalMove(
+        f"the negotiator answered {getattr(kind, 'name', response)!s:.80}, but a turn takes an offer, "
+        "an acceptance or an end"
+    )
+
+
+def _needs_opponent(negotiator: type) -> bool:
+    """Whether it is an ANL entry, or one of its own methods names `opponent_ufun`."""
+    own = [cls for cls in negotiator.__mro__ if cls.__module__.partition(".")[0] != "negmas"]
+    members = (getattr(member, "fget", member) for cls in own for member in vars(cls).values())
+    return any(cls.__module__.startswith("anl_agents.anl2024.") for cls in own) or any(
+        _names_opponent(member.__code__) for member in members if inspect.isfunction(member)
+    )
+
+
+def _names_opponent(code: CodeType) -> bool:
+    return "opponent_ufun" in (*code.co_names, *code.co_consts) or any(
+        _names_opponent(inner) for inner in code.co_consts if isinstance(inner, CodeType)
+    )
