@@ -1,16 +1,25 @@
 """Where a broker is and how to log in to it."""
 
 import os
+import ssl
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
 from negobus.errors import InputError
+from negobus.login import claim_login
 from negobus_schemas import topics
+
+LOGIN_VARIABLES = ("NEGOBUS_LOGIN", "NEGOBUS_NAME", "NEGOBUS_USERNAME", "NEGOBUS_PASSWORD")
+"""They say who a process is, so a child must not inherit them."""
 
 
 class Connection(Struct, frozen=True):
-    """A broker, a login and a topic root. Its text form holds no secret."""
+    """A broker, a login and a topic root. Its text form holds no secret.
+
+    An `issued` login is one from `negobus credentials`: it is good for one connection, under its own name.
+    """
 
     host: str
     port: int
@@ -19,11 +28,17 @@ class Connection(Struct, frozen=True):
     username: str | None = None
     password: str | None = None
     ca_file: str | None = None
+    issued: bool = False
 
     @classmethod
-    def parse(cls, url: str | None = None, root: str | None = None) -> "Connection":
-        """From mqtt://HOST:PORT or mqtts://HOST:PORT. The NEGOBUS_* variables give whatever is left out."""
-        env = os.environ
+    def parse(cls, url: str | None = None, root: str | None = None, login: str | None = None) -> "Connection":
+        """From mqtt://HOST:PORT or mqtts://HOST:PORT. The NEGOBUS_* variables give whatever is left out.
+
+        A login's file, by default $NEGOBUS_LOGIN, gives what they leave out in turn, and always the user.
+        """
+        env = {name: value for name, value in os.environ.items() if value}
+        if login := login or env.get("NEGOBUS_LOGIN"):
+            env = claim_login(login) | {k: v for k, v in env.items() if k not in LOGIN_VARIABLES}
         url = url or env.get("NEGOBUS_BROKER") or "mqtt://127.0.0.1"
         root = root or env.get("NEGOBUS_TOPIC_ROOT") or topics.DEFAULT_ROOT
         if not topics.NAME.fullmatch(root):
@@ -36,15 +51,19 @@ class Connection(Struct, frozen=True):
         if not host or parts.scheme not in ("mqtt", "mqtts"):
             raise InputError("the broker's URL must look like mqtt://HOST:PORT or mqtts://HOST:PORT")
         tls = parts.scheme == "mqtts"
-        return cls(
-            host,
-            port or (8883 if tls else 1883),
-            root,
-            tls,
-            unquote(parts.username) if parts.username else env.get("NEGOBUS_USERNAME"),
-            unquote(parts.password) if parts.password else env.get("NEGOBUS_PASSWORD"),
-            env.get("NEGOBUS_CA_FILE"),
-        )
+        username = unquote(parts.username) if parts.username else env.get("NEGOBUS_USERNAME")
+        password = unquote(parts.password) if parts.password else env.get("NEGOBUS_PASSWORD")
+        issued = username is not None and username == env.get("NEGOBUS_NAME")
+        ca_file = env.get("NEGOBUS_CA_FILE") if tls else None
+        if ca_file is not None:
+            _check_authority(ca_file)
+        if issued and not tls:
+            raise InputError(f"the login of {username} is sent only over TLS: use mqtts://, not mqtt://")
+        if issued and root != env.get("NEGOBUS_TOPIC_ROOT", root):
+            raise InputError(
+                f"the login of {username} works only under the topic root {env['NEGOBUS_TOPIC_ROOT']}, not {root}"
+            )
+        return cls(host, port or (8883 if tls else 1883), root, tls, username, password, ca_file, issued)
 
     @property
     def url(self) -> str:
@@ -56,11 +75,25 @@ class Connection(Struct, frozen=True):
         values = {
             "NEGOBUS_BROKER": self.url,
             "NEGOBUS_TOPIC_ROOT": self.root,
+            "NEGOBUS_NAME": self.username if self.issued else None,
             "NEGOBUS_USERNAME": self.username,
             "NEGOBUS_PASSWORD": self.password,
-            "NEGOBUS_CA_FILE": self.ca_file,
+            "NEGOBUS_CA_FILE": self.ca_file and str(Path(self.ca_file).absolute()),
         }
         return {name: value for name, value in values.items() if value is not None}
 
+    def check_name(self, name: str) -> None:
+        """A secured broker would drop all that is sent under another name, and say nothing."""
+        if self.issued and name != self.username:
+            raise InputError(f"the login of {self.username} cannot be used under the name {name}")
+
     def __repr__(self) -> str:
         return f"Connection({self.url}, root={self.root})"
+
+
+def _check_authority(ca_file: str) -> None:
+    try:
+        ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        problem = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise InputError(f"cannot use NEGOBUS_CA_FILE {ca_file}: {problem}") from None

@@ -1,0 +1,70 @@
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import java.util.HashMap;
+import java.util.Map;
+
+/** The open negotiations: gives the answer to each message from a referee. */
+final class Seats {
+    private static final class Seat {
+        final Strategy strategy;
+        int turn = -1;
+        JsonObject move;
+
+        Seat(JsonObject start) {
+            strategy = new Strategy(start);
+        }
+    }
+
+    private final Map<String, Seat> open = new HashMap<>();
+
+    /** Null if the message needs no answer. */
+    JsonObject answer(JsonObject message) {
+        JsonElement id = message.get("id");
+        try {
+            switch (message.get("type").getAsString()) {
+                case "start":
+                    open.computeIfAbsent(id.getAsString(), key -> new Seat(message));
+                    return reply("ready", id);
+                case "turn":
+                    Seat seat = open.get(id.getAsString());
+                    return seat == null ? reply("lost", id) : move(seat, message);
+                case "end":
+                    open.remove(id.getAsString());
+                    return reply("done", id);
+                case "rejected":
+                    System.err.println("rejected: " + message.get("reason"));
+                    return null;
+                default:
+                    return null;
+            }
+        } catch (RuntimeException error) {
+            error.printStackTrace();
+            JsonObject failed = reply("failed", id);
+            failed.addProperty("reason", error.toString());
+            return failed;
+        }
+    }
+
+    /** A turn that comes again gets the same move, and the strategy never sees it twice. */
+    private static JsonObject move(Seat seat, JsonObject turn) {
+        int number = turn.get("turn").getAsInt();
+        if (number > seat.turn) {
+            JsonElement offer = turn.get("offer");
+            Strategy.Move move = seat.strategy.respond(
+                    offer.isJsonNull() ? null : offer.getAsJsonArray(), turn.get("progress").getAsDouble());
+            seat.turn = number;
+            seat.move = reply("move", turn.get("id"));
+            seat.move.addProperty("turn", number);
+            seat.move.addProperty("action", move.action());
+            seat.move.add("outcome", move.outcome());
+        }
+        return seat.move;
+    }
+
+    private static JsonObject reply(String type, JsonElement id) {
+        JsonObject reply = new JsonObject();
+        reply.addProperty("type", type);
+        reply.add("id", id);
+        return reply;
+    }
+}

@@ -1,0 +1,48 @@
+import com.google.gson.JsonArray;
+import com.google.gson.JsonObject;
+import java.util.List;
+import java.util.Random;
+
+/** Concedes from its best outcome to its reservation value as the deadline nears. One plays one negotiation. */
+final class Strategy {
+    record Move(String action, JsonArray outcome) {
+        static final Move ACCEPT = new Move("accept", null);
+        static final Move WALK_AWAY = new Move("walk_away", null);
+
+        static Move offer(JsonArray outcome) {
+            return new Move("offer", outcome);
+        }
+    }
+
+    private final Utility utility;
+    private final List<Utility.Rated> ranked;
+    private final double reservation;
+    /** Below 1 it holds out until late; above 1 it gives way early. */
+    private final double exponent;
+
+    Strategy(JsonObject start) {
+        JsonObject view = start.getAsJsonObject("view");
+        JsonObject params = start.getAsJsonObject("params");
+        utility = new Utility(start.getAsJsonArray("issues"), view.getAsJsonObject("utility"));
+        ranked = utility.bestFirst(new Random(start.get("seed").getAsLong()));
+        reservation = view.get("reservation").getAsDouble();
+        exponent = params.has("e") ? params.get("e").getAsDouble() : 0.5;
+    }
+
+    /** The offer is null in the opening turn. Progress runs from 0 to 1. */
+    Move respond(JsonArray offer, double progress) {
+        double best = ranked.get(0).utility();
+        double target = Math.max(reservation, best - (best - reservation) * Math.pow(progress, 1 / exponent));
+        if (offer != null && utility.of(offer) >= target) {
+            return Move.ACCEPT;
+        }
+        if (best < reservation) {
+            return Move.WALK_AWAY;
+        }
+        int last = 0;
+        while (last + 1 < ranked.size() && ranked.get(last + 1).utility() >= target) {
+            last++;
+        }
+        return Move.offer(ranked.get(last).outcome());
+    }
+}

@@ -1,0 +1,18 @@
+// A negobus agent. strategy.js decides; the other files carry its moves.
+
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+
+import { serve } from "./link.js";
+import { Strategy } from "./strategy.js";
+
+const source = readFileSync(new URL("strategy.js", import.meta.url));
+
+serve(Strategy, {
+  rules: ["private", "anl2024"],
+  utilities: ["additive", "nonlinear"],
+  predictor: true,
+  capacity: 256,
+  // A run refuses to resume with another version.
+  version: createHash("sha256").update(source).digest("hex").slice(0, 16),
+});
