@@ -5,7 +5,8 @@ import contextlib
 import logging
 import socket
 import ssl
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import aiomqtt
@@ -85,6 +86,8 @@ class Bus:
         self._outbox: dict[Peer, list[bytes]] = {}
         self._arrived, self._queued, self._flushed = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._flushed.set()
+        self._held = False
+        self._received_at = 0.0
 
     async def __aenter__(self) -> Self:
         self._task = asyncio.create_task(self._stay_connected())
@@ -115,17 +118,38 @@ class Bus:
         elif self.connected:
             self._outbox[to] = [encoded]
             self._flushed.clear()
-            self._queued.set()
+            if not self._held:
+                self._queued.set()
 
     async def flush(self) -> None:
         """Wait until the broker has all that was sent, or the connection is lost."""
+        self._queued.set()
         await self._flushed.wait()
 
-    async def receive(self, timeout: float | None = None) -> list[tuple[Peer, list[Any]]]:
-        """All that has arrived, as (sender, messages). It is empty if `timeout` passes first."""
-        if self._inbox:
+    @contextlib.contextmanager
+    def holding(self) -> Iterator[None]:
+        """Keep what is sent for one payload although the caller awaits, until it flushes or leaves."""
+        self._held = True
+        try:
+            yield
+        finally:
+            self._held = False
+            if self._outbox:
+                self._queued.set()
+
+    async def receive(
+        self, timeout: float | None = None, linger: float = 0.0
+    ) -> list[tuple[Peer, list[Any]]]:
+        """All that has arrived, as (sender, messages). It is empty if `timeout` passes first.
+
+        An MQTT packet costs as much as thirty moves, so a busy service lets larger batches gather: it asks
+        for `linger` seconds between one batch and the next.
+        """
+        if linger:
+            await asyncio.sleep(self._received_at + linger - time.monotonic())
+        elif self._inbox:
             await asyncio.sleep(0)
-        elif not self._task.done():
+        if not self._inbox and not self._task.done():
             self._arrived.clear()
             timer = (
                 None if timeout is None else asyncio.get_running_loop().call_later(timeout, self._arrived.set)
@@ -135,7 +159,7 @@ class Bus:
                 timer.cancel()
         if self._task.done():
             self._task.result()
-        batch, self._inbox = self._inbox, []
+        batch, self._inbox, self._received_at = self._inbox, [], time.monotonic()
         return batch
 
     def present(self, role: str) -> list[Peer]:

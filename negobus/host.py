@@ -64,7 +64,9 @@ class Host:
         async with self._bus as bus:
             try:
                 while True:
-                    await self._work_through(await bus.receive())
+                    batch = await bus.receive()
+                    with bus.holding():
+                        await self._work_through(batch)
             finally:
                 for task in self._tasks:
                     task.cancel()

@@ -33,7 +33,9 @@ def _run(job: Job) -> None:
             label_output()
             sys.path.extend(folder for folder in job.path if folder not in sys.path)
             service = make_host(job.entrant, connection, job.name, job.pickled, PATIENCE).run()
-    gc.freeze()  # the collector need not scan the imported modules again and again
+    # Messages come and go by the thousand and hold no cycles: scanning for those should be rare.
+    gc.freeze()
+    gc.set_threshold(50_000)
     asyncio.run(service)
 
 

@@ -39,7 +39,8 @@ log = get_logger(__name__)
 
 TICK = 0.05
 RESEND_SECONDS = 2.0
-OPEN_PER_REFEREE = 512
+BUSY = 64
+OPEN_PER_REFEREE = 768
 """The back-pressure: each open negotiation has one message in flight, and Mosquitto queues 1,000."""
 REFEREE_GRACE = 30.0
 """A referee that is gone for this long loses its negotiations to the others."""
@@ -94,7 +95,7 @@ class Tournament:
         async with self._bus as bus:
             tick_at = resend_at = 0.0
             while self._backlog.remaining or not self._playing:
-                for sender, messages in await bus.receive(TICK):
+                for sender, messages in await bus.receive(TICK, TICK if len(self._attempts) >= BUSY else 0.0):
                     for message in messages:
                         self._hear(sender, message)
                 self._commit()
