@@ -4,6 +4,7 @@ from negobus.agent import Accept, Agent, Move, Offer, WalkAway
 from negobus.analysis import Front, pareto_front
 from negobus.domain import Domain
 from negobus.errors import InputError, RunError
+from negobus.ranking import Ranking
 from negobus.scenarios import load_scenario
 from negobus.utility import Utility
 from negobus_schemas.scenario import Outcome, Scenario
@@ -19,6 +20,7 @@ __all__ = [
     "Move",
     "Offer",
     "Outcome",
+    "Ranking",
     "RunError",
     "Scenario",
     "Turn",

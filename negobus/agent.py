@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from negobus.domain import Domain
+from negobus.ranking import Ranking
 from negobus.utility import Utility
 from negobus_schemas.play import Rules
 from negobus_schemas.scenario import Outcome, UtilityKind, Value
@@ -38,6 +39,8 @@ class Outside(Protocol):
 
     def opponent_utility(self) -> Utility: ...
 
+    async def ask_user(self, outcome: Sequence[Value] | Mapping[str, Value]) -> int: ...
+
 
 class Agent:
     """Subclass this and write `respond`. Each negotiation gets a fresh object.
@@ -47,7 +50,7 @@ class Agent:
     """
 
     rules: ClassVar[tuple[Rules, ...]] = ("private", "anl2024")
-    """The rules that the agent can play."""
+    """The rules that the agent can play. One that plays `private` plays `uncertain` too, from an estimate."""
     utilities: ClassVar[tuple[UtilityKind, ...]] = ("additive", "nonlinear")
     """The kinds of utility that it can play."""
     capacity: ClassVar[int] = 512
@@ -63,10 +66,15 @@ class Agent:
     opponent_name: str | None
     offers: list[Outcome]
     """Both seats' offers so far, in order. Seat 0 made those at even positions."""
+    ranking: Ranking | None
+    """The user's ranking under `uncertain` rules, with the answers so far. None under other rules."""
+    elicitation_cost: float
+    """The fee for one question to the user."""
     _outside: Outside
 
     @cached_property
     def utility(self) -> Utility:
+        """Under `uncertain` rules this is an estimate from `ranking`, made afresh after each answer."""
         return self._seated("utility").own_utility()
 
     @cached_property
@@ -79,6 +87,13 @@ class Agent:
         """Draw all randomness from this, and a run's seed reproduces your play."""
         self._seated("rng")
         return np.random.default_rng(self.seed)
+
+    async def ask_user(self, outcome: Sequence[Value] | Mapping[str, Value]) -> int:
+        """Have the user put an outcome into `ranking`, and get its position there, from 0 for the worst.
+
+        It costs `elicitation_cost`, unless the outcome is ranked already. The wait is not your thinking time.
+        """
+        return await self._seated("ask_user").ask_user(outcome)
 
     def on_start(self) -> Awaitable[None] | None:
         """Called once, before the first turn."""
@@ -96,3 +111,9 @@ class Agent:
         if "_outside" not in vars(self):
             raise RuntimeError(f"self.{attribute} is not set yet in __init__: use it in on_start or later")
         return self._outside
+
+
+def playable_rules(agent: type[Agent]) -> tuple[Rules, ...]:
+    """The rules that the class names, and `uncertain` if the default estimate can stand in for its utility."""
+    rules = tuple(agent.rules)
+    return (*rules, "uncertain") if "private" in rules and "uncertain" not in rules else rules

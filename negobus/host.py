@@ -3,20 +3,38 @@
 import asyncio
 from collections.abc import Awaitable, Coroutine
 from contextvars import ContextVar
+from functools import partial
 from inspect import isawaitable, iscoroutinefunction
 from time import perf_counter
 from typing import Any
 
-from negobus.agent import Agent
+from negobus.agent import Agent, playable_rules
 from negobus.bus import Bus
 from negobus.connection import Connection
+from negobus.errors import InputError
 from negobus.log import get_logger
 from negobus.payloads import Malformed
+from negobus.questions import Questions
+from negobus.ranking import ENDED
 from negobus.session import AgentFactory, IllegalMove, Session
 from negobus_schemas import PROTOCOL
 from negobus_schemas.limits import MAX_REASON
 from negobus_schemas.presence import Hello
-from negobus_schemas.seat import Done, End, Failed, Lost, Move, Ready, RefereeToAgent, Rejected, Start, Turn
+from negobus_schemas.scenario import Outcome
+from negobus_schemas.seat import (
+    Answer,
+    Ask,
+    Done,
+    End,
+    Failed,
+    Lost,
+    Move,
+    Ready,
+    RefereeToAgent,
+    Rejected,
+    Start,
+    Turn,
+)
 from negobus_schemas.topics import Peer
 
 log = get_logger(__name__)
@@ -30,19 +48,20 @@ FLUSH_SECONDS = 0.05
 class _Game:
     """One open negotiation. `reply` answers `turn`, and is sent again if that turn is repeated."""
 
-    __slots__ = ("id", "is_async", "referee", "reply", "session", "task", "turn")
+    __slots__ = ("id", "is_async", "questions", "referee", "reply", "session", "task", "turn")
 
     def __init__(self, id: str, referee: Peer) -> None:
         self.id, self.referee = id, referee
         self.session: Session | None = None
         self.is_async = False
+        self.questions = Questions()
         self.turn = -1  # the start
         self.reply: Ready | Move | Failed | None = None
         self.task: asyncio.Task[None] | None = None
 
 
 def hello_for(agent: type[Agent], version: str = "") -> Hello:
-    return Hello(PROTOCOL, tuple(agent.rules), tuple(agent.utilities), False, agent.capacity, version)
+    return Hello(PROTOCOL, playable_rules(agent), tuple(agent.utilities), False, agent.capacity, version)
 
 
 class Host:
@@ -93,6 +112,8 @@ class Host:
                 self._on_start(sender, message)
             case End():
                 self._on_end(sender, message)
+            case Answer() if (game := self._games.get(message.id)) is not None:
+                game.questions.answer(message.outcome, message.rank)
             case Rejected():  # usual after a resend, whose second answer is a duplicate
                 log.debug("rejected", negotiation=message.id, reason=message.reason)
             case Malformed():
@@ -109,13 +130,14 @@ class Host:
     async def _start(self, game: _Game, start: Start) -> None:
         budget = start.terms.start_seconds
         try:
-            began = perf_counter()
-            session = game.session = Session(self._factory, start)
+            clock = game.questions.clock
+            began = clock()
+            session = game.session = Session(self._factory, start, partial(self._ask_user, game))
             game.is_async = iscoroutinefunction(session.agent.respond)
-            await _within(budget, began, session.agent.on_start(), "start-up")
+            await _within(game, budget, began, session.agent.on_start(), "start-up")
             for turn in session.past_turns():
                 game.turn = turn.turn
-                await _within(start.terms.turn_seconds, perf_counter(), session.respond(turn), "a turn")
+                await _within(game, start.terms.turn_seconds, clock(), session.respond(turn), "a turn")
             self._reply(game, Ready(game.id))
         except (Exception, SystemExit) as error:
             self._fail(game, error)
@@ -149,11 +171,20 @@ class Host:
 
     async def _async_turn(self, game: _Game, session: Session, turn: Turn) -> None:
         try:
-            began = perf_counter()
-            reply = await _within(session.terms.turn_seconds, began, session.respond(turn), "a turn")
-            self._reply(game, session.move(turn, reply, round(perf_counter() - began, 6)))
+            began = game.questions.clock()
+            reply = await _within(game, session.terms.turn_seconds, began, session.respond(turn), "a turn")
+            self._reply(game, session.move(turn, reply, round(game.questions.clock() - began, 6)))
         except (Exception, SystemExit) as error:
             self._fail(game, error)
+
+    async def _ask_user(self, game: _Game, outcome: Outcome) -> int:
+        def send() -> None:
+            if self._games.get(game.id) is not game:
+                raise InputError(ENDED)
+            self._bus.send(game.referee, Ask(game.id, outcome))
+
+        rank: int = await game.questions.ask(outcome, send)
+        return rank
 
     def _on_end(self, referee: Peer, end: End) -> None:
         game = self._games.pop(end.id, None)
@@ -168,7 +199,7 @@ class Host:
                 await asyncio.wait([game.task], timeout=1)
             if game.session is not None:
                 budget = game.session.terms.turn_seconds
-                await _within(budget, perf_counter(), game.session.agent.on_end(end), "on_end")
+                await _within(game, budget, game.questions.clock(), game.session.agent.on_end(end), "on_end")
         except (Exception, SystemExit):  # the ending stands
             log.exception("on_end failed", negotiation=game.id)
         self._bus.send(game.referee, Done(game.id))
@@ -195,17 +226,12 @@ class Host:
         self._reply(game, Failed(game.id, reason[:MAX_REASON].encode(errors="replace").decode()))
 
 
-async def _within(budget: float, began: float, result: Awaitable[Any] | Any, what: str) -> Any:
+async def _within(game: _Game, budget: float, began: float, result: Awaitable[Any] | Any, what: str) -> Any:
     """A hook's result, awaited if need be, unless it takes longer than the budget."""
+    in_time = True
     if isawaitable(result):
-        try:
-            async with asyncio.timeout(budget) as timeout:
-                result = await result
-        except TimeoutError:
-            if not timeout.expired():
-                raise
-            raise _over_budget(what, budget) from None
-    if perf_counter() - began > budget:
+        in_time, result = await game.questions.within(budget, result)
+    if not in_time or game.questions.clock() - began > budget:
         raise _over_budget(what, budget)
     return result
 

@@ -1,15 +1,17 @@
 """One agent object in one seat: turns wire messages into calls, and its answers into wire messages."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from negobus.agent import Accept, Agent, Offer, WalkAway
 from negobus.errors import InputError
+from negobus.estimation import estimate_utility
+from negobus.ranking import AskUser, Interview, Ranking
 from negobus.rules import progress
 from negobus.utility import Utility, shared_domain, shared_utility
-from negobus_schemas.play import Anl2024View, Moved, UncertainView
+from negobus_schemas.play import Anl2024View, Asked, Moved, UncertainView
 from negobus_schemas.scenario import Outcome, Value
 from negobus_schemas.seat import Move, Start, Turn
 
@@ -23,13 +25,18 @@ class IllegalMove(Exception):
 class Session:
     """Seats a fresh agent. The host and `negobus.testing` both drive agents through it."""
 
-    def __init__(self, factory: AgentFactory, start: Start) -> None:
+    def __init__(self, factory: AgentFactory, start: Start, ask_user: AskUser) -> None:
         self.id, self.terms, self._history = start.id, start.terms, start.history
         self._domain = domain = shared_domain(start.issues)
         view = start.view
+        self._own: Utility | None = None
+        self._interview: Interview | None = None
         if isinstance(view, UncertainView):
-            raise InputError("this agent does not play under uncertain rules")
-        self._own = shared_utility(domain, view.utility)
+            ranking = Ranking(view.ranking, view.worst_utility, view.best_utility)
+            answered = (event for event in start.history if isinstance(event, Asked))
+            self._interview = Interview(ranking, ask_user, answered)
+        else:
+            self._own = shared_utility(domain, view.utility)
         self._other = shared_utility(domain, view.opponent_utility) if isinstance(view, Anl2024View) else None
         self._offers: list[Outcome] = []
         self.agent = agent = factory(**start.params)
@@ -37,11 +44,30 @@ class Session:
         agent.seat, agent.seed, agent.opponent_name = start.seat, start.seed, start.opponent
         agent.steps, agent.seconds = start.terms.steps, start.terms.seconds
         agent.offers = self._offers
+        agent.ranking = self._interview.ranking if self._interview else None
+        agent.elicitation_cost = view.elicitation_cost if isinstance(view, UncertainView) else 0.0
         agent._outside = self
         self._seat = start.seat
 
     def own_utility(self) -> Utility:
+        if self._own is None:
+            assert self._interview is not None
+            self._own = estimate_utility(self._domain, self._interview.ranking)
         return self._own
+
+    async def ask_user(self, outcome: Sequence[Value] | Mapping[str, Value]) -> int:
+        if self._interview is None:
+            raise InputError(
+                f"there is no user to ask under {self.terms.rules} rules: play with --rules uncertain"
+            )
+        before = self._interview.ranking
+        position = await self._interview.place(self._domain.outcome(_plain(outcome)))
+        if self._interview.ranking is not before:
+            self.agent.ranking = self._interview.ranking
+            if self._own is not None and vars(self.agent).get("utility") is self._own:  # not one that it set
+                del self.agent.utility
+            self._own = None
+        return position
 
     def opponent_utility(self) -> Utility:
         if self._other is None:

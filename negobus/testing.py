@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from negobus import views
-from negobus.agent import Accept, Agent, Move, Offer, WalkAway
+from negobus.agent import Accept, Agent, Move, Offer, WalkAway, playable_rules
 from negobus.errors import InputError
+from negobus.ranking import ENDED
 from negobus.rules import Negotiation, Values
 from negobus.scenarios import load_scenario
 from negobus.session import IllegalMove, Session
 from negobus_schemas.play import Ending, Rules, Terms
 from negobus_schemas.requests import Seat
-from negobus_schemas.scenario import Scenario
+from negobus_schemas.scenario import Outcome, Scenario
 
 __all__ = ["Sparring"]
 
@@ -24,7 +25,8 @@ class Sparring:
     """Your agent in one seat, and you in the other. The agent's exceptions reach your test unchanged.
 
     `moves` lists what the agent has done. In seat 0 it has opened by the time that you get this object.
-    `seed` and `reservation` are the agent's.
+    `seed` and `reservation` are the agent's, and so are `ranking` (its size) and `elicitation_cost` under
+    `uncertain` rules. `questions` lists the outcomes that it has asked its user about.
     """
 
     def __init__(
@@ -37,21 +39,27 @@ class Sparring:
         steps: int = 100,
         seed: int = 0,
         reservation: float | None = None,
+        ranking: int | None = None,
+        elicitation_cost: float | None = None,
         params: Mapping[str, Any] | None = None,
     ) -> None:
         if seat not in (0, 1) or steps < 1:
             raise InputError(f"the seat must be 0 or 1 and steps at least 1, not {seat} and {steps}")
-        if rules not in agent.rules:
+        if rules not in playable_rules(agent):
             raise InputError(
                 f"{agent.__name__} cannot play under {rules} rules: use rules={agent.rules[0]!r}"
             )
+        if ranking is not None and ranking < 2:
+            raise InputError(f"a ranking holds at least 2 outcomes, not {ranking}")
         scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
         seats = [Seat("you"), Seat("you")]
-        seats[seat] = Seat("agent", seed, dict(params or {}), reservation=reservation, user_seed=seed)
+        seats[seat] = Seat(
+            "agent", seed, dict(params or {}), None, reservation, ranking, elicitation_cost, seed
+        )
         self.moves: list[Move] = []
         self._seat = seat
         self._game = game = Negotiation(scenario, seats, Terms(rules, steps))
-        self._session = Session(agent, views.start("test", game, seats, seat))
+        self._session = Session(agent, views.start("test", game, seats, seat), self._ask_user)
         self.agent = self._session.agent
         _resolve(self.agent.on_start())
         game.get_ready(0)
@@ -63,6 +71,10 @@ class Sparring:
     def ending(self) -> Ending | None:
         """How the negotiation ended (`kind`, `agreement`, `steps`, `payoffs`, `fault`), once it has."""
         return self._game.ending
+
+    @property
+    def questions(self) -> list[Outcome]:
+        return list(self._game.answers[self._seat])
 
     def offer(self, outcome: Values) -> Move | None:
         """Make an offer and get the agent's move: None if your offer was the last turn."""
@@ -118,6 +130,13 @@ class Sparring:
         if game.ending is not None:
             self._tell_ending()
         return reply
+
+    async def _ask_user(self, outcome: Outcome) -> int:
+        asked = None if self.ending else self._game.ask(self._seat, outcome, 0.0)
+        if asked is None:
+            fault = self.ending and self.ending.fault
+            raise InputError(fault.reason if fault else ENDED)
+        return asked.rank
 
     def _tell_ending(self) -> None:
         _resolve(self.agent.on_end(views.end("test", self._game, self._seat)))

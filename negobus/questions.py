@@ -1,0 +1,69 @@
+"""A hosted agent's questions to others: each is sent until it is answered, and the wait is not its time."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable
+from time import perf_counter
+from typing import Any
+
+FIRST_RESEND = 1.0
+LONGEST_RESEND = 8.0
+
+
+class Questions:
+    """The open questions of one negotiation, and the agent's clock, which stands still while there are any."""
+
+    __slots__ = ("_open", "_stopped_at", "_timeout", "_timeout_at", "_waited")
+
+    def __init__(self) -> None:
+        self._open: dict[Hashable, asyncio.Future[Any]] = {}
+        self._waited = 0.0
+        self._stopped_at = 0.0
+        self._timeout: asyncio.Timeout | None = None
+        self._timeout_at = 0.0
+
+    def clock(self) -> float:
+        """Seconds from an arbitrary origin, without those spent waiting for answers."""
+        return (self._stopped_at if self._open else perf_counter()) - self._waited
+
+    async def ask(self, key: Hashable, send: Callable[[], object]) -> Any:
+        """Call `send`, again and again, until `answer` is called with this key. One asker to a key."""
+        if not self._open:
+            self._stopped_at = perf_counter()
+        answer = self._open[key] = asyncio.get_running_loop().create_future()
+        self._set_timeout()
+        try:
+            pause = FIRST_RESEND
+            while not answer.done():
+                send()
+                await asyncio.wait([answer], timeout=pause)
+                pause = min(2 * pause, LONGEST_RESEND)
+            return answer.result()
+        finally:
+            del self._open[key]
+            if not self._open:
+                self._waited += perf_counter() - self._stopped_at
+            self._set_timeout()
+
+    def answer(self, key: Hashable, value: object) -> None:
+        """An answer that nobody waits for is a duplicate, and is dropped."""
+        if (answer := self._open.get(key)) is not None and not answer.done():
+            answer.set_result(value)
+
+    async def within(self, budget: float, work: Awaitable[Any]) -> tuple[bool, Any]:
+        """Whether the work was done before the clock had run for `budget` seconds, and its result."""
+        try:
+            async with asyncio.timeout(None) as timeout:
+                self._timeout, self._timeout_at = timeout, self.clock() + budget
+                self._set_timeout()
+                return True, await work
+        except TimeoutError:
+            if not timeout.expired():
+                raise
+            return False, None
+        finally:
+            self._timeout = None
+
+    def _set_timeout(self) -> None:
+        if self._timeout is not None and not self._timeout.expired():
+            left = self._timeout_at - self.clock()
+            self._timeout.reschedule(None if self._open else asyncio.get_running_loop().time() + left)
