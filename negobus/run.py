@@ -1,1 +1,127 @@
-"""Play negotiations from a script or a notebook."""
+"""Play negotiations from a script or a notebook.
+
+An agent is what the command line takes, or a class, or a dict of `agent`, `label`, `params` and `directory`.
+Settings are the command line's flags as keywords. Results are the dicts that `--json` prints.
+"""
+
+import asyncio
+import contextlib
+import shutil
+import tempfile
+import weakref
+from collections.abc import Coroutine, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from negobus_schemas.scenario import Scenario
+from negobus_services.cli.commentary import Waiting
+from negobus_services.cli.progress import ProgressBar
+from negobus_services.orders import Order, prepare
+from negobus_services.standings import Standings
+from negobus_services.store import Store
+from negobus_services.tournament.hooks import Observer
+from negobus_services.traces import trace_lines
+from negobus_services.verification import problems
+
+__all__ = ["Run", "open_run", "play", "tournament"]
+
+_Agent = str | type | Mapping[str, Any]
+_Scenario = str | Path | Scenario
+_Line = dict[str, Any]
+
+
+class Run:
+    """A stored run. Each table is a list of dicts, which `pandas.DataFrame` takes as it is."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    def rows(self) -> Iterator[_Line]:
+        """One for each negotiation, read as they are asked for."""
+        with Store(self.folder) as store:
+            yield from map(_as_json, store.rows())
+
+    def trace(self, id: int, everything: bool = False) -> list[_Line]:
+        """A negotiation's moves or, with `everything`, all its events."""
+        with Store(self.folder) as store:
+            return _lines(trace_lines(store, int(id), everything))
+
+    def leaderboard(self) -> list[_Line]:
+        return _lines(self._standings().leaderboard())
+
+    def by_opponent(self) -> list[_Line]:
+        return _lines(self._standings().by_opponent())
+
+    def by_scenario(self) -> list[_Line]:
+        return _lines(self._standings().by_scenario())
+
+    def comparisons(self) -> list[_Line]:
+        return _lines(self._standings().comparisons())
+
+    def verify(self) -> list[_Line]:
+        """What replaying and scoring the run again finds wrong: nothing, if it is sound."""
+        with Store(self.folder) as store:
+            return _lines(problems(store))
+
+    def _standings(self) -> Standings:
+        with Store(self.folder) as store:
+            return Standings.of(store)
+
+
+def play(first: _Agent, second: _Agent, scenario: _Scenario, **settings: Any) -> _Line:
+    """Play one negotiation, which `first` opens with the first profile, and give its row."""
+    order = prepare(settings | {"agents": [first, second], "scenarios": [scenario]}, single=True)
+    (row,) = _carry_out(order, Waiting()).rows()
+    return row
+
+
+def tournament(
+    agents: Iterable[_Agent],
+    scenarios: _Scenario | Iterable[_Scenario],
+    *,
+    progress: bool = True,
+    **settings: Any,
+) -> Run:
+    """Play every pair on every scenario. With `out` the run is kept, and the same call resumes it."""
+    order = prepare(settings | {"agents": agents, "scenarios": scenarios})
+    with ProgressBar() if progress else contextlib.nullcontext(Waiting()) as observer:
+        return _carry_out(order, observer)
+
+
+def open_run(folder: str | Path) -> Run:
+    """The run in a folder, finished or not."""
+    run = Run(folder)
+    Store(run.folder).close()
+    return run
+
+
+def _carry_out(order: Order, observer: Observer) -> Run:
+    run = Run(order.out or tempfile.mkdtemp(prefix="negobus-run-"))
+    if order.out is None:
+        weakref.finalize(run, shutil.rmtree, run.folder, ignore_errors=True)
+    _wait_for(order.play(run.folder, observer))
+    return run
+
+
+def _wait_for(work: Coroutine[None, None, None]) -> None:
+    """Run on a loop in another thread, because the caller's may be running one, as a notebook's always is."""
+    with contextlib.closing(asyncio.new_event_loop()) as loop, ThreadPoolExecutor(1) as thread:
+        task = loop.create_task(work)
+        try:
+            thread.submit(loop.run_until_complete, task).result()
+        finally:  # after an interrupt, leaving the block waits for the run to stop its processes
+            loop.call_soon_threadsafe(task.cancel)
+
+
+def _as_json(line: object) -> _Line:
+    return msgspec.json.decode(msgspec.json.encode(line), type=_Line)
+
+
+def _lines(lines: Iterable[object]) -> list[_Line]:
+    return list(map(_as_json, lines))

@@ -13,6 +13,15 @@ from negobus.utility import TOLERANCE, Utility, shared_utility
 from negobus_schemas.scenario import Additive, Curve, DiscreteIssue, Issue, RealIssue, Table, Value
 
 
+class AdditiveFunction(LinearAdditiveUtilityFunction):  # type: ignore[misc]
+    """NegMAS's own, but for a type check that takes 50 µs each time that the reservation value is read."""
+
+    @LinearAdditiveUtilityFunction.reserved_value.getter  # type: ignore[untyped-decorator]
+    def reserved_value(self) -> Any:
+        value = self._reserved_value
+        return value if isinstance(value, float | int) else super().reserved_value
+
+
 def outcome_space(domain: Domain) -> Any:
     return make_os([make_issue(_values(issue), name=issue.name) for issue in domain.issues], name="scenario")
 
@@ -22,7 +31,7 @@ def ufun(utility: Utility, reservation: float, space: Any) -> Any:
     spec = utility.spec
     if not isinstance(spec, Additive) or _is_capped(utility.domain, spec):
         return MappingUtilityFunction(utility.__call__, outcome_space=space, reserved_value=reservation)
-    return LinearAdditiveUtilityFunction(
+    return AdditiveFunction(
         list(map(_scores, utility.domain.issues, spec.terms)),
         [term.weight for term in spec.terms],
         spec.offset,

@@ -62,4 +62,4 @@ def tournament(
     scenarios = load_scenarios(scenario, domain, profiles)
     with ProgressBar() as progress:
         asyncio.run(execute(settings, scenarios, out, build(Setup, given), progress))
-    results(out, json)
+    results(out, json=json)

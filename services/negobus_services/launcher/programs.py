@@ -28,6 +28,6 @@ def command_of(entrant: Entrant) -> list[str] | None:
         problem = "is not executable" if program.is_file() else "was not found"
         raise InputError(
             f"the program {words[0]!r} of {entrant.agent!r} {problem}. The command runs without a shell: "
-            "name the interpreter, as in \"exec:node agent.js\", or use \"exec:sh -c '...'\"."
+            'name the interpreter, as in "exec:node agent.js", or use "exec:sh -c \'...\'".'
         )
     return [str(program), *words[1:]]

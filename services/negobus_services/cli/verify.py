@@ -1,0 +1,31 @@
+"""`negobus verify`: is a stored run what its moves say it is?"""
+
+from negobus.errors import RunError
+from negobus_services.cli import options, output
+from negobus_services.store import Store
+from negobus_services.verification import problems
+
+EXAMPLE = "Example: negobus verify runs/first"
+SHOWN = 20
+
+
+def verify(run: options.Run, json: options.Json = False) -> None:
+    """Replay a run's moves through the rules and score them again. Exits 1 on any difference."""
+    failed = 0
+    with Store(run) as store:
+        for number, found in enumerate(problems(store)):
+            failed += found.count
+            if json:
+                output.print_json([found])
+            elif number < SHOWN:
+                last = found.id + found.count - 1
+                ids = f"negotiation {last}" if found.count == 1 else f"negotiations {found.id} to {last}"
+                output.out.print(output.plain(f"{ids}: {found.problem}"))
+            elif number == SHOWN:
+                output.out.print("There are more, which --json lists.")
+        planned, missing = store.plan.size, store.plan.size - store.count()
+    if failed:
+        hint = " The command that made the run will play those that are missing." if missing > 0 else ""
+        raise RunError(f"{failed:,} of {planned:,} negotiations failed the check.{hint}")
+    if not json:
+        output.out.print(f"Verified {planned:,} of {planned:,} negotiations: every move and score replays.")

@@ -1,0 +1,110 @@
+"""Checks a stored run: replays each trace through the pure rules, and scores it again."""
+
+import math
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from itertools import chain
+
+import msgspec
+from msgspec import Struct
+
+from negobus.errors import InputError
+from negobus.rules import Negotiation, NotAllowed, replay
+from negobus_schemas.play import Asked, Ending, Moved
+from negobus_services.plan import Fixture, Plan
+from negobus_services.rows import Trace, make_row
+from negobus_services.store import Store
+
+CLOSE = 1e-9
+"""Another machine's arithmetic may differ in the last bits."""
+
+
+class Problem(Struct, frozen=True):
+    """What is wrong with negotiation `id`, or with `count` negotiations from that one on."""
+
+    id: int
+    problem: str
+    count: int = 1
+
+
+class _Mismatch(Exception):
+    pass
+
+
+def problems(store: Store) -> Iterator[Problem]:
+    """Every difference between what the run holds and what its plan and its moves call for."""
+    size, expected = store.plan.size, 0
+    for id in chain(store.ids(), [None]):
+        reached = size if id is None else min(id, size)
+        if reached > expected:
+            yield Problem(expected, "planned, but not stored", reached - expected)
+        expected = max(expected, reached + 1)
+        if id is None:
+            return
+        try:
+            _check(store, id)
+        except _Mismatch as mismatch:
+            yield Problem(id, str(mismatch))
+
+
+def _check(store: Store, id: int) -> None:
+    plan = store.plan
+    if not 0 <= id < plan.size:
+        raise _Mismatch("stored, but not planned")
+    try:
+        row, trace = store.row(id), store.trace(id)
+    except InputError:
+        raise _Mismatch("its trace is missing") from None
+    except (msgspec.DecodeError, zlib.error, sqlite3.DatabaseError, TypeError) as error:
+        raise _Mismatch(f"it cannot be read: {error}") from None
+    fixture = plan[id]
+    ending = _replayed(plan, fixture, trace)
+    _compare("the ending", trace.ending, ending)
+    _compare("the row", row, make_row(plan, fixture, ending))
+    # One legal offer in place of another breaks no rule and changes no score.
+    if not store.trace_is_intact(id):
+        raise _Mismatch("its trace has been altered: the checksum differs")
+
+
+def _replayed(plan: Plan, fixture: Fixture, trace: Trace) -> Ending:
+    game, stored = Negotiation(plan.scenarios[fixture.scenario], fixture.seats, fixture.terms), trace.ending
+    for event in trace.events:
+        if isinstance(event, Moved | Asked):
+            what = f"seat {event.seat}'s {'move' if isinstance(event, Moved) else 'question'} in step {event.step}"
+            try:
+                again = replay(game, event)
+            except (NotAllowed, IndexError) as error:
+                raise _Mismatch(f"{what} breaks the rules: {error}") from None
+            if again is None:
+                fault = game.ending and game.ending.fault
+                raise _Mismatch(f"{what} breaks the rules: {fault.reason if fault else 'the time was up'}")
+            if again != event:
+                _compare(what, event, again)
+    if game.ending is None:  # only a fault or the clock ends a negotiation without a move
+        if stored.steps:
+            game.get_ready(0)
+            game.get_ready(1)
+        if stored.fault is not None:
+            game.fault(stored.fault.seat, stored.fault.reason, stored.at)
+        else:
+            game.expire(stored.at)
+    if game.ending is None:
+        raise _Mismatch(f"its moves stop in step {game.turn // 2}, before any ending")
+    return game.ending
+
+
+def _compare(what: str, stored: Struct, due: Struct) -> None:
+    for name in stored.__struct_fields__:
+        was, now = getattr(stored, name), getattr(due, name)
+        if not _same(was, now):
+            shown = [msgspec.json.encode(value).decode() for value in (was, now)]
+            raise _Mismatch(f"{what} has {name} {shown[0]}, but the replay gives {shown[1]}")
+
+
+def _same(was: object, now: object) -> bool:
+    if isinstance(was, tuple) and isinstance(now, tuple):
+        return len(was) == len(now) and all(map(_same, was, now))
+    if isinstance(was, float) and isinstance(now, float):
+        return math.isclose(was, now, rel_tol=CLOSE, abs_tol=CLOSE)
+    return was == now
