@@ -16,6 +16,8 @@ BUILT_IN = {
     "micro": "baselines.reciprocal:Micro",
     "nash-seeker": "baselines.informed:NashSeeker",
     "rv-fitter": "baselines.informed:ReservationFitter",
+    "ava": "ava.agent:Ava",
+    "ava-paper": "ava.paper:AvaPaper",
 }
 
 

@@ -1,0 +1,49 @@
+"""The paper's bidding after its opening (§2.4): random bids, kept by their Nash product."""
+
+import numpy as np
+
+from negobus import Outcome, Utility
+from negobus.domain import Floats
+from negobus_agents.ava.opponent import FrequencyModel
+from negobus_agents.ava.search import ladder_rows
+
+BIDS_A_ROUND = 100
+KEPT = 100
+RESCORE_ROUNDS = 10
+TOP = 5
+
+
+class NashBidding:
+    """`kept` is the paper's bestGeneratedBids: outcomes, each with its Nash product when last scored."""
+
+    def __init__(self, utility: Utility, opponent: FrequencyModel, rng: np.random.Generator) -> None:
+        self._utility, self._opponent, self._rng = utility, opponent, rng
+        self.kept: dict[Outcome, float] = {}
+        self._rounds = 0
+
+    def bid(self, target: float) -> Outcome:
+        """Play one round. Targets should not rise: a bid kept from an earlier round may be offered."""
+        self._rounds += 1
+        if self._rounds % RESCORE_ROUNDS == 0:
+            products = self._nash_products(self._utility.domain.encode(self.kept))
+            self.kept = dict(zip(self.kept, products.tolist(), strict=True))
+        self._keep(*self._generate(target))
+        top = sorted(self.kept, key=self.kept.__getitem__, reverse=True)[:TOP]
+        return top[self._rng.integers(len(top))]
+
+    def _generate(self, target: float) -> tuple[Outcome, float]:
+        """The best of 100 bids drawn uniformly from those that meet the target, and its Nash product."""
+        ladder = self._utility.ladder
+        lowest = min(int(ladder.utilities.searchsorted(target)), len(ladder) - 1)
+        rungs = self._rng.integers(lowest, len(ladder), BIDS_A_ROUND)
+        products = ladder.utilities[rungs] * self._opponent(ladder_rows(self._utility, rungs))
+        best = products.argmax()
+        return ladder[int(rungs[best])], float(products[best])
+
+    def _keep(self, bid: Outcome, product: float) -> None:
+        self.kept[bid] = product
+        if len(self.kept) > KEPT:
+            del self.kept[min(reversed(self.kept), key=self.kept.__getitem__)]
+
+    def _nash_products(self, rows: Floats) -> Floats:
+        return self._utility.of_rows(rows) * self._opponent(rows)

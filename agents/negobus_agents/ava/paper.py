@@ -1,0 +1,43 @@
+"""Ava as published."""
+
+from negobus import Accept, Agent, Move, Offer, Turn, WalkAway
+from negobus_agents.ava.acceptance import KA, accepts, target_utility
+from negobus_agents.ava.bidding import NashBidding
+from negobus_agents.ava.linear_program import linear_program_utility
+from negobus_agents.ava.opponent import FrequencyModel
+
+OPENING = 0.2
+
+
+class AvaPaper(Agent):
+    """Ava as in its paper: a linear program for its user, and frequencies for its opponent.
+
+    `ka` is the share of its best utility at which its target starts. It asks no questions.
+    """
+
+    def __init__(self, ka: float = KA) -> None:
+        self.ka = ka
+
+    def on_start(self) -> None:
+        if self.ranking is None:
+            self._best = self.utility.best
+        else:
+            self.utility = linear_program_utility(self.domain, self.ranking)
+            self._best = self.ranking.outcomes[-1]  # the estimate may rate others above it, wrongly
+        self.opponent = FrequencyModel(self.domain)
+        self._bidding = NashBidding(self.utility, self.opponent, self.rng)
+
+    def respond(self, turn: Turn) -> Move:
+        most = self.utility(self._best)
+        if most < self.reservation:
+            return WalkAway()
+        if turn.offer is not None:
+            self.opponent.observe(turn.offer)
+        share = target_utility(1 - turn.progress, self.opponent.hardheadedness, self.ka)
+        target = max(self.reservation, most - (1 - share) * abs(most or 1))
+        bid = self._best if turn.progress < OPENING else self._bidding.bid(target)
+        if turn.offer is not None and accepts(
+            self.utility(turn.offer), target, self.utility(bid), self.reservation
+        ):
+            return Accept()
+        return Offer(bid)
