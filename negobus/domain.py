@@ -53,7 +53,7 @@ class Domain:
         if len(ordered) != len(self.issues):
             raise InputError(
                 f"the outcome has {len(ordered)} values, but there are {len(self.issues)} issues: "
-                f"{_some(self.names)}"
+                f"{some(self.names)}"
             )
         outcome = tuple(map(_legal_value, self.issues, self.positions, ordered))
         if len(self._checked) < MEMO_SIZE:
@@ -112,11 +112,18 @@ class Domain:
     def _in_order(self, values: Mapping[str, Value]) -> list[Value]:
         for name in values:
             if name not in self.names:
-                raise InputError(f"there is no issue {_brief(name)}; the issues are {_some(self.names)}")
+                raise InputError(f"there is no issue {brief(name)}; the issues are {some(self.names)}")
         for name in self.names:
             if name not in values:
                 raise InputError(f"the outcome has no value for issue {name!r}")
         return [values[name] for name in self.names]
+
+
+def value_count(issue: Issue) -> int:
+    """The values that an issue is listed as."""
+    if isinstance(issue, IntegerIssue):
+        return issue.high - issue.low + 1
+    return len(issue.values) if isinstance(issue, DiscreteIssue) else REAL_POINTS
 
 
 def _axis(issue: Issue) -> Sequence[Value]:
@@ -140,23 +147,25 @@ def _legal_value(issue: Issue, positions: dict[Value, int] | None, value: Value)
         assert positions is not None
         if value not in positions:
             raise InputError(
-                f"issue {issue.name!r} has no value {_brief(value)}; its values are {_some(issue.values)}"
+                f"issue {issue.name!r} has no value {brief(value)}; its values are {some(issue.values)}"
             )
         return issue.values[positions[value]]
     whole = isinstance(issue, IntegerIssue)
     if isinstance(value, str) or not issue.low <= value <= issue.high or (whole and value != int(value)):
         kind = "a whole number" if whole else "a number"
         raise InputError(
-            f"issue {issue.name!r} takes {kind} from {issue.low} to {issue.high}, not {_brief(value)}"
+            f"issue {issue.name!r} takes {kind} from {issue.low} to {issue.high}, not {brief(value)}"
         )
     return int(value) if whole else float(value)
 
 
-def _brief(value: object) -> str:
+def brief(value: object) -> str:
+    """A value as a message quotes it."""
     text = repr(value)
     return text if len(text) <= 80 else text[:77] + "..."
 
 
-def _some(values: Sequence[Value]) -> str:
-    shown = ", ".join(map(_brief, values[:8]))
-    return shown if len(values) <= 8 else f"{shown} and {len(values) - 8} more"
+def some(values: Sequence[Value], most: int = 8) -> str:
+    """The first few values, as a message lists them."""
+    shown = ", ".join(map(brief, values[:most]))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most} more"

@@ -1,0 +1,200 @@
+"""Choosing a domain and two profiles among the files of a folder."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+
+from negobus.errors import InputError
+from negobus.scenarios.document import Document, Role
+from negobus.scenarios.reading import read_text, warn
+from negobus.validation import check_issues, check_limit, check_profile, check_scenario, place
+from negobus_schemas.scenario import Issue, Profile, Scenario
+
+MAX_FILES = 1_000
+"""Files of the four formats that are looked through in one folder."""
+
+_READERS = {
+    ".toml": ("native", "NativeFile"),
+    ".xml": ("genius", "GeniusFile"),
+    ".json": ("geniusweb", "GeniusWebFile"),
+    ".yml": ("negmas_yaml", "NegmasFile"),
+    ".yaml": ("negmas_yaml", "NegmasFile"),
+}
+
+_BY_PRODUCTS = re.compile(r"\..*|_stats\..*|_info\..*|specials\.json|pareto.*\.xml", re.IGNORECASE)
+"""What operating systems and the formats' own tools leave beside a scenario."""
+
+
+def natural_order(paths: Iterable[Path]) -> list[Path]:
+    """S2 comes before S10."""
+
+    def key(path: Path) -> tuple[list[str | int], str]:
+        parts = re.split(r"([0-9]+)", path.name.casefold())
+        return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
+
+    return sorted(paths, key=key)
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            entries = natural_order(path.iterdir())
+            self.subfolders = [e for e in entries if not e.name.startswith(".") and e.is_dir()]
+            self._files = [e.name for e in entries if e.suffix.lower() in _READERS and e.is_file()]
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        self._opened: dict[str, Document] = {}
+        self._unreadable: dict[str, str] = {}
+
+    def holds_scenario(self) -> bool:
+        """An unreadable file may be a broken scenario, unless this folder is only the parent of others."""
+        return bool(self._documents or (self._unreadable and not self.subfolders))
+
+    def scenario(self, name: str, domain: str | None, profiles: Sequence[str] | None) -> Scenario:
+        if profiles is not None and (isinstance(profiles, str) or len(profiles) != 2):
+            raise InputError("name two profiles, one for each side")
+        source = self._named(domain, "domain") if domain else self._only_domain(profiles)
+        with place(self.path / source.name):
+            held = source.held_profiles()
+        if held is None:
+            sides = self._profile_files(source, profiles)
+            where = f"{self.path / source.name}, the domain of {sides[0].name} and {sides[1].name}"
+        else:
+            where = str(self.path / source.name)
+            with place(where):
+                sides = _pick_held(held, profiles)
+        with place(where):
+            issues = source.issues()
+            check_issues(issues)
+        chosen = self._read_profiles(source, issues, sides, held is not None)
+        scenario = Scenario(name, issues, chosen, source.description)
+        with place(self.path):
+            check_scenario(scenario)
+        for file, reason in self._unreadable.items():
+            warn(str(self.path / file), f"passed over: {reason}")
+        return scenario
+
+    def _read_profiles(
+        self, source: Document, issues: Sequence[Issue], sides: Sequence[Document], held: bool
+    ) -> tuple[Profile, ...]:
+        """What is wrong with both is told at once."""
+        profiles, complaints = [], []
+        for side in sides:
+            try:
+                profiles.append(side.profile(source, issues))
+                check_profile(profiles[-1], issues)
+            except InputError as error:
+                complaints.append(f"{self.path / (source if held else side).name}: {error}")
+        if complaints:
+            raise InputError("\n".join(dict.fromkeys(complaints)))
+        return tuple(profiles)
+
+    def _open(self, name: str) -> Document:
+        if name not in self._opened:
+            module, reader = _READERS[Path(name).suffix.lower()]
+            read: Callable[[str, str], Document] = getattr(import_module(f"{__package__}.{module}"), reader)
+            self._opened[name] = read(name, read_text(self.path / name))
+        return self._opened[name]
+
+    @cached_property
+    def _documents(self) -> list[Document]:
+        with place(self.path):
+            check_limit(len(self._files), MAX_FILES, "files to choose from")
+        documents = []
+        for name in self._files:
+            if not _BY_PRODUCTS.fullmatch(name):
+                try:
+                    documents.append(self._open(name))
+                except InputError as error:
+                    self._unreadable[name] = str(error)
+        return [document for document in documents if document.role]
+
+    def _all(self, role: Role, like: Document | None = None) -> list[Document]:
+        return [d for d in self._documents if d.role == role and (like is None or type(d) is type(like))]
+
+    def _matches(self, name: str) -> list[str]:
+        """A file may be named without its extension."""
+        return [name] if name in self._files else [file for file in self._files if Path(file).stem == name]
+
+    def _named(self, name: str, role: Role) -> Document:
+        matches = self._matches(name)
+        if len(matches) != 1:
+            choices = _listing(self._all(role)) or " none"
+            raise InputError(f"{self.path} has no file {name!r}. Its {role}s are:{choices}")
+        with place(self.path / matches[0]):
+            document = self._open(matches[0])
+            if document.role != role:
+                raise InputError(
+                    f"it is not a {role}" + (f", but a {document.role}" if document.role else "")
+                )
+        return document
+
+    def _only_domain(self, profiles: Sequence[str] | None) -> Document:
+        files = self._matches(profiles[0]) if profiles else []
+        with place(self.path / "".join(files[:1])):
+            like = self._open(files[0]) if len(files) == 1 else None
+        domains = self._all("domain", like) or self._all("domain")
+        if len(domains) > 1:
+            raise InputError(
+                f"{self.path} has {len(domains)} domains. Choose one with --domain FILE:{_listing(domains)}"
+                + ("" if profiles else self._profile_advice())
+            )
+        if domains:
+            return domains[0]
+        embedding = [d for d in self._all("profile", like) if d.name.lower().endswith(".json")]
+        if not embedding or self._unreadable:
+            raise self._lack("no domain" if self._documents else "no scenario in TOML, XML, JSON or YAML")
+        return like or embedding[0]
+
+    def _profile_advice(self) -> str:
+        found = self._all("profile")
+        return f"\nand two profiles with --profiles P Q:{_listing(found)}" if len(found) > 2 else ""
+
+    def _profile_files(self, domain: Document, names: Sequence[str] | None) -> list[Document]:
+        sides = [self._named(name, "profile") for name in names] if names else self._all("profile", domain)
+        if len(sides) < 2:
+            raise self._lack(f"only one profile, {sides[0].name}" if sides else "no profile")
+        if len(sides) > 2:
+            raise InputError(f"{self.path} has {_too_many(sides)}")
+        for side in sides:
+            if type(side) is not type(domain):
+                raise InputError(f"{self.path / side.name} is not in the format of its domain, {domain.name}")
+        return sides
+
+    def _lack(self, what: str) -> InputError:
+        """A file that could not be read is the likely cause of whatever is missing."""
+        if self._unreadable:
+            causes = [f"{self.path / name}: {reason}" for name, reason in self._unreadable.items()]
+            return InputError("\n".join(causes[:10]))
+        strays = [document for document in self._opened.values() if document.role is None]
+        others = f". These are neither a domain nor a profile:{_listing(strays)}" if strays else ""
+        if not self._documents and self.subfolders:
+            others += f". Name a folder inside it, such as {self.subfolders[0]}"
+        return InputError(f"{self.path} has {what}{others}")
+
+
+def _pick_held(held: Sequence[Document], names: Sequence[str] | None) -> Sequence[Document]:
+    if len(held) < 2:
+        raise InputError(f"it needs a [profiles.NAME] table for each of the two sides, and has {len(held)}")
+    if names is None:
+        if len(held) > 2:
+            raise InputError(f"it has {_too_many(held)}")
+        return held
+    by_name = {document.name: document for document in held}
+    for name in names:
+        if name not in by_name:
+            raise InputError(f"it has no profile {name!r}. Its profiles are:{_listing(held)}")
+    return [by_name[name] for name in names]
+
+
+def _too_many(profiles: Sequence[Document]) -> str:
+    return f"{len(profiles)} profiles. Choose two with --profiles P Q:{_listing(profiles)}"
+
+
+def _listing(documents: Sequence[Document], most: int = 100) -> str:
+    names = "".join(f"\n  {shlex.quote(document.name[:200])}" for document in documents[:most])
+    return names if len(documents) <= most else f"{names}\n  and {len(documents) - most:,} more"

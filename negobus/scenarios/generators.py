@@ -1,0 +1,124 @@
+"""Random scenarios. The one at a given index depends on the seed alone, not on how many are drawn."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from negobus.analysis import Front
+from negobus.domain import Domain, Floats
+from negobus.errors import InputError
+from negobus.utility import Utility
+from negobus.validation import MAX_ISSUES, MAX_VALUES
+from negobus_schemas.scenario import Additive, DiscreteIssue, Profile, Scenario, Table
+
+SIZES = range(900, 1101)
+SHAPES = [shape for shape in itertools.product((9, 10, 11), repeat=3) if math.prod(shape) in SIZES]
+FRONT_SHARES = (0.005, 0.25)
+KINDS = {"one issue": 0.70, "three issues": 0.20, "all on the front": 0.05, "zero-sum": 0.05}
+CURVED_SHARE = 0.25
+
+NASH_MARGIN = 0.001
+"""A reservation value stays this far below its side's Nash utility, so that a deal can pay both."""
+
+GRID = 10**6
+"""A front's points are distinct multiples of 1 / GRID along one axis, so that no two are near enough to tie."""
+
+
+def anl2024(count: int, seed: int) -> Iterator[Scenario]:
+    """Scenarios distributed as those of the Automated Negotiation League 2024."""
+    for index, rng in _streams(count, seed):
+        kind = list(KINDS)[rng.choice(len(KINDS), p=list(KINDS.values()))]
+        tables = [_one_issue(rng, kind)] if kind != "three issues" else _three_issues(rng)
+        weights = rng.dirichlet(np.ones(len(tables))) if len(tables) > 1 else np.ones(1)
+        description = f"ANL 2024 style, {kind}; number {index} of seed {seed}."
+        yield _scenario(rng, f"anl2024_{index:04}", description, tables, np.array([weights, weights]))
+
+
+def additive(
+    count: int, seed: int, issues: int = 5, values: int = 5, conflict: float = 0.5
+) -> Iterator[Scenario]:
+    """Additive scenarios in which each side has its own weights, and utilities that span 0 to 1.
+
+    At a `conflict` of 0 both sides order each issue's values alike, at 0.5 independently, and at 1 in reverse.
+    """
+    if not 1 <= issues <= MAX_ISSUES:
+        raise InputError(f"--issues must be from 1 to {MAX_ISSUES}, not {issues}")
+    if not 2 <= values <= MAX_VALUES // issues:
+        raise InputError(
+            f"--values must be from 2 to {MAX_VALUES // issues:,} with {issues} issues, not {values}"
+        )
+    if not 0 <= conflict <= 1:
+        raise InputError(f"--conflict must be from 0 to 1, not {conflict}")
+    agreement = 1 - 2 * conflict
+    for index, rng in _streams(count, seed):
+        first, noise = rng.random((2, issues, values))
+        scores = np.stack([first, agreement * first + math.sqrt(1 - agreement**2) * noise], axis=2)
+        scores -= scores.min(axis=1, keepdims=True)
+        scores = (scores / scores.max(axis=1, keepdims=True)).round(6)
+        description = f"Additive, conflict {conflict:g}; number {index} of seed {seed}."
+        weights = rng.dirichlet(np.ones(issues), size=2)
+        yield _scenario(rng, f"additive_{index:04}", description, list(scores), weights)
+
+
+def _streams(count: int, seed: int) -> Iterator[tuple[int, np.random.Generator]]:
+    if seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {seed}")
+    return ((index, np.random.default_rng([index, seed])) for index in range(count))
+
+
+def _one_issue(rng: np.random.Generator, kind: str) -> Floats:
+    size = int(rng.integers(SIZES.start, SIZES.stop))
+    if kind != "one issue":
+        return rng.permutation(_front(rng, size, straight=kind == "zero-sum"))
+    fewest, most = math.ceil(FRONT_SHARES[0] * size), math.floor(FRONT_SHARES[1] * size)
+    front = _front(rng, int(rng.integers(fewest, most + 1)))
+    # Each other outcome is a point of the front made worse for one side or, half of the time, for both.
+    others = rng.choice(front[(front > 0).all(axis=1)], size - len(front))
+    worse = rng.choice(np.array([[1, 0], [0, 1], [1, 1], [1, 1]]), len(others))
+    others *= 1 - worse * rng.uniform(1e-4, 1, others.shape)
+    return rng.permutation(np.vstack([front, others]))
+
+
+def _three_issues(rng: np.random.Generator) -> list[Floats]:
+    shape = SHAPES[rng.integers(len(SHAPES))]
+    return [rng.permutation(_front(rng, size, straight=rng.random() < 1 / 3)) for size in shape]
+
+
+def _front(rng: np.random.Generator, size: int, straight: bool = False) -> Floats:
+    """Points that fall from (0, 1) to (1, 0): along a line, a curve, or two to five segments."""
+    xs = np.concatenate([[0], np.sort(rng.choice(GRID - 1, size - 2, replace=False)) + 1, [GRID]]) / GRID
+    if straight:
+        return np.column_stack([xs, 1 - xs])
+    if rng.random() < CURVED_SHARE:
+        ys = 1 - xs ** math.exp(rng.uniform(math.log(0.1), math.log(6)))
+    else:
+        segments = int(rng.integers(2, 6))
+        ys = np.interp(xs, _knots(rng, segments), _knots(rng, segments)[::-1])
+    # A trace of slope keeps the points of a nearly flat stretch from dominating one another.
+    return np.column_stack([xs, 0.999 * ys + 0.001 * (1 - xs)])
+
+
+def _knots(rng: np.random.Generator, segments: int) -> Floats:
+    inner = np.arange(1, segments) / segments + rng.uniform(-0.15, 0.15, segments - 1)
+    return np.concatenate([[0.0], np.sort(inner), [1.0]])
+
+
+def _scenario(
+    rng: np.random.Generator, name: str, description: str, tables: list[Floats], weights: Floats
+) -> Scenario:
+    """`tables` has both sides' scores for each issue, and `weights` a row for each side."""
+    issues = tuple(
+        DiscreteIssue(f"issue{i + 1}", tuple(f"v{v + 1}" for v in range(len(table))))
+        for i, table in enumerate(tables)
+    )
+    specs = [
+        Additive(tuple(Table(w, tuple(t[:, side].tolist())) for w, t in zip(row, tables, strict=True)))
+        for side, row in enumerate(weights.tolist())
+    ]
+    domain = Domain(issues)
+    front = Front(*(Utility(domain, spec) for spec in specs))
+    reservations = rng.random(2) * np.maximum(front.points[front.nash()] - NASH_MARGIN, 0)
+    profiles = tuple(map(Profile, ("first", "second"), specs, reservations.tolist()))
+    return Scenario(name, issues, profiles, description)

@@ -1,0 +1,271 @@
+"""Genius XML, read to the utilities that Genius 10.4 gives."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from negobus.domain import brief
+from negobus.errors import InputError
+from negobus.scenarios import markup
+from negobus.scenarios.document import Document, Role
+from negobus.scenarios.markup import Element
+from negobus.scenarios.reading import distinct, number, warn, whole_number
+from negobus.validation import MAX_ISSUES, check_issue, check_limit, place
+from negobus_schemas.limits import MAX_RANKING
+from negobus_schemas.scenario import (
+    Additive,
+    Bound,
+    Box,
+    Curve,
+    DiscreteIssue,
+    IntegerIssue,
+    Issue,
+    Nonlinear,
+    Profile,
+    RealIssue,
+    Table,
+)
+
+SMALLEST_MAXIMUM = 1e-5
+"""An issue whose evaluations all lie below this is worth nothing."""
+
+DEFAULT_COMPARISONS = 10
+
+KINDS: dict[type, str] = {DiscreteIssue: "discrete", IntegerIssue: "integer", RealIssue: "real"}
+
+Points = tuple[tuple[float, float], ...]
+
+
+class GeniusFile(Document):
+    """Only the opening tag is read at first, so that a broken profile is refused and not passed over."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name, self._text = name, text
+        roles: dict[str, Role] = {"negotiation_template": "domain", "utility_space": "profile"}
+        self.role = roles.get(markup.parse(text, root_only=True).tag)
+        self._indices: list[int] = []
+
+    def issues(self) -> tuple[Issue, ...]:
+        elements = _below(markup.parse(self._text), "issue")
+        check_limit(len(elements), MAX_ISSUES, "issues")
+        # Genius tells issues apart by index, so their names may repeat.
+        names = distinct(element.get("name") or f"issue {element.get('index')}" for element in elements)
+        issues: dict[int, Issue] = {}
+        for name, element in zip(names, elements, strict=True):
+            with place(f"issue {brief(name)}"):
+                index = _index(element)
+                if index in issues:
+                    raise InputError(f"its index {index} is also that of issue {brief(issues[index].name)}")
+                issues[index] = _issue(name, element)
+        self._indices = list(issues)
+        return tuple(issues.values())
+
+    def profile(self, domain: Document, issues: Sequence[Issue]) -> Profile:
+        assert isinstance(domain, GeniusFile)
+        root, by_index = markup.parse(self._text), dict(zip(domain._indices, issues, strict=True))
+        kind = (root.get("type") or "").lower()
+        if kind == "constraint":
+            raise InputError(
+                'profiles of type="constraint" hold ranks and rules, not utilities, and are not read'
+            )
+        discount = self._setting(root, "discount_factor", 1.0)
+        profile = Profile(
+            self.name,
+            _nonlinear(root, list(by_index)) if kind == "nonlinear" else _additive(root, by_index),
+            self._setting(root, "reservation", 0.0),
+            discount if 0 < discount <= 1 else 1.0,
+        )
+        if kind != "uncertain":
+            return profile
+        asked = int(self._setting(root, "comparisons", DEFAULT_COMPARISONS))
+        ranking = min(max(asked, 2), MAX_RANKING)
+        if ranking != asked:
+            warn(
+                self.name, f"a ranking holds from 2 to {MAX_RANKING:,} outcomes, so {asked} becomes {ranking}"
+            )
+        return replace(
+            profile, ranking=ranking, elicitation_cost=self._setting(root, "elicitation_cost", 0.0)
+        )
+
+    def _setting(self, root: Element, tag: str, default: float) -> float:
+        """Each level's first element counts, and a later level overrides an earlier one."""
+        found = [element for parent in root.walk() if (element := parent.first(tag)) is not None]
+        if not found:
+            return default
+        try:
+            return number(found[-1].get("value") or found[-1].text, f"<{tag}>")
+        except InputError as error:
+            warn(self.name, f"{error}; it is read as {default:g}, as in Genius")
+            return default
+
+
+def _below(parent: Element, tag: str) -> list[Element]:
+    """The elements with this tag in the tree of objectives. Similarity functions nest others."""
+    found = []
+    for child in parent.children:
+        if child.tag == tag:
+            found.append(child)
+        elif child.tag in ("utility_space", "objective"):
+            found += _below(child, tag)
+    return found
+
+
+def _index(element: Element) -> int:
+    return whole_number(element.get("index"), f"the index of <{element.tag}>")
+
+
+def _kind(element: Element) -> str:
+    kind = (element.get("type") or "").lower()
+    return kind if kind in KINDS.values() else "discrete"
+
+
+def _attribute(element: Element, name: str) -> float:
+    return number(element.get(name), f"the {name} of <{element.tag}>")
+
+
+def _child(element: Element, tag: str) -> Element:
+    child = element.first(tag)
+    if child is None:
+        raise InputError(f"it has no <{tag}>")
+    return child
+
+
+def _value(item: Element) -> str:
+    value = item.get("value")
+    if value is None:
+        raise InputError("an <item> has no value")
+    return value
+
+
+def _issue(name: str, element: Element) -> Issue:
+    ends = ("lowerbound", "upperbound")
+    issue: Issue
+    match _kind(element):
+        case "integer":
+            issue = IntegerIssue(name, *(whole_number(element.get(e), f"the {e} of <issue>") for e in ends))
+        case "real":
+            issue = RealIssue(name, *(_attribute(_child(element, "range"), end) for end in ends))
+        case _:
+            issue = DiscreteIssue(name, tuple(map(_value, element.all("item"))))
+    check_issue(issue)
+    return issue
+
+
+def _additive(root: Element, issues: dict[int, Issue]) -> Additive:
+    elements = {_index(element): element for element in _below(root, "issue")}
+    weights = {_index(element): element.get("value") for element in _below(root, "weight")}
+    terms: list[Table | Curve] = []
+    for index, issue in issues.items():
+        with place(f"issue {brief(issue.name)}"):
+            if index not in elements:
+                raise InputError(f"the profile has no issue with its index, {index}")
+            element = elements[index]
+            if _kind(element) != KINDS[type(issue)]:
+                kind = brief(element.get("type") or "discrete")
+                raise InputError(
+                    f"it is {KINDS[type(issue)]} in the domain, but of type {kind} in the profile"
+                )
+            weight = number(weights.get(index), "its weight")
+            if isinstance(issue, DiscreteIssue):
+                terms.append(Table(weight, _scores(element, issue)))
+            elif isinstance(issue, IntegerIssue):
+                terms.append(Curve(weight, _integer_points(element, issue)))
+            else:
+                terms.append(Curve(weight, _real_points(_child(element, "evaluator"), issue)))
+    return Additive(tuple(terms), cap=1.0)
+
+
+def _scores(element: Element, issue: DiscreteIssue) -> tuple[float, ...]:
+    evaluations: dict[object, float] = {}
+    for item in element.all("item"):
+        if item.get("evaluation") not in (None, "null"):
+            value = _value(item)
+            evaluations[value] = number(item.get("evaluation"), f"the evaluation of {brief(value)}")
+    for wanted in issue.values:
+        if wanted not in evaluations:
+            raise InputError(f"the value {brief(wanted)} has no evaluation")
+    largest = max(evaluations.values())
+    return tuple(
+        evaluations[value] / largest if largest >= SMALLEST_MAXIMUM else 0.0 for value in issue.values
+    )
+
+
+def _integer_points(element: Element, issue: IntegerIssue) -> Points:
+    origin, evaluator = _attribute(element, "lowerbound"), element.first("evaluator")
+    if evaluator is None:
+        return _clamped_line(issue, 0.0, 0.0, origin)
+    return _clamped_line(issue, _attribute(evaluator, "offset"), _attribute(evaluator, "slope"), origin)
+
+
+def _real_points(evaluator: Element, issue: RealIssue) -> Points:
+    def parameters(count: int) -> list[float]:
+        return [_attribute(evaluator, f"parameter{i}") for i in range(count)]
+
+    match (evaluator.get("ftype") or "").lower():
+        case "constant":
+            return ((issue.low, parameters(1)[0]),)
+        case "linear":
+            offset, slope = parameters(2)
+            return _clamped_line(issue, offset, slope, 0.0)
+        case "triangular":
+            corners = parameters(3)
+            return _traced(issue, partial(_triangle, *corners), corners)
+    raise InputError(f"its ftype must be linear, triangular or constant, not {brief(evaluator.get('ftype'))}")
+
+
+def _clamped_line(issue: IntegerIssue | RealIssue, offset: float, slope: float, origin: float) -> Points:
+    points = {float(x): min(1.0, max(0.0, offset + slope * (x - origin))) for x in (issue.low, issue.high)}
+    for level in (0.0, 1.0) if slope else ():
+        x = origin + (level - offset) / slope
+        if issue.low < x < issue.high:
+            points[x] = level
+    return tuple(sorted(points.items()))
+
+
+def _triangle(low: float, high: float, peak: float, x: float) -> float:
+    if low <= x < peak:
+        return (x - low) / (peak - low)
+    return 1 - (x - peak) / (high - peak) if low <= x < high else 0.0
+
+
+def _traced(issue: RealIssue, score: Callable[[float], float], corners: Sequence[float]) -> Points:
+    """A triangle whose peak is not between its feet jumps, which takes a point just before the corner."""
+    xs = {issue.low, issue.high}
+    for x in corners:
+        if issue.low < x <= issue.high:
+            before = math.nextafter(x, -math.inf)
+            xs |= {x, before} if abs(score(x) - score(before)) > 1e-9 else {x}
+    return tuple((x, score(x)) for x in sorted(xs))
+
+
+def _nonlinear(root: Element, indices: list[int]) -> Nonlinear:
+    utility = _child(_child(root, "objective"), "utility")
+    positions = {index: position for position, index in enumerate(indices)}
+    boxes = tuple(_boxes(_child(utility, "ufun"), positions, 1.0))
+    return Nonlinear(boxes, _attribute(utility, "maxutility"), cap=1.0)
+
+
+def _boxes(ufun: Element, positions: dict[int, int], scale: float) -> Iterator[Box]:
+    """The weight of an inner <ufun> counts, and that of the outermost does not."""
+    aggregation = (ufun.get("aggregation") or "sum").lower()
+    if aggregation != "sum":
+        raise InputError(f'only aggregation="sum" is read, not {brief(aggregation)}')
+    for rectangle in ufun.all("hyperrectangle"):
+        excludes = rectangle.all("excludes")
+        bounds = tuple(_bound(element, positions) for element in excludes or rectangle.all("includes"))
+        yield Box(scale * _weight(rectangle) * _attribute(rectangle, "utility"), bounds, inside=not excludes)
+    for inner in ufun.all("ufun"):
+        yield from _boxes(inner, positions, scale * _weight(inner))
+
+
+def _weight(element: Element) -> float:
+    return 1.0 if element.get("weight") is None else _attribute(element, "weight")
+
+
+def _bound(element: Element, positions: dict[int, int]) -> Bound:
+    index = _index(element)
+    if index not in positions:
+        raise InputError(f"a <hyperRectangle> bounds index {index}, and the domain has no such issue")
+    return Bound(positions[index], _attribute(element, "min"), _attribute(element, "max"))

@@ -1,0 +1,95 @@
+"""XML as Genius reads it: bare ampersands and missing spaces pass, and no entity is ever declared."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+
+from negobus.errors import InputError
+from negobus.scenarios.reading import MAX_NESTING, too_deep
+
+# HTML knows many more names than XML does, and would read "Bed&notes" as "Bed¬es".
+_BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});)")
+
+
+@dataclass(slots=True)
+class Element:
+    """Tags and the names of attributes are in lower case."""
+
+    tag: str
+    attributes: dict[str, str | None]
+    children: list["Element"] = field(default_factory=list)
+    text: str = ""
+
+    def get(self, name: str) -> str | None:
+        return self.attributes.get(name)
+
+    def all(self, tag: str) -> list["Element"]:
+        """The direct children with this tag."""
+        return [child for child in self.children if child.tag == tag]
+
+    def first(self, tag: str) -> "Element | None":
+        return next((child for child in self.children if child.tag == tag), None)
+
+    def walk(self) -> Iterator["Element"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+class _Done(Exception):
+    """Genius reads no further than the end of the root element."""
+
+
+class _Builder(HTMLParser):
+    def __init__(self, root_only: bool) -> None:
+        super().__init__()
+        self.root: Element | None = None
+        self.open: list[Element] = []
+        self._root_only = root_only
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        element = Element(tag, dict(attrs))
+        if self.open:
+            self.open[-1].children.append(element)
+        else:
+            self.root = element
+        if self._root_only:
+            raise _Done
+        self.open.append(element)
+        if len(self.open) > MAX_NESTING:
+            raise too_deep()
+
+    def handle_endtag(self, tag: str) -> None:
+        if not self.open or self.open[-1].tag != tag:
+            due = f"</{self.open[-1].tag[:40]}>" if self.open else "an opening tag"
+            raise InputError(f"line {self.getpos()[0]}: </{tag[:40]}> stands where {due} is due")
+        self.open.pop()
+        if not self.open:
+            raise _Done
+
+    def handle_data(self, data: str) -> None:
+        if self.open and not self.open[-1].text:
+            self.open[-1].text = data.strip()
+
+    def handle_decl(self, decl: str) -> None:
+        if "<!ENTITY" in decl.upper():
+            raise InputError(
+                f"line {self.getpos()[0]}: it declares an entity, and entities are never expanded"
+            )
+
+
+def parse(text: str, root_only: bool = False) -> Element:
+    """The root element; with `root_only`, just its opening tag."""
+    builder = _Builder(root_only)
+    try:
+        # Without close(), the parser stops at an unfinished tag instead of retrying it at every character.
+        builder.feed(_BARE_AMPERSAND.sub("&amp;", text))
+    except _Done:
+        assert builder.root is not None
+        return builder.root
+    except AssertionError:
+        raise InputError(f"line {builder.getpos()[0]}: a declaration is malformed") from None
+    if builder.root is None:
+        raise InputError("it holds no XML element")
+    raise InputError(f"line {builder.getpos()[0]}: the file ends before </{builder.open[-1].tag[:40]}>")

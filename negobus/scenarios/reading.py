@@ -1,0 +1,96 @@
+"""What the readers of all formats share: a file's text, its limits, and numbers."""
+
+import logging
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from negobus.domain import brief
+from negobus.errors import InputError
+from negobus.validation import check_limit, check_numbers
+
+MAX_FILE_BYTES = 8 * 2**20
+MAX_NESTING = 32
+
+_NUMBER = re.compile(r"\s*+[-+]?+(\d++\.?+\d*+|\.\d++)([eE][-+]?+\d++)?+\s*+", re.ASCII)
+
+
+def read_text(path: Path) -> str:
+    try:
+        check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes in the file")
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(error.strerror or str(error)) from None
+    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "cp1252", "utf_16"]).best()
+    if match is None:
+        raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
+    return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def too_deep() -> InputError:
+    return InputError(f"it is nested more than {MAX_NESTING} levels deep, which is the limit")
+
+
+def check_nesting(data: object) -> None:
+    level: list[Any] = [data]
+    for _ in range(MAX_NESTING + 1):
+        nests = [item for item in level if isinstance(item, dict | list)]
+        if not nests:
+            return
+        level = [child for nest in nests for child in (nest.values() if isinstance(nest, dict) else nest)]
+    raise too_deep()
+
+
+def number(value: object, what: str) -> float:
+    """A finite number, whether the format holds it as one or as text."""
+    if value is None:
+        raise InputError(f"{what} is missing")
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        value = float(value)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise InputError(f"{what} must be a number, not {brief(value)}")
+    check_numbers([value], what)
+    return float(value)
+
+
+def whole_number(value: object, what: str) -> int:
+    result = number(value, what)
+    if not result.is_integer():
+        raise InputError(f"{what} must be a whole number, not {brief(value)}")
+    return int(result)
+
+
+def mapping(value: object, what: str) -> dict[Any, Any]:
+    if not isinstance(value, dict):
+        raise InputError(
+            f"{what} is missing" if value is None else f"{what} must hold keys, not {brief(value)}"
+        )
+    return value
+
+
+def sequence(value: object, what: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise InputError(
+            f"{what} is missing" if value is None else f"{what} must be a list, not {brief(value)}"
+        )
+    return value
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with a number after any that came up before."""
+    taken: dict[str, None] = {}
+    for name in names:
+        candidate, count = name, 1
+        while candidate in taken:
+            count += 1
+            candidate = f"{name} ({count})"
+        taken[candidate] = None
+    return list(taken)
+
+
+def warn(file: str, message: str) -> None:
+    """Tell of something in a file that is passed over, as the format's own tool does in silence."""
+    logging.getLogger("negobus.scenarios").warning("warning: %s: %s", brief(file), message)
