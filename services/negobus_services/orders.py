@@ -56,8 +56,8 @@ def prepare(values: Mapping[str, Any], single: bool = False) -> Order:
         if value is not None
     }
     if isinstance(values.get("steps"), str):
-        values["steps"] = step_limits(values["steps"])
-    check_rules(values.get("rules", "private"))
+        values["steps"] = _step_limits(values["steps"])
+    _check_rules(values.get("rules", "private"))
     sources, classes = build(_Sources, values), _Classes()
     entrants = [_entrant(agent, classes) for agent in sources.agents]
     focus = [classes.name(agent) if isinstance(agent, type) else agent for agent in values.get("focus", [])]
@@ -93,7 +93,7 @@ def read_settings(file: Path) -> dict[str, Any]:
     return values
 
 
-def step_limits(text: str) -> int | tuple[int, int]:
+def _step_limits(text: str) -> int | tuple[int, int]:
     low, dots, high = text.partition("..")
     try:
         return (int(low), int(high)) if dots else int(low)
@@ -103,7 +103,7 @@ def step_limits(text: str) -> int | tuple[int, int]:
         ) from None
 
 
-def check_rules(rules: object) -> None:
+def _check_rules(rules: object) -> None:
     if rules not in get_args(Rules):
         raise InputError(f"--rules must be one of {', '.join(get_args(Rules))}, not {rules!r}")
 

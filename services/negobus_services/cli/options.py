@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from negobus.errors import InputError
-from negobus_schemas.play import Rules
+from negobus_services.orders import NAMES
 
-AGENT_HELP = 'A built-in name, FILE.py:Class, module:Class or remote:NAME; in full, LABEL=AGENT{"param": 1}.'
+AGENT_HELP = (
+    "A built-in name, FILE.py:Class, module:Class, negmas:module.Class, exec:COMMAND or remote:NAME; "
+    'in full, LABEL=AGENT{"param": 1}.'
+)
 
 Run = Annotated[Path, Argument(metavar="RUN", help="The folder that was given as --out.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
@@ -54,20 +56,5 @@ Grace = Annotated[
 
 
 def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were typed, in the form that settings take."""
-    typed = {name: value for name, value in arguments.items() if value is not None}
-    if "steps" in typed:
-        typed["steps"] = _steps(typed["steps"])
-    if typed.get("rules", "private") not in get_args(Rules):
-        raise InputError(f"--rules must be one of {', '.join(get_args(Rules))}, not {typed['rules']!r}")
-    return typed
-
-
-def _steps(text: str) -> int | tuple[int, int]:
-    low, dots, high = text.partition("..")
-    try:
-        return (int(low), int(high)) if dots else int(low)
-    except ValueError:
-        raise InputError(
-            f"--steps must be a whole number or a range such as 10..1000, not {text!r}"
-        ) from None
+    """The settings among the options that were typed."""
+    return {name: value for name, value in arguments.items() if name in NAMES and value is not None}

@@ -8,13 +8,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from negobus.scenarios import load_scenario
 from negobus_schemas.scenario import Scenario
 from negobus_services.cli import options, output
 from negobus_services.cli.commentary import Commentary, Waiting, conclude
-from negobus_services.entrants import Entrant
+from negobus_services.orders import prepare
 from negobus_services.runner import Setup, execute
-from negobus_services.settings import Settings, build
+from negobus_services.settings import Settings
 from negobus_services.store import Store
 
 EXAMPLE = "Example: negobus play boulware conceder --scenario job_offer --steps 20"
@@ -44,11 +43,8 @@ def play(
     json: options.Json = False,
 ) -> None:
     """Play one negotiation. A takes the first profile and opens."""
-    given = options.given(locals())
-    settings = build(
-        Settings, given | {"entrants": [Entrant.parse(first), Entrant.parse(second)], "single": True}
-    )
-    show(settings, load_scenario(scenario, domain, profiles), out, build(Setup, given), json)
+    order = prepare(options.given(locals()) | {"agents": [first, second], "scenarios": scenario}, single=True)
+    show(order.settings, order.scenarios[0], order.out, order.setup, json)
 
 
 def show(settings: Settings, scenario: Scenario, out: Path | None, setup: Setup, json: bool = False) -> None:

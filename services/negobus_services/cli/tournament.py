@@ -7,13 +7,10 @@ from typing import Annotated
 from typer import Option
 
 from negobus.errors import InputError
-from negobus.scenarios import load_scenarios
 from negobus_services.cli import options
 from negobus_services.cli.progress import ProgressBar
 from negobus_services.cli.results import results
-from negobus_services.entrants import Entrant
-from negobus_services.runner import Setup, execute
-from negobus_services.settings import Settings, build
+from negobus_services.orders import prepare, read_settings
 
 EXAMPLE = "Example: negobus tournament --agent boulware --agent micro --scenario job_offer --out runs/first"
 
@@ -25,6 +22,9 @@ def tournament(
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="RUN", help="The run's folder. The same command resumes.")
+    ] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Read settings from a TOML file. Flags override it.")
     ] = None,
     focus: Annotated[
         list[str] | None, Option(metavar="A", help="Play only pairs that hold this entrant.")
@@ -55,11 +55,12 @@ def tournament(
     json: options.Json = False,
 ) -> None:
     """Play every pair of agents on every scenario, in both seats and with both profiles."""
-    given = options.given(locals())
-    if not scenario or out is None:
-        raise InputError("a tournament needs --scenario DIR and --out RUN")
-    settings = build(Settings, given | {"entrants": [Entrant.parse(text) for text in agent or []]})
-    scenarios = load_scenarios(scenario, domain, profiles)
+    typed = options.given(locals() | {"agents": agent, "scenarios": scenario})
+    values = (read_settings(config) if config else {}) | typed
+    if "out" not in values:
+        raise InputError("a tournament needs a folder to keep its results in: add --out RUN")
+    order = prepare(values)
+    assert order.out is not None
     with ProgressBar() as progress:
-        asyncio.run(execute(settings, scenarios, out, build(Setup, given), progress))
-    results(out, json=json)
+        asyncio.run(order.play(order.out, progress))
+    results(order.out, json=json)
