@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint peers
+.PHONY: demo test lint negmas peers
 
 demo: .venv/.installed
 	$(BIN)/negobus demo
@@ -15,6 +15,15 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# NegMAS alone is enough for the tests of the bridge.
+negmas: .venv/.dev
+	$(PIP) negmas
+
+# The published agents that the benchmarks play against. The ANL packages need only what is listed.
+peers: negmas
+	$(PIP) negmas-genius-agents==0.3.0 tensorflow-cpu==2.22.0 keras==3.12.0 torch multiprocess
+	$(PIP) --no-deps anl==0.1.13 anl-agents==0.2.0 anl2025==0.1.7
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
