@@ -1,22 +1,50 @@
 """Structured log lines, sent through `logging` so that the program that embeds us decides where they go."""
 
 import logging
-from typing import cast
+from functools import cache
+from typing import Any
 
-import structlog
+
+class Logger:
+    """structlog takes a tenth of a second to import, so a process that logs nothing never does."""
+
+    def __init__(self, name: str) -> None:
+        self._logger = logging.getLogger(name)
+
+    def debug(self, event: str, **fields: Any) -> None:
+        self._log(logging.DEBUG, event, fields)
+
+    def info(self, event: str, **fields: Any) -> None:
+        self._log(logging.INFO, event, fields)
+
+    def warning(self, event: str, **fields: Any) -> None:
+        self._log(logging.WARNING, event, fields)
+
+    def error(self, event: str, **fields: Any) -> None:
+        self._log(logging.ERROR, event, fields)
+
+    def exception(self, event: str, **fields: Any) -> None:
+        self.error(event, exc_info=True, **fields)
+
+    def _log(self, level: int, event: str, fields: dict[str, Any]) -> None:
+        if self._logger.isEnabledFor(level):
+            _structured(self._logger).log(level, event, **fields)
 
 
-def get_logger(name: str) -> structlog.stdlib.BoundLogger:
-    logger = structlog.wrap_logger(
-        logging.getLogger(name),
-        wrapper_class=structlog.stdlib.BoundLogger,
-        processors=[
-            structlog.stdlib.filter_by_level,
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
-            structlog.dev.ConsoleRenderer(
-                colors=False, pad_event_to=0, exception_formatter=structlog.dev.plain_traceback
-            ),
-        ],
+def get_logger(name: str) -> Logger:
+    return Logger(name)
+
+
+@cache
+def _structured(logger: logging.Logger) -> Any:
+    import structlog
+
+    renderer = structlog.dev.ConsoleRenderer(
+        colors=False, pad_event_to=0, exception_formatter=structlog.dev.plain_traceback
     )
-    return cast(structlog.stdlib.BoundLogger, logger.bind())
+    processors: list[Any] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper("iso"),
+        renderer,
+    ]
+    return structlog.wrap_logger(logger, processors, structlog.stdlib.BoundLogger)

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from negobus_schemas.play import Ending, EndingKind, Event, Fault
+from negobus_schemas.play import Ending, EndingKind, Event, Fault, Moved
 from negobus_schemas.scenario import Value
 from negobus_services.plan import Fixture, Plan
 
@@ -36,6 +36,14 @@ class Trace(Struct, frozen=True):
     wire_id: str
     events: list[Event]
     ending: Ending
+
+    def think(self) -> tuple[float, float]:
+        """The seconds that each seat spent on its moves."""
+        seconds = [0.0, 0.0]
+        for event in self.events:
+            if type(event) is Moved:
+                seconds[event.seat] += event.think
+        return seconds[0], seconds[1]
 
 
 def make_row(plan: Plan, fixture: Fixture, ending: Ending) -> Row:

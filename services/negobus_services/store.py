@@ -14,7 +14,6 @@ from typing import NamedTuple, Self
 import msgspec
 
 from negobus.errors import InputError
-from negobus_schemas.play import Moved
 from negobus_schemas.scenario import Scenario
 from negobus_services.plan import Plan
 from negobus_services.rows import Row, Trace
@@ -151,10 +150,7 @@ class Writer(Store):
         """Store all of these or none. A second row under one id is an error."""
         with self._db:
             for row, trace in results:
-                think = [0.0, 0.0]
-                for event in trace.events:
-                    if type(event) is Moved:
-                        think[event.seat] += event.think
+                think = trace.think()
                 self._db.execute(
                     "INSERT INTO results VALUES (?, ?, ?, ?)", (row.id, _encode(row).decode(), *think)
                 )

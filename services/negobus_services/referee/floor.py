@@ -1,8 +1,9 @@
 """The referee's dealings with agents: starts, turns, questions and endings."""
 
 from collections.abc import Callable
+from typing import Any
 
-from negobus import views
+from negobus import starts, views
 from negobus.bus import Bus, TooLarge
 from negobus.log import get_logger
 from negobus.payloads import Malformed
@@ -12,7 +13,7 @@ from negobus_schemas.play import Dismissed, Estimated, Event
 from negobus_schemas.seat import Answer, Ask, Done, Failed, Lost, Move, Ready, Rejected
 from negobus_schemas.topics import Peer
 from negobus_services.referee.journal import Closed, Ended, Happened, Journal
-from negobus_services.referee.patience import Attendance
+from negobus_services.referee.patience import SLACK, Attendance
 from negobus_services.referee.table import FIRST_RESEND, Table
 
 log = get_logger(__name__)
@@ -41,16 +42,15 @@ class Floor:
             agent.peak = max(agent.peak, agent.seats)
         self._prompt(table, now)
 
-    def hear(self, sender: Peer, messages: list[object], now: float) -> None:
+    def hear(self, sender: Peer, messages: list[Any], now: float) -> None:
         if (agent := self._agents.get(sender)) is not None:
             agent.heard, agent.left = now, None
+        tables, name = self.tables, sender.name
         for message in messages:
-            id = getattr(message, "id", None)
-            table = None if id is None else self.tables.get(id)
-            if table is None or sender not in table.agents:
-                self._hear_stray(sender, message, id)
+            table = tables.get(message.id)
+            if table is None or (seat := table.seats.get(name)) is None:
+                self._hear_stray(sender, message, message.id)
                 continue
-            seat = table.agents.index(sender)
             try:
                 if type(message) is Move:
                     self._move(table, seat, message, now)
@@ -78,7 +78,8 @@ class Floor:
             table.resend_at = now
 
     def tick(self, now: float) -> None:
-        for table in list(self.tables.values()):
+        lately = now - SLACK  # nothing is overdue or sent again sooner, so most tables need no look
+        for table in [t for t in self.tables.values() if t.since < lately or t.resend_at <= now or t.timed]:
             if table.game.ending is None:
                 self._check_time(table, now)
             elif not table.reported and now - table.since > ENDING_WAIT:
@@ -116,7 +117,8 @@ class Floor:
         if event is not None:
             if move.estimate is not None:
                 self._record(table, Estimated(event.step, seat, *move.estimate, at))
-            self._record(table, event)
+            table.trace.append(event)
+            self._journal.pending.append(Happened(table.id, event))
         if game.ending is None:
             table.since, table.resend_at = now, now + FIRST_RESEND
             self._bus.send(table.agents[1 - seat], views.turn(table.id, game, at))
@@ -217,9 +219,8 @@ class Floor:
 
     def _send_start(self, table: Table, seat: int, now: float) -> None:
         try:
-            self._bus.send(
-                table.agents[seat], views.start(table.id, table.game, table.assign.seats, seat, table.trace)
-            )
+            start = views.start(table.id, table.game, table.assign.seats, seat, table.trace)
+            self._bus.send(table.agents[seat], starts.pack(start))
         except TooLarge as error:
             log.error("cannot send the start", negotiation=table.id, reason=str(error))
             table.game.abort(table.at(now))

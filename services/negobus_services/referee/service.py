@@ -20,8 +20,9 @@ log = get_logger(__name__)
 
 TICK = 0.1
 BUSY = 64
-LINGER = 0.008
-"""With BUSY or more negotiations open, a batch is taken no more often than this."""
+
+LINGER = 10e-6
+"""With BUSY or more negotiations open, the seconds between batches for each of them: less than a move takes."""
 
 
 async def serve_referee(connection: Connection, name: str, journal_path: Path, patience: float = 0.0) -> None:
@@ -45,7 +46,7 @@ async def serve_referee(connection: Connection, name: str, journal_path: Path, p
             log.info("serving", name=name, broker=connection.url, root=connection.root)
             clock, tick_at = Clock(), 0.0
             while True:
-                batch = await bus.receive(TICK, LINGER if len(tables) >= BUSY else 0.0)
+                batch = await bus.receive(TICK, LINGER * len(tables) if len(tables) >= BUSY else 0.0)
                 now = clock.advance(bus.connected)
                 for sender, messages in batch:
                     _dispatch(desk, sender, messages, now)

@@ -30,6 +30,8 @@ class Table:
         for agent in self.agents:
             if not NAME.fullmatch(agent.name):
                 raise InputError(f"the agent's name {agent.name[:80]!r} must be {NAME_RULE}")
+        self.seats = {agent.name: seat for seat, agent in enumerate(self.agents)}
+        self.timed = assign.terms.seconds is not None
         self.trace: list[Event] = []
         self.followers: dict[Peer, int] = {}
         """How much of the trace each follower has been sent."""

@@ -28,7 +28,6 @@ class Attempt:
     replicas: tuple[Replica, Replica]
     alone: bool
     """It is being retried with both processes to itself."""
-    began: float
     opened: bool = False
     cancel: Cancel | None = None
     events: list[Event] = field(default_factory=list)

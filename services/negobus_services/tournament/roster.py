@@ -12,8 +12,9 @@ from negobus_services.plan import Plan
 
 FIRST_WINDOW = 16
 SMALLEST_WINDOW = 4
-BRISK_SECONDS = 5.0
-"""A host's window grows while its negotiations take less than this, and shrinks while they take more."""
+WINDOW_SECONDS = 5.0
+"""A host is given about this much thinking at once: quick agents get large batches, and slow ones lose little
+to a crash and keep the progress bar moving."""
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Replica:
     window: int = FIRST_WINDOW
     expected: float | None = field(default_factory=time.monotonic)
     """When its process was started, until that says hello."""
+    think: float | None = None
     idle_deaths: int = 0
     reserved: bool = False
     """It is playing one negotiation alone, and takes no other."""
@@ -36,11 +38,11 @@ class Replica:
             return 0
         return (1 if alone else min(self.hello.capacity, self.window)) - len(self.open)
 
-    def adapt(self, seconds: float) -> None:
-        if seconds > BRISK_SECONDS:
-            self.window = max(SMALLEST_WINDOW, self.window - 1)
-        elif self.hello is not None:
-            self.window = min(self.window + 4, self.hello.capacity)
+    def adapt(self, think: float) -> None:
+        """Take note of the thinking that one of its negotiations needed."""
+        self.think = think if self.think is None else 0.9 * self.think + 0.1 * think
+        fitting = int(WINDOW_SECONDS / max(self.think, 1e-4))
+        self.window = max(SMALLEST_WINDOW, min(fitting, self.window + 4 * FIRST_WINDOW))
 
 
 class Roster:

@@ -40,7 +40,7 @@ log = get_logger(__name__)
 TICK = 0.05
 RESEND_SECONDS = 2.0
 BUSY = 64
-OPEN_PER_REFEREE = 768
+OPEN_PER_REFEREE = 960
 """The back-pressure: each open negotiation has one message in flight, and Mosquitto queues 1,000."""
 REFEREE_GRACE = 30.0
 """A referee that is gone for this long loses its negotiations to the others."""
@@ -106,7 +106,7 @@ class Tournament:
                 if now >= resend_at:
                     self._resend(None)
                     resend_at = now + RESEND_SECONDS
-                self._assign(now)
+                self._assign()
             await bus.flush()
         if (stored := self._store.count()) != self._plan.size:
             raise RunError(
@@ -198,9 +198,11 @@ class Tournament:
             self._replay(attempt)
         else:
             row = make_row(self._plan, attempt.fixture, result.ending)
-            self._keep(row, Trace(result.id, attempt.events, result.ending))
+            trace = Trace(result.id, attempt.events, result.ending)
+            self._keep(row, trace)
+            think = sum(trace.think())
             for replica in attempt.replicas:
-                replica.adapt(time.monotonic() - attempt.began)
+                replica.adapt(think)
         if result.silent is not None and attempt.cancel is None:
             stalled = attempt.replicas[result.silent]
             if stalled.local:
@@ -272,7 +274,7 @@ class Tournament:
                 attempt.cancel = Cancel(attempt.assign.key, attempt.assign.attempt, fault)
                 self._send(attempt)
 
-    def _assign(self, now: float) -> None:
+    def _assign(self) -> None:
         referees = [peer for peer in self._cleared if peer in self._bus.peers]
         if not self._playing or not referees or len(self._attempts) >= OPEN_PER_REFEREE * len(referees):
             return
@@ -289,7 +291,7 @@ class Tournament:
             )
             self._next_attempt += 1
             referee = min(referees, key=self._load.__getitem__)
-            self._attempts[id] = attempt = Attempt(fixture, assign, referee, replicas, alone, now)
+            self._attempts[id] = attempt = Attempt(fixture, assign, referee, replicas, alone)
             self._load[referee] += 1
             for replica in replicas:
                 replica.open.add(id)
