@@ -6,6 +6,7 @@ from negobus.domain import Domain
 from negobus.errors import InputError, RunError
 from negobus.ranking import Ranking
 from negobus.scenarios import load_scenario
+from negobus.serving import serve_agent
 from negobus.utility import Utility
 from negobus_schemas.scenario import Outcome, Scenario
 from negobus_schemas.seat import End, Turn
@@ -28,4 +29,5 @@ __all__ = [
     "WalkAway",
     "load_scenario",
     "pareto_front",
+    "serve_agent",
 ]

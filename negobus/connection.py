@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from msgspec import Struct
 
 from negobus.errors import InputError
-from negobus.login import claim_login
+from negobus.login import own_login
 from negobus_schemas import topics
 
 LOGIN_VARIABLES = ("NEGOBUS_LOGIN", "NEGOBUS_NAME", "NEGOBUS_USERNAME", "NEGOBUS_PASSWORD")
@@ -31,18 +31,20 @@ class Connection(Struct, frozen=True):
     issued: bool = False
 
     @classmethod
-    def parse(cls, url: str | None = None, root: str | None = None, login: str | None = None) -> "Connection":
+    def parse(
+        cls, url: str | None = None, root: str | None = None, login: dict[str, str] | None = None
+    ) -> "Connection":
         """From mqtt://HOST:PORT or mqtts://HOST:PORT. The NEGOBUS_* variables give whatever is left out.
 
-        A login's file, by default $NEGOBUS_LOGIN, gives what they leave out in turn, and always the user.
+        A login's variables, by default from $NEGOBUS_LOGIN, give what those leave out, and always the user.
         """
         env = {name: value for name, value in os.environ.items() if value}
-        if login := login or env.get("NEGOBUS_LOGIN"):
-            env = claim_login(login) | {k: v for k, v in env.items() if k not in LOGIN_VARIABLES}
+        if login is None and "NEGOBUS_LOGIN" in env:
+            login = own_login(env["NEGOBUS_LOGIN"])
+        if login is not None:
+            env = login | {k: v for k, v in env.items() if k not in LOGIN_VARIABLES}
         url = url or env.get("NEGOBUS_BROKER") or "mqtt://127.0.0.1"
-        root = root or env.get("NEGOBUS_TOPIC_ROOT") or topics.DEFAULT_ROOT
-        if not topics.NAME.fullmatch(root):
-            raise InputError(f"the topic root {root!r} must be {topics.NAME_RULE}")
+        root = topic_root(root or env.get("NEGOBUS_TOPIC_ROOT"))
         try:
             parts = urlsplit(url if "://" in url else f"mqtt://{url}")
             host, port = parts.hostname, parts.port
@@ -59,9 +61,9 @@ class Connection(Struct, frozen=True):
             _check_authority(ca_file)
         if issued and not tls:
             raise InputError(f"the login of {username} is sent only over TLS: use mqtts://, not mqtt://")
-        if issued and root != env.get("NEGOBUS_TOPIC_ROOT", root):
+        if issued and root != (own_root := (login or env).get("NEGOBUS_TOPIC_ROOT", root)):
             raise InputError(
-                f"the login of {username} works only under the topic root {env['NEGOBUS_TOPIC_ROOT']}, not {root}"
+                f"the login of {username} works only under the topic root {own_root}, not {root}"
             )
         return cls(host, port or (8883 if tls else 1883), root, tls, username, password, ca_file, issued)
 
@@ -89,6 +91,13 @@ class Connection(Struct, frozen=True):
 
     def __repr__(self) -> str:
         return f"Connection({self.url}, root={self.root})"
+
+
+def topic_root(given: str | None) -> str:
+    root = given or os.environ.get("NEGOBUS_TOPIC_ROOT") or topics.DEFAULT_ROOT
+    if not topics.NAME.fullmatch(root):
+        raise InputError(f"the topic root {root!r} must be {topics.NAME_RULE}")
+    return root
 
 
 def _check_authority(ca_file: str) -> None:

@@ -2,48 +2,57 @@
 
 import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
 from negobus.errors import InputError
 
 _REQUIRED = ("NEGOBUS_USERNAME", "NEGOBUS_PASSWORD")
+_held_until_exit = ExitStack()
 
 
-@cache
-def claim_login(place: str) -> dict[str, str]:
-    """The variables of a login's file, or of the first in a folder that no other process is using.
+@contextmanager
+def hold_login(place: str | Path) -> Iterator[dict[str, str]]:
+    """The variables of a login's file, or of the first in a folder that nobody else holds.
 
-    The claim is a lock on the file. It lasts as long as the process, and passes to a program that it becomes.
+    The hold is a lock on the file, which passes to a program that this process becomes.
     """
     path = Path(place).expanduser()
     files = sorted(path.glob("*.env"), key=lambda file: (len(file.name), file)) if path.is_dir() else [path]
     if not files:
         raise InputError(f"there is no login in {path}: name the folder that holds NAME.env")
     for file in files:
-        try:
-            text = file.read_text(encoding="utf-8-sig")
-            lock = os.open(file, os.O_RDONLY)
-        except OSError as error:
-            raise InputError(f"cannot read the login {file}: {error.strerror}") from None
-        except UnicodeDecodeError:
-            raise InputError(f"the login {file} is not UTF-8 text: ask for it again") from None
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(lock)
-            continue
-        os.set_inheritable(lock, True)
-        return _variables(text, file)
+        variables = _read(file)
+        with file.open("rb") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            os.set_inheritable(lock.fileno(), True)
+            yield variables
+            return
     raise InputError(
         f"every login in {path} is in use, and each is good for one connection: "
         "stop the other process, or ask for more replicas"
     )
 
 
-def _variables(text: str, file: Path) -> dict[str, str]:
-    pairs = (line.partition("=") for line in text.splitlines())
-    variables = {name.strip(): value.strip() for name, _, value in pairs}
+@cache
+def own_login(place: str) -> dict[str, str]:
+    """The login that this process holds for as long as it lives."""
+    return _held_until_exit.enter_context(hold_login(place))
+
+
+def _read(file: Path) -> dict[str, str]:
+    try:
+        lines = file.read_text(encoding="utf-8-sig").splitlines()
+    except OSError as error:
+        raise InputError(f"cannot read the login {file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"the login {file} is not UTF-8 text: ask for it again") from None
+    variables = {name.strip(): value.strip() for name, _, value in (line.partition("=") for line in lines)}
     for name in _REQUIRED:
         if not variables.get(name):
             raise InputError(f"{file} is not a login: it has no line {name}=...")

@@ -22,7 +22,7 @@ export class Predictor {
   }
 
   hear(reply) {
-    const negotiation = reply.id?.split("/")[0];
+    const negotiation = reply.id?.replace(/\/\d+$/, "");
     const open = this.waiting.get(negotiation);
     if (!open || open.request.id !== reply.id || !["estimate", "error"].includes(reply.type)) return;
     this.forget(negotiation);

@@ -32,7 +32,8 @@ def locate(spec: str, directory: Path = Path()) -> tuple[str, str]:
         close = difflib.get_close_matches(spec.lower(), BUILT_IN, 1)
         raise InputError(
             f"unknown agent {spec!r}. {f'Did you mean {close[0]}? ' if close else ''}"
-            f"Use one of {', '.join(BUILT_IN)}, or FILE.py:Class, module:Class, negmas:module.Class or remote:NAME."
+            f"Use one of {', '.join(BUILT_IN)}, or FILE.py:Class, module:Class, exec:COMMAND, "
+            "negmas:module.Class or remote:NAME."
         )
     if source.endswith(".py") and not (directory / Path(source).expanduser()).is_file():
         raise InputError(f"there is no file {directory / source}: check the path in {spec}")

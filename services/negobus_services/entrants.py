@@ -12,7 +12,7 @@ _LABEL = re.compile(r"([^=:{]+)=(.+)", re.DOTALL)
 
 
 class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """`agent` is a built-in name, FILE.py:Class, module:Class or remote:NAME."""
+    """`agent` is a built-in name, FILE.py:Class, module:Class, exec:COMMAND or remote:NAME."""
 
     agent: str
     label: str | None = None

@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from negobus.connection import Connection
 from negobus.errors import InputError, RunError
 from negobus_agents.catalog import locate
 from negobus_schemas import topics
@@ -21,6 +22,7 @@ from negobus_services.entrants import Entrant
 from negobus_services.launcher.broker import KINDS
 from negobus_services.launcher.jobs import AgentJob, RefereeJob
 from negobus_services.launcher.processes import Processes
+from negobus_services.launcher.programs import command_of
 from negobus_services.launcher.stack import Stack, connection_for
 from negobus_services.plan import Plan
 from negobus_services.settings import Settings, flag
@@ -74,9 +76,10 @@ async def execute(
     classes = classes or {}
     settings.check()
     setup.check()
+    setup = _fit_to_login(setup, settings.entrants)
     for entrant in settings.entrants:
         if entrant.agent not in classes:
-            _check_entrant(entrant)
+            check_entrant(entrant)
     # A short seed would let an agent work out whom it faces.
     seeded = msgspec.structs.replace(
         settings, seed=secrets.randbits(128) if settings.seed is None else settings.seed
@@ -131,13 +134,29 @@ async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mappin
         await Tournament(store, connection, name, hosts, referees, stack, observer, setup.grace).run()
 
 
-def _check_entrant(entrant: Entrant) -> None:
+def check_entrant(entrant: Entrant) -> None:
     if entrant.directory is not None and not Path(entrant.directory).is_dir():
         raise InputError(f"there is no folder {entrant.directory} for {entrant.title} to run in")
+    if command_of(entrant) is not None:
+        return
     if entrant.remote is None:
         locate(entrant.agent, Path(entrant.directory or "."))
     elif not topics.NAME.fullmatch(entrant.remote):
         raise InputError(f"the name in {entrant.agent!r} must be {topics.NAME_RULE}")
+
+
+def _fit_to_login(setup: Setup, entrants: Sequence[Entrant]) -> Setup:
+    """An issued login is good for one connection, so the run can start nothing of its own."""
+    if setup.own_broker or not Connection.parse(setup.broker, setup.topic_root).issued:
+        return setup
+    if local := [entrant.title for entrant in entrants if not entrant.remote]:
+        raise InputError(
+            f"on a secured broker {local[0]} needs a login of its own: issue one, "
+            "start the agent with `negobus serve agent`, and enter it as remote:NAME"
+        )
+    if setup.referees:
+        raise InputError("on a secured broker a run uses the standing referees: leave --referees out")
+    return msgspec.structs.replace(setup, referees=0)
 
 
 def _referee_names(count: int | None, default: int, journals: Path) -> list[str]:

@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from negobus_services.cli import agents, demo, play, results, serve, tournament, trace
+from negobus_services.cli import (
+    agents,
+    check,
+    credentials,
+    demo,
+    new,
+    play,
+    results,
+    serve,
+    tournament,
+    trace,
+)
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -33,4 +44,7 @@ app.command(epilog=tournament.EXAMPLE)(tournament.tournament)
 app.command(epilog=results.EXAMPLE)(results.results)
 app.command(epilog=trace.EXAMPLE)(trace.trace)
 app.command(epilog=agents.EXAMPLE)(agents.agents)
+app.command(epilog=new.EXAMPLE)(new.new)
+app.command(epilog=check.EXAMPLE)(check.check)
+app.add_typer(credentials.app, name="credentials")
 app.add_typer(serve.app, name="serve")

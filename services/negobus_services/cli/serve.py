@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import re
 import signal
 from collections.abc import Coroutine
@@ -49,21 +50,45 @@ def referee(
     epilog="Example: negobus serve agent my_agent.py:Stubborn --name alice --broker mqtt://127.0.0.1:1883"
 )
 def agent(
-    agent: Annotated[str, Argument(metavar="AGENT", help="A built-in name, FILE.py:Class or module:Class.")],
+    agent: Annotated[
+        str, Argument(metavar="AGENT", help="A built-in name, FILE.py:Class, module:Class or exec:COMMAND.")
+    ],
     broker: options.BrokerUrl = None,
     topic_root: options.TopicRoot = None,
     name: Name = None,
 ) -> None:
     """Host an agent, for runs to seat as remote:NAME."""
     from negobus_services.hosting import label_output, make_host
+    from negobus_services.launcher.programs import command_of
 
     connection = Connection.parse(broker, topic_root)
     entrant = Entrant.parse(agent)
-    name = name or connection.username or re.sub(r"[^A-Za-z0-9.]+", "-", entrant.name.rpartition(":")[2])
-    host = make_host(entrant, connection, name)
+    name = (
+        name
+        or connection.username
+        or re.sub(r"[^A-Za-z0-9.]+", "-", entrant.name.rpartition(":")[2])[-64:].strip("-.")
+    )
+    connection.check_name(name)
+    program = command_of(entrant)
+    if program and entrant.params:
+        raise InputError("an exec: agent gets its parameters from the run: give them as remote:NAME{...}")
+    host = None if program else make_host(entrant, connection, name)
     output.err.print(output.plain(f"Seat this agent as remote:{name}"))
+    if host is None:
+        assert program is not None
+        os.execvpe(program[0], program, os.environ | connection.environment() | {"NEGOBUS_NAME": name})
     label_output()
     serve(host.run())
+
+
+@app.command(epilog="Example: negobus serve broker secrets")
+def broker(
+    folder: Annotated[Path, Argument(metavar="DIR", help="What `negobus credentials init` made.")],
+) -> None:
+    """Run the secured Mosquitto. Logins that are issued or revoked take effect at once."""
+    from negobus_services.security.broker import become_broker
+
+    become_broker(folder)
 
 
 def serve(service: Coroutine[None, None, None]) -> None:

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from negobus.connection import LOGIN_VARIABLES
+
 # A child waits at this gate until the reaper knows of it. If we die first, its input closes and it exits.
 _GATE = ["/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "negobus"]
 
@@ -61,7 +63,7 @@ class Processes:
                 stderr=log,
                 bufsize=0,
                 cwd=child.directory,
-                env=os.environ | child.env,
+                env={k: v for k, v in os.environ.items() if k not in LOGIN_VARIABLES} | child.env,
                 start_new_session=True,
             )
         child.started = time.monotonic()

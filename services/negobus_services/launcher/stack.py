@@ -12,12 +12,13 @@ from pathlib import Path
 
 import msgspec
 
-from negobus.connection import Connection
+from negobus.connection import Connection, topic_root
 from negobus.errors import InputError, RunError
 from negobus.log import get_logger
 from negobus_services.launcher import broker
 from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job
 from negobus_services.launcher.processes import Child, Processes
+from negobus_services.launcher.programs import command_of
 
 log = get_logger(__name__)
 
@@ -31,8 +32,7 @@ def connection_for(url: str | None, root: str | None, own_services: bool) -> Con
     if root is None and own_services:
         root = f"negobus-{secrets.token_hex(4)}"
     if url is None or url in broker.KINDS:
-        root = Connection.parse(broker.HOST, root).root
-        return Connection(broker.HOST, broker.free_port(), root)
+        return Connection(broker.HOST, broker.free_port(), topic_root(root))
     return Connection.parse(url, root)
 
 
@@ -42,6 +42,8 @@ class Stack:
         self._agents: dict[str, Child] = {}
         self._crashes: Counter[str] = Counter()
         self._broker: Child | None = None
+        self._held_back: list[Child] = []
+        """Programs that wait for the broker to listen: they may not try twice."""
 
     def start_broker(self, kind: str | None) -> None:
         command = broker.broker_command(kind, self._connection.port, self._processes.scratch)
@@ -55,6 +57,8 @@ class Stack:
             if time.monotonic() > give_up:
                 raise RunError(f"the broker did not start: {_last_line(self._broker.log)}")
             await asyncio.sleep(0.01)
+        while self._held_back:
+            self._processes.start(self._held_back.pop())
 
     def start(self, job: Job) -> None:
         role = type(job).__name__.removesuffix("Job").lower()
@@ -66,7 +70,18 @@ class Stack:
         if isinstance(job, AgentJob):
             child.directory = job.entrant.directory
             self._agents[job.name] = child
+            if program := command_of(job.entrant):
+                child.command = program
+                child.env["NEGOBUS_NAME"] = job.name
+                if self._broker is not None and not broker.is_listening(self._connection.port):
+                    self._held_back.append(child)
+                    return
         self._processes.start(child)
+
+    def restart_broker(self) -> None:
+        assert self._broker is not None
+        self._processes.stop(self._broker)
+        self._processes.start(self._broker)
 
     def poll(self) -> list[tuple[str, int]]:
         agents = []

@@ -1,0 +1,73 @@
+"""`negobus check`: does an agent keep to the protocol?"""
+
+import asyncio
+import logging
+from typing import Annotated
+
+import typer
+from rich.text import Text
+from typer import Argument, Option
+
+from negobus.connection import Connection
+from negobus.errors import InputError
+from negobus_services.cli import options, output
+from negobus_services.entrants import Entrant
+
+EXAMPLE = 'Example: negobus check "exec:node agent.js"'
+_STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
+
+
+def check(
+    agent: Annotated[str, Argument(metavar="AGENT", help=options.AGENT_HELP)],
+    only: Annotated[
+        list[str] | None, Option(metavar="CHECK", help="Make only this check, after `connects`.")
+    ] = None,
+    turn_seconds: Annotated[float, Option(metavar="S", help="The time allowed for an answer.")] = 10,
+    start_seconds: Annotated[
+        float, Option(metavar="S", help="The time allowed to connect or get ready.")
+    ] = 30,
+    broker: options.Broker = None,
+    topic_root: options.TopicRoot = None,
+    json: options.Json = False,
+) -> None:
+    """Play the referee to an agent, and say how to mend what it gets wrong. Exits 1 if a check fails."""
+    from negobus_services.conformance.checks import CHECKS
+    from negobus_services.conformance.run import Options, Verdict, run_checks
+    from negobus_services.runner import check_entrant
+    from negobus_services.settings import Settings
+
+    entrant = Entrant.parse(agent)
+    check_entrant(entrant)
+    Settings(entrants=(entrant,), single=True, turn_seconds=turn_seconds, start_seconds=start_seconds).check()
+    for name in only or []:
+        if name not in CHECKS:
+            raise InputError(f"there is no check {name!r}; they are {', '.join(CHECKS)}")
+    results = []
+
+    def report(verdict: Verdict) -> None:
+        results.append(verdict.result)
+        if json:
+            output.print_json([verdict])
+            return
+        problem = "" if verdict.problem is None else output.plain(f": {verdict.problem}")
+        output.out.print(
+            Text.assemble((f"{verdict.result:<8}", _STYLES[verdict.result]), verdict.check, problem)
+        )
+        if verdict.fix is not None:
+            output.out.print(f"        To fix it: {verdict.fix}")
+
+    def on_wait(connection: Connection) -> None:
+        variables = f"NEGOBUS_BROKER={connection.url} NEGOBUS_TOPIC_ROOT={connection.root}"
+        output.err.print(f"Start the agent with {variables} NEGOBUS_NAME={entrant.remote}")
+
+    for logger in (
+        "negobus",
+        "negobus_services",
+    ):  # the restarts that they would report are the checks' doing
+        logging.getLogger(logger).setLevel(logging.ERROR)
+    chosen = Options(broker, topic_root, turn_seconds, start_seconds, only or ())
+    asyncio.run(run_checks(entrant, chosen, on_wait, report))
+    if not json:
+        output.out.print(", ".join(f"{results.count(kind)} {kind}" for kind in _STYLES if kind in results))
+    if "failed" in results:
+        raise typer.Exit(1)

@@ -1,0 +1,81 @@
+"""`negobus credentials`: the certificates and logins of a secured broker. No secret is ever printed."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from negobus import connection
+from negobus_services.cli import options, output
+
+app = typer.Typer(
+    help="Set up a secured broker, and issue and revoke its logins.",
+    epilog="Example: negobus credentials init secrets --host broker.example.org",
+    no_args_is_help=True,
+)
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="The folder of secrets.")]
+Names = Annotated[list[str], Argument(metavar="NAME...")]
+
+
+@app.command(epilog="Example: negobus credentials init secrets --host broker.example.org")
+def init(
+    folder: Folder,
+    host: Annotated[
+        list[str], Option(metavar="NAME", help="A name or address of the broker. Logins use the first.")
+    ],
+    port: Annotated[int, Option(metavar="N")] = 8883,
+    bind: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Listen only here, not on every address.")
+    ] = None,
+    topic_root: options.TopicRoot = None,
+) -> None:
+    """Write the broker's settings and certificate. Run again, it renews both and keeps the logins."""
+    from negobus_services.security import vault
+
+    vault.initialise(folder, host, port, bind, connection.topic_root(topic_root))
+    print(output.plain(f"Wrote {folder}. Start the broker with: negobus serve broker {folder}"))
+
+
+@app.command(epilog="Example: negobus credentials issue secrets alice bob --role agent")
+def issue(
+    folder: Folder,
+    names: Names,
+    role: Annotated[
+        str, Option(metavar="R", help="agent, referee, predictor, requester, watcher or spectator.")
+    ] = "agent",
+    replicas: Annotated[
+        int | None, Option(metavar="N", help="Issue NAME.1 to NAME.N, one a process.")
+    ] = None,
+) -> None:
+    """Write a folder to hand to each user. A login that exists is left as it is."""
+    from negobus_services.security import vault
+
+    for login, count in vault.issue(folder, names, role, replicas).items():
+        state = "Issued" if count else "Already issued"
+        print(
+            output.plain(
+                f"{state}: the {role} {login}. Use it with NEGOBUS_LOGIN={folder / 'logins' / login}"
+            )
+        )
+
+
+@app.command(epilog="Example: negobus credentials revoke secrets alice")
+def revoke(folder: Folder, names: Names) -> None:
+    """Withdraw logins or single replicas. `negobus serve broker` disconnects them within a second."""
+    from negobus_services.security import vault
+
+    print(f"Revoked {', '.join(vault.revoke(folder, names))}.")
+
+
+@app.command("list", epilog="Example: negobus credentials list secrets")
+def list_logins(folder: Folder, json: options.Json = False) -> None:
+    """Show who has a login."""
+    from negobus_services.security import vault
+
+    users = vault.users(folder)
+    if json:
+        output.print_json({"name": name, "role": user.role} for name, user in users.items())
+    else:
+        print("\n".join(f"{user.role:<10} {name}" for name, user in users.items()) or "No logins are issued.")

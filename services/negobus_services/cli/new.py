@@ -1,0 +1,72 @@
+"""`negobus new`: a folder with an agent that already passes `negobus check`."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from typer import Argument, Option
+
+from negobus.errors import InputError
+from negobus_services.bundled import bundled
+from negobus_services.cli import output
+
+EXAMPLE = "Example: negobus new haggler --language javascript"
+
+
+class Starter(NamedTuple):
+    files: tuple[str, ...]
+    strategy: str
+    agent: str
+    build: str | None = None
+    ignored: str = "__pycache__/"
+
+
+STARTERS = {
+    "python": Starter(("agent.py",), "agent.py", "agent.py:{name}"),
+    "javascript": Starter(
+        ("*.js", "package*.json"), "strategy.js", "exec:node agent.js", "npm ci", "node_modules/"
+    ),
+    "java": Starter(("*.java", "Makefile"), "Strategy.java", "exec:java -jar agent.jar", "make", "agent.jar"),
+}
+
+
+def new(
+    name: Annotated[Path, Argument(metavar="NAME", help="The folder to make.")],
+    language: Annotated[str, Option(metavar="L", help="python, javascript or java.")] = "python",
+) -> None:
+    """Write a starter agent into a new folder."""
+    starter = STARTERS.get(language := language.lower())
+    if starter is None:
+        raise InputError(f"--language must be one of {', '.join(STARTERS)}, not {language!r}")
+    try:
+        name.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {name} ({error.strerror}): choose another name") from None
+    if any(name.iterdir()):
+        raise InputError(f"{name} is not empty: choose another name")
+    for pattern in starter.files:
+        for file in bundled(f"agents/{language}").glob(pattern):
+            shutil.copyfile(file, name / file.name)
+    class_name = _class_name(name.resolve().name)
+    if language == "python":
+        source = name / starter.strategy
+        source.write_text(source.read_text().replace("class Starter(", f"class {class_name}("))
+    agent = shlex.quote(starter.agent.format(name=class_name))
+    commands = [starter.build] if starter.build else []
+    commands += [f"negobus check {agent}", f"negobus play {agent} boulware --scenario job_offer"]
+    steps = "".join(f"    {command}\n" for command in commands)
+    (name / ".gitignore").write_text(f"{starter.ignored}\n")
+    (name / "README.md").write_text(f"A negobus agent. Its strategy is in {starter.strategy}.\n\n{steps}")
+    print(output.plain(f"Wrote {name}. The strategy is in {starter.strategy}. Next:"))
+    print(output.plain(f"    cd {shlex.quote(str(name))}"), steps, sep="\n", end="")
+
+
+def _class_name(folder: str) -> str:
+    """`my-bot` gives MyBot. The suffix keeps it clear of keywords and of the names that the file imports."""
+    name = "".join(word[0].upper() + word[1:] for word in re.findall(r"[A-Za-z0-9]+", folder)).lstrip(
+        "0123456789"
+    )
+    taken = ("", "Accept", "Agent", "Move", "Offer", "Turn", "WalkAway", "None", "True", "False")
+    return f"{name}Bot" if name in taken else name

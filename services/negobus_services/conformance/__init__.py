@@ -1,0 +1,1 @@
+"""`negobus check`: plays the referee to one agent, and reports where it departs from the protocol."""

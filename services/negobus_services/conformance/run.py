@@ -1,0 +1,103 @@
+"""Starts a broker and the agent, and makes the checks in turn."""
+
+import asyncio
+from collections.abc import Callable, Collection
+from contextlib import AsyncExitStack
+from typing import Literal
+
+from msgspec import Struct
+
+from negobus.bus import Bus
+from negobus.connection import Connection
+from negobus.errors import InputError
+from negobus_schemas.seat import AgentToReferee
+from negobus_schemas.topics import Peer
+from negobus_services.conformance.checks import CHECKS
+from negobus_services.conformance.examiner import Examiner
+from negobus_services.conformance.line import Failure, Line, Skipped
+from negobus_services.entrants import Entrant
+from negobus_services.launcher.broker import KINDS
+from negobus_services.launcher.jobs import AgentJob
+from negobus_services.launcher.processes import Processes
+from negobus_services.launcher.stack import Stack, connection_for
+
+
+class Verdict(Struct, frozen=True):
+    check: str
+    result: Literal["passed", "failed", "skipped"]
+    problem: str | None = None
+    fix: str | None = None
+
+
+class Options(Struct, frozen=True):
+    broker: str | None
+    topic_root: str | None
+    turn_seconds: float
+    start_seconds: float
+    only: Collection[str]
+
+
+async def run_checks(
+    entrant: Entrant,
+    options: Options,
+    on_wait: Callable[[Connection], None],
+    report: Callable[[Verdict], None],
+) -> None:
+    """`on_wait` is told where a remote agent should connect."""
+    launched, own_broker = entrant.remote is None, options.broker in (None, *KINDS)
+    connection = connection_for(options.broker, options.topic_root, launched)
+    if connection.issued:
+        raise InputError("the checks pose as referees, which a secured broker forbids: leave --broker out")
+    name = entrant.remote or "checked.1"
+    async with AsyncExitStack() as exits:
+        processes = exits.enter_context(Processes())
+        stack = Stack(processes, connection, processes.scratch)
+        if own_broker:
+            stack.start_broker(options.broker)
+        if launched:
+            stack.start(AgentJob(name, entrant))
+        await stack.broker_ready()
+        if not launched:
+            on_wait(connection)
+        buses = [
+            Bus(connection, Peer("referee", f"check.{n}"), {"agent": AgentToReferee}, watches=watches)
+            for n, watches in ((1, ["agent"]), (2, []))
+        ]
+        line = Line(buses, name, stack, launched, own_broker)
+        for bus in buses:
+            await exits.enter_async_context(bus)
+            exits.callback(asyncio.create_task(line.listen(bus)).cancel)
+        exam = Examiner(line, entrant.params, options.turn_seconds, options.start_seconds)
+        await _examine(
+            exam, [c for c in CHECKS if c in options.only or c == "connects" or not options.only], report
+        )
+
+
+async def _examine(exam: Examiner, names: list[str], report: Callable[[Verdict], None]) -> None:
+    usable = True
+    for name in names:
+        if not usable:
+            report(Verdict(name, "skipped", "the agent is not connected"))
+            continue
+        try:
+            await CHECKS[name](exam)
+            report(Verdict(name, "passed"))
+        except Skipped as reason:
+            report(Verdict(name, "skipped", str(reason)))
+        except Failure as failure:
+            report(Verdict(name, "failed", str(failure), " ".join((CHECKS[name].__doc__ or "").split())))
+            usable = name not in ("connects", names[-1]) and await _start_afresh(exam)
+
+
+async def _start_afresh(exam: Examiner) -> bool:
+    """So that what one failure left behind does not fail the next check."""
+    line = exam.line
+    exam.abandon()
+    if not line.launched:
+        return True
+    hellos = line.hellos
+    line.stack.restart(line.agent.name)
+    try:
+        return await line.greeted(hellos, exam.start_seconds)
+    except Failure:
+        return False

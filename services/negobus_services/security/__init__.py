@@ -1,0 +1,1 @@
+"""A secured Mosquitto: its certificates, its logins, and who may read and write what."""

@@ -1,0 +1,188 @@
+"""The organiser's folder of secrets.
+
+vault.json, ca.key, ca.crt    the users and the authority; they stay with the organiser
+broker/                       all that Mosquitto needs
+logins/NAME/                  all that one user needs
+"""
+
+import fcntl
+import os
+import pwd
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from negobus.connection import Connection
+from negobus.errors import InputError
+from negobus_schemas import topics
+from negobus_services.bundled import bundled
+from negobus_services.security import acl, certificates
+
+FORMAT = 1
+MAX_USERS = 900
+"""Below the broker's `max_connections`."""
+
+
+class Vault(Struct):
+    """Logins name the first of the `hosts`."""
+
+    format: int
+    hosts: list[str]
+    port: int
+    root: str
+    users: dict[str, acl.User] = {}
+
+
+def initialise(folder: Path, hosts: Sequence[str], port: int, bind: str | None, root: str) -> None:
+    """Make the folder or, keeping its authority and its users, renew the broker's certificate and settings."""
+    for host in [*hosts, *filter(None, [bind])]:
+        certificates.alternative_name(host)
+    if not 0 < port < 2**16:
+        raise InputError(f"--port must be from 1 to 65535, not {port}")
+    with _locked(folder, create=True):
+        known = _read(folder) if (folder / "vault.json").exists() else None
+        if known is None:
+            if any(path.is_file() for path in folder.rglob("*")):
+                raise InputError(f"{folder} holds other files: choose a new or empty folder")
+            authority = certificates.make_authority()
+            folder.chmod(0o700)
+            _write(folder / "ca.key", authority.key)
+            _write(folder / "ca.crt", authority.certificate)
+        elif known.users and known.root != root:
+            raise InputError(
+                f"the logins of {folder} are for the topic root {known.root}: give --topic-root {known.root}"
+            )
+        authority = certificates.Pair((folder / "ca.key").read_text(), (folder / "ca.crt").read_text())
+        server = certificates.make_certificate(authority, hosts)
+        broker = folder / "broker"
+        broker.mkdir(0o700, exist_ok=True)
+        if os.geteuid() == 0:  # Mosquitto drops to this user before it reads its files
+            with suppress(KeyError):
+                os.chown(broker, pwd.getpwnam("mosquitto").pw_uid, -1)
+        limits, secured = (
+            bundled(f"broker_config/{name}.conf").read_text() for name in ("limits", "secured")
+        )
+        listener = f"listener {port} {bind or ''}".strip()
+        _write(broker / "mosquitto.conf", f"{limits}\n{listener}\n\n{secured}")
+        _write(broker / "server.key", server.key)
+        _write(broker / "server.crt", server.certificate)
+        _save(folder, Vault(FORMAT, list(hosts), port, root, known.users if known else {}))
+
+
+def issue(folder: Path, logins: Sequence[str], role: str, replicas: int | None) -> dict[str, int]:
+    """Gives the number of new connections for each login. What is issued already stays as it is."""
+    if role not in acl.rights():
+        raise InputError(f"--role must be one of {', '.join(acl.rights())}, not {role!r}")
+    if replicas is not None and not 1 <= replicas <= MAX_USERS:
+        raise InputError(f"--replicas must be from 1 to {MAX_USERS}, not {replicas}")
+    with _locked(folder):
+        vault = _read(folder)
+        passwords: dict[str, dict[str, str]] = {}
+        for login in dict.fromkeys(logins):
+            _check_login(vault, login, role)
+            names = [login] if replicas is None else [f"{login}.{n + 1}" for n in range(replicas)]
+            passwords[login] = {name: secrets.token_hex(24) for name in names if name not in vault.users}
+            vault.users |= {
+                name: acl.User(role, login, acl.hash_password(password))
+                for name, password in passwords[login].items()
+            }
+        if len(vault.users) > MAX_USERS:
+            raise InputError(f"that makes {len(vault.users)} logins, and a broker takes {MAX_USERS} at most")
+        for login, fresh in passwords.items():
+            place = folder / "logins" / login
+            place.mkdir(0o700, parents=True, exist_ok=True)
+            _write(place / "ca.crt", (folder / "ca.crt").read_text())
+            for name, password in fresh.items():
+                link = Connection(vault.hosts[0], vault.port, vault.root, True, name, password, issued=True)
+                variables = link.environment() | {"NEGOBUS_CA_FILE": "ca.crt"}
+                _write(place / f"{name}.env", "".join(f"{key}={value}\n" for key, value in variables.items()))
+        _save(folder, vault)
+    return {login: len(fresh) for login, fresh in passwords.items()}
+
+
+def revoke(folder: Path, names: Sequence[str]) -> list[str]:
+    """Each name is a login, with all its replicas, or one replica."""
+    with _locked(folder):
+        vault = _read(folder)
+        for name in names:
+            if not any(name in (known, user.login) for known, user in vault.users.items()):
+                raise InputError(f"{name!r} has no login: `negobus credentials list {folder}` shows who has")
+        gone = {known: user for known, user in vault.users.items() if known in names or user.login in names}
+        vault.users = {known: user for known, user in vault.users.items() if known not in gone}
+        _save(folder, vault)
+        for name, user in gone.items():
+            place = folder / "logins" / user.login
+            (place / f"{name}.env").unlink(missing_ok=True)
+            if not any(place.glob("*.env")):
+                with suppress(OSError):  # it may be a mounted volume, or have been moved
+                    (place / "ca.crt").unlink()
+                    place.rmdir()
+    return list(gone)
+
+
+def users(folder: Path) -> dict[str, acl.User]:
+    with _locked(folder):
+        return _read(folder).users
+
+
+def _check_login(vault: Vault, login: str, role: str) -> None:
+    # A run seats alice.2 as alice, so that name must never belong to anyone else.
+    stem, _, suffix = login.rpartition(".")
+    if stem and suffix.isdigit():
+        raise InputError(f"{login} would be a replica of {stem}: issue {stem} with --replicas")
+    if not topics.NAME.fullmatch(login) or len(login) > 60:
+        raise InputError(f"the name {login!r} must be {topics.NAME_RULE.replace('64', '60')}")
+    for user in vault.users.values():
+        if user.login.lower() == login.lower() and (user.login, user.role) != (login, role):
+            raise InputError(
+                f"the {user.role} {user.login} has that name: choose another, or revoke it first"
+            )
+
+
+@contextmanager
+def _locked(folder: Path, create: bool = False) -> Iterator[None]:
+    try:
+        if create:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        elif not (folder / "vault.json").is_file():
+            raise InputError(f"{folder} holds no credentials: make it with `negobus credentials init`")
+        lock = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(lock)
+    except OSError as error:
+        raise InputError(f"cannot use {error.filename or folder}: {error.strerror}") from None
+
+
+def _read(folder: Path) -> Vault:
+    try:
+        vault = msgspec.json.decode((folder / "vault.json").read_text(encoding="utf-8-sig"), type=Vault)
+    except ValueError as error:
+        raise InputError(f"{folder / 'vault.json'} is damaged: {error}") from None
+    if vault.format > FORMAT:
+        raise InputError(
+            f"{folder} has format {vault.format}, and this negobus reads up to {FORMAT}: upgrade it"
+        )
+    return vault
+
+
+def _save(folder: Path, vault: Vault) -> None:
+    _write(folder / "vault.json", msgspec.json.format(msgspec.json.encode(vault)).decode() + "\n")
+    _write(folder / "broker" / "acl", acl.acl_file(vault.users, vault.root))
+    _write(folder / "broker" / "passwords", acl.password_file(vault.users))  # last: it sets off the reload
+
+
+def _write(path: Path, text: str) -> None:
+    """Whole or not at all, and readable only by the folder's owner."""
+    draft = path.with_name(f".{path.name}.draft")
+    with open(draft, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(text)
+    if os.geteuid() == 0:
+        os.chown(draft, path.parent.stat().st_uid, -1)
+    draft.replace(path)
