@@ -11,6 +11,7 @@ from negobus.domain import Domain
 from negobus.ranking import Ranking
 from negobus.utility import Utility
 from negobus_schemas.play import Rules
+from negobus_schemas.prediction import Estimate
 from negobus_schemas.scenario import Outcome, UtilityKind, Value
 from negobus_schemas.seat import End, Turn
 
@@ -41,6 +42,8 @@ class Outside(Protocol):
 
     async def ask_user(self, outcome: Sequence[Value] | Mapping[str, Value]) -> int: ...
 
+    async def ask_predictor(self) -> Estimate: ...
+
 
 class Agent:
     """Subclass this and write `respond`. Each negotiation gets a fresh object.
@@ -55,6 +58,8 @@ class Agent:
     """The kinds of utility that it can play."""
     capacity: ClassVar[int] = 512
     """The most negotiations that one process takes at once."""
+    predictor: ClassVar[bool] = False
+    """Whether it calls `ask_predictor`. A run then starts a predictor."""
 
     domain: Domain
     reservation: float
@@ -94,6 +99,13 @@ class Agent:
         It costs `elicitation_cost`, unless the outcome is ranked already. The wait is not your thinking time.
         """
         return await self._seated("ask_user").ask_user(outcome)
+
+    async def ask_predictor(self) -> Estimate:
+        """Estimate the opponent's reservation value from the offers so far: `point`, from `low` to `high`.
+
+        It needs `anl2024` rules, and an offer from the opponent. The wait is not your thinking time.
+        """
+        return await self._seated("ask_predictor").ask_predictor()
 
     def on_start(self) -> Awaitable[None] | None:
         """Called once, before the first turn."""

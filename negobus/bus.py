@@ -16,7 +16,7 @@ from negobus.connection import Connection
 from negobus.errors import InputError
 from negobus.log import get_logger
 from negobus.payloads import Reader, pack
-from negobus_schemas import topics
+from negobus_schemas import prediction, topics
 from negobus_schemas.limits import MAX_AGENT_PAYLOAD, MAX_PAYLOAD
 from negobus_schemas.presence import Hello
 from negobus_schemas.topics import Peer
@@ -203,7 +203,7 @@ class Bus:
             logger=_client_log,
             queue_type=_direct_queue(self._deliver),
             will=None if self._hello is None else aiomqtt.Will(hello_topic, b"", qos=1, retain=True),
-            keepalive=KEEPALIVE,
+            keepalive=prediction.KEEPALIVE if self.me.role == "predictor" else KEEPALIVE,
             tls_context=ssl.create_default_context(cafile=link.ca_file) if link.tls else None,
             socket_options=_SOCKET_OPTIONS,
         )

@@ -14,11 +14,13 @@ from negobus.connection import Connection
 from negobus.errors import InputError
 from negobus.log import get_logger
 from negobus.payloads import Malformed
+from negobus.predictors import Predictors
 from negobus.questions import Questions
 from negobus.ranking import ENDED
 from negobus.session import AgentFactory, IllegalMove, Session
 from negobus_schemas import PROTOCOL
 from negobus_schemas.limits import MAX_REASON
+from negobus_schemas.prediction import PredictorToAgent
 from negobus_schemas.presence import Hello
 from negobus_schemas.scenario import Outcome
 from negobus_schemas.seat import (
@@ -61,7 +63,9 @@ class _Game:
 
 
 def hello_for(agent: type[Agent], version: str = "") -> Hello:
-    return Hello(PROTOCOL, playable_rules(agent), tuple(agent.utilities), False, agent.capacity, version)
+    return Hello(
+        PROTOCOL, playable_rules(agent), tuple(agent.utilities), agent.predictor, agent.capacity, version
+    )
 
 
 class Host:
@@ -71,9 +75,12 @@ class Host:
         self, factory: AgentFactory, hello: Hello, connection: Connection, name: str, patience: float = 0.0
     ) -> None:
         self._factory = factory
+        predictors = {"predictor": PredictorToAgent} if hello.predictor else {}
+        hears = {"referee": RefereeToAgent} | predictors
         self._bus = Bus(
-            connection, Peer("agent", name), {"referee": RefereeToAgent}, hello=hello, patience=patience
+            connection, Peer("agent", name), hears, hello=hello, watches=predictors, patience=patience
         )
+        self._predictors = Predictors(self._bus)
         self._games: dict[str, _Game] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._spawned = False
@@ -108,6 +115,8 @@ class Host:
 
     def _on_other(self, sender: Peer, message: object) -> None:
         match message:
+            case _ if sender.role == "predictor":
+                self._predictors.hear(message)
             case Start():
                 self._on_start(sender, message)
             case End():
@@ -132,7 +141,8 @@ class Host:
         try:
             clock = game.questions.clock
             began = clock()
-            session = game.session = Session(self._factory, start, partial(self._ask_user, game))
+            askers = partial(self._ask_user, game), partial(self._predictors.ask, game.questions)
+            session = game.session = Session(self._factory, start, *askers)
             game.is_async = iscoroutinefunction(session.agent.respond)
             await _within(game, budget, began, session.agent.on_start(), "start-up")
             for turn in session.past_turns():

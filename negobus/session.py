@@ -8,10 +8,12 @@ import numpy as np
 from negobus.agent import Accept, Agent, Offer, WalkAway
 from negobus.errors import InputError
 from negobus.estimation import estimate_utility
+from negobus.prediction import AskPredictor, Witness
 from negobus.ranking import AskUser, Interview, Ranking
 from negobus.rules import progress
 from negobus.utility import Utility, shared_domain, shared_utility
 from negobus_schemas.play import Anl2024View, Asked, Moved, UncertainView
+from negobus_schemas.prediction import Estimate
 from negobus_schemas.scenario import Outcome, Value
 from negobus_schemas.seat import Move, Start, Turn
 
@@ -25,7 +27,13 @@ class IllegalMove(Exception):
 class Session:
     """Seats a fresh agent. The host and `negobus.testing` both drive agents through it."""
 
-    def __init__(self, factory: AgentFactory, start: Start, ask_user: AskUser) -> None:
+    def __init__(
+        self,
+        factory: AgentFactory,
+        start: Start,
+        ask_user: AskUser,
+        ask_predictor: AskPredictor | None = None,
+    ) -> None:
         self.id, self.terms, self._history = start.id, start.terms, start.history
         self._domain = domain = shared_domain(start.issues)
         view = start.view
@@ -48,6 +56,12 @@ class Session:
         agent.elicitation_cost = view.elicitation_cost if isinstance(view, UncertainView) else 0.0
         agent._outside = self
         self._seat = start.seat
+        self._ask_predictor = ask_predictor
+        self._witness: Witness | None = None
+        if agent.predictor and self._own is not None and self._other is not None:
+            self._witness = Witness(start.seat, start.terms.steps, self._own, self._other)
+        self._progress = 0.0
+        self._estimate: tuple[float, float, float] | None = None
 
     def own_utility(self) -> Utility:
         if self._own is None:
@@ -69,6 +83,17 @@ class Session:
             self._own = None
         return position
 
+    async def ask_predictor(self) -> Estimate:
+        self.opponent_utility()  # says so if the rules hide it
+        if self._witness is None or self._ask_predictor is None:
+            raise InputError("set predictor = True on the class, so that a run starts a predictor for it")
+        request = self._witness.request(self.id, self._progress)
+        if request is None:
+            raise InputError("there is nothing to estimate from until the opponent has made an offer")
+        estimate = await self._ask_predictor(request)
+        self._estimate = estimate.low, estimate.point, estimate.high
+        return estimate
+
     def opponent_utility(self) -> Utility:
         if self._other is None:
             raise InputError(
@@ -81,6 +106,9 @@ class Session:
         """What the agent returns, which is awaitable if it is async. Pass the result to `move`."""
         if turn.offer is not None:
             self._offers.append(turn.offer)
+            if self._witness is not None:
+                self._witness.received(turn.offer, turn.elapsed)
+                self._progress, self._estimate = turn.progress, None
         return self.agent.respond(turn)
 
     def move(self, turn: Turn, reply: object, think: float) -> Move:
@@ -90,11 +118,13 @@ class Session:
             except (InputError, TypeError) as error:
                 raise IllegalMove(f"illegal offer: {error}") from None
             self._offers.append(outcome)
-            return Move(self.id, turn.turn, "offer", outcome, think)
+            if self._witness is not None:
+                self._witness.sent(outcome, think)
+            return Move(self.id, turn.turn, "offer", outcome, think, self._estimate)
         if isinstance(reply, Accept):
-            return Move(self.id, turn.turn, "accept", None, think)
+            return Move(self.id, turn.turn, "accept", None, think, self._estimate)
         if isinstance(reply, WalkAway):
-            return Move(self.id, turn.turn, "walk_away", None, think)
+            return Move(self.id, turn.turn, "walk_away", None, think, self._estimate)
         raise IllegalMove(f"respond returned {reply!r:.80}, not Offer(outcome), Accept() or WalkAway()")
 
     def past_turns(self) -> Iterator[Turn]:
@@ -108,6 +138,8 @@ class Session:
                 yield Turn(self.id, 2 * event.step + event.seat, event.step, used, at, offer)
                 if event.outcome is not None:
                     self._offers.append(event.outcome)
+                    if self._witness is not None:
+                        self._witness.sent(event.outcome, event.think)
             offer, at = event.outcome, event.at
 
 

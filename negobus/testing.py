@@ -1,7 +1,7 @@
 """Seat an agent in a unit test: the real rules, with no broker and no other process."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from inspect import isawaitable
 from pathlib import Path
@@ -10,11 +10,13 @@ from typing import Any
 from negobus import views
 from negobus.agent import Accept, Agent, Move, Offer, WalkAway, playable_rules
 from negobus.errors import InputError
+from negobus.prediction import fixed_estimate
 from negobus.ranking import ENDED
 from negobus.rules import Negotiation, Values
 from negobus.scenarios import load_scenario
 from negobus.session import IllegalMove, Session
 from negobus_schemas.play import Ending, Rules, Terms
+from negobus_schemas.prediction import Estimate, Predict
 from negobus_schemas.requests import Seat
 from negobus_schemas.scenario import Outcome, Scenario
 
@@ -27,6 +29,7 @@ class Sparring:
     `moves` lists what the agent has done. In seat 0 it has opened by the time that you get this object.
     `seed` and `reservation` are the agent's, and so are `ranking` (its size) and `elicitation_cost` under
     `uncertain` rules. `questions` lists the outcomes that it has asked its user about.
+    `predictor` answers `ask_predictor`: a fixed (low, point, high), or `negobus.run.load_predictor()`.
     """
 
     def __init__(
@@ -41,6 +44,7 @@ class Sparring:
         reservation: float | None = None,
         ranking: int | None = None,
         elicitation_cost: float | None = None,
+        predictor: tuple[float, float, float] | Callable[[Predict], Estimate] | None = None,
         params: Mapping[str, Any] | None = None,
     ) -> None:
         if seat not in (0, 1) or steps < 1:
@@ -57,9 +61,11 @@ class Sparring:
             "agent", seed, dict(params or {}), None, reservation, ranking, elicitation_cost, seed
         )
         self.moves: list[Move] = []
-        self._seat = seat
+        self._seat, self._predictor = seat, predictor
         self._game = game = Negotiation(scenario, seats, Terms(rules, steps))
-        self._session = Session(agent, views.start("test", game, seats, seat), self._ask_user)
+        self._session = Session(
+            agent, views.start("test", game, seats, seat), self._ask_user, self._ask_predictor
+        )
         self.agent = self._session.agent
         _resolve(self.agent.on_start())
         game.get_ready(0)
@@ -137,6 +143,15 @@ class Sparring:
             fault = self.ending and self.ending.fault
             raise InputError(fault.reason if fault else ENDED)
         return asked.rank
+
+    async def _ask_predictor(self, request: Predict) -> Estimate:
+        if self._predictor is None:
+            raise InputError("the agent asks the predictor: give Sparring predictor=(low, point, high)")
+        return (
+            self._predictor(request)
+            if callable(self._predictor)
+            else fixed_estimate(request, *self._predictor)
+        )
 
     def _tell_ending(self) -> None:
         _resolve(self.agent.on_end(views.end("test", self._game, self._seat)))

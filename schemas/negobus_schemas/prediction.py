@@ -9,6 +9,12 @@ from negobus_schemas.limits import MAX_STEPS
 BINS = 29
 """Probabilities in an estimate."""
 
+EDGES = (*(step / 40 for step in range(BINS)), 1.0)
+"""The bins' edges, as shares of a scale from 0 (or the worst utility, if that is less) to the best utility."""
+
+KEEPALIVE = 5
+"""A predictor's MQTT keep-alive in seconds. It is short, so that one that hangs is soon seen to be gone."""
+
 MAX_SEEN = 10_000
 """Offers of each side in one request. An asker may leave any out; the most recent matter most."""
 
