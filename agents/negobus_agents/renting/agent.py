@@ -1,0 +1,86 @@
+"""The agent: it keeps the clock, gathers the two opponent models, and hands them to its seat's strategy."""
+
+import numpy as np
+
+from negobus import Accept, Agent, Move, Offer, Turn, WalkAway, pareto_front
+from negobus.utility import TOLERANCE
+from negobus_agents.renting.bidding import CERTAIN_WIDTH, Belief, FinalOffer, Menu, NotFinalOffer, accepts
+from negobus_agents.renting.curve import fit_curve
+from negobus_schemas.prediction import FittedCurve
+
+FIT_FROM, ASK_FROM = 0.9, 0.95
+FITTED_OFFERS = 5
+
+
+class Renting(Agent):
+    """AgentRenting: holds out, and prices its final offer by the predictor's estimate.
+
+    It leaves the opponent `margin` of the room above the estimate's upper bound. With `estimates` false it
+    never asks, and plays by the curve fit alone.
+    """
+
+    rules = ("anl2024",)
+    predictor = True
+
+    def __init__(self, estimates: bool = True, margin: float = 0.1) -> None:
+        self.estimates, self.margin = estimates, margin
+
+    def on_start(self) -> None:
+        self._front = front = pareto_front(self.utility, self.opponent_utility)
+        self._floor = min(0.0, self.opponent_utility.minimum)
+        self._first = int(np.searchsorted(front.points[:, 0], self.reservation - TOLERANCE))
+        nash = front.nash((self.reservation, self._floor))
+        self._menu = None if nash is None else Menu(front.points[self._first :], nash - self._first)
+        self._demands: list[tuple[float, float]] = []
+        self._progress = 0.0
+        if self._menu is not None:
+            long = self.steps is None or self.steps > 100
+            self._strategy = (
+                FinalOffer(self._menu, e=0.02 if long else 0.05)
+                if self.seat == 0
+                else NotFinalOffer(self._menu, e=0.05)
+            )
+
+    async def respond(self, turn: Turn) -> Move:
+        if self._menu is None:
+            return WalkAway()
+        if turn.offer is not None:
+            made_at = turn.progress if self.seat else self._progress
+            self._demands.append((made_at, self.opponent_utility(turn.offer)))
+        self._progress = turn.progress
+        turns_left = self._turns_left(turn)
+        # Seat 1's last offer cannot be accepted, so its curve ends a step sooner.
+        offers_left = turns_left - self.seat
+        progress = 1.0 if offers_left <= 0 else turn.step / (turn.step + offers_left)
+        belief = await self._belief() if self._worth_asking(turn, progress, offers_left) else None
+        bid = self._strategy.bid(progress, self._curve() if progress > FIT_FROM else None, belief)
+        last_chance = self.seat == 1 and turns_left <= 0
+        if turn.offer is not None and accepts(
+            self.utility(turn.offer), self._menu.own[bid], self.reservation, last_chance
+        ):
+            return Accept()
+        return Offer(self._front.outcome(self._first + bid))
+
+    def _turns_left(self, turn: Turn) -> float:
+        """Our turns after this one. Under a clock it is a guess, with 2% of the time kept in hand."""
+        left = float("inf") if self.steps is None else self.steps - 1 - turn.step
+        if self.seconds is not None and turn.step and turn.elapsed > 0:
+            left = min(left, int((0.98 * self.seconds - turn.elapsed) * turn.step / turn.elapsed) - 1)
+        return left
+
+    def _worth_asking(self, turn: Turn, progress: float, offers_left: float) -> bool:
+        if not self.estimates or turn.offer is None or progress < ASK_FROM:
+            return False
+        return offers_left >= 0 if self.seat else offers_left <= 0 or not self._strategy.flatlined
+
+    async def _belief(self) -> Belief:
+        estimate = await self.ask_predictor()
+        best = self.opponent_utility.maximum
+        need = estimate.high + self.margin * (best - estimate.high)
+        return Belief(need, estimate.high - estimate.low < CERTAIN_WIDTH * (best - self._floor))
+
+    def _curve(self) -> FittedCurve | None:
+        if len(self._demands) < FITTED_OFFERS or self._strategy.flatlined:
+            return None
+        progress, demands = np.array(self._demands[-FITTED_OFFERS:]).T
+        return fit_curve(progress, demands, self.opponent_utility.maximum, self._floor)

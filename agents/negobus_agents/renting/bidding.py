@@ -1,0 +1,94 @@
+"""Both seats' bidding strategies (§2.2) and the acceptance rule (§2.3). A bid is a point of the Pareto front."""
+
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+
+from negobus.domain import Floats
+from negobus.utility import TOLERANCE
+from negobus_agents.concession import concession_curve
+from negobus_schemas.prediction import FittedCurve
+
+CERTAIN_WIDTH = 0.2
+"""A range is acted on when it is narrower than this share of the opponent's scale."""
+
+CAUTION = 0.9
+"""The share that it counts on, of what the opponent's curve promises."""
+
+
+class Belief(NamedTuple):
+    """What the opponent is thought to need, and whether the range behind that is narrow enough to act on."""
+
+    need: float
+    certain: bool
+
+
+class Menu:
+    """The points of the front that are rational for us, from our worst to our best."""
+
+    def __init__(self, points: Floats, nash: int) -> None:
+        self.own: list[float] = points[:, 0].tolist()
+        self.opponent = points[:, 1]
+        self.nash, self.best = nash, len(points) - 1
+
+    def worth(self, utility: float) -> int:
+        """The best for the opponent, of those worth at least `utility` to us."""
+        return min(bisect_left(self.own, utility - TOLERANCE), self.best)
+
+    def giving(self, utility: float) -> int:
+        """The best for us, of those that give the opponent `utility`; the best for it if none does."""
+        return max(0, int(np.count_nonzero(self.opponent >= utility - TOLERANCE)) - 1)
+
+    def meeting(self, belief: Belief) -> int:
+        """The best for us that meets the opponent's need, which is taken to be the Nash point's at most."""
+        return max(self.giving(belief.need), self.nash)
+
+
+def min_utility(menu: Menu, curve: FittedCurve | None) -> float:
+    """Where our curve ends: the Nash point or, if that is more, a little under where the opponent's ends."""
+    nash = menu.own[menu.nash]
+    if curve is None or not curve.fitted:
+        return nash
+    promised = menu.own[menu.giving(curve.end)]
+    return max(nash, promised - (1 - CAUTION) * abs(promised))
+
+
+class FinalOffer:
+    """§2.2.1, for the seat that makes the last offer. Once it is certain it flatlines, for good."""
+
+    def __init__(self, menu: Menu, e: float) -> None:
+        self._menu, self._e = menu, e
+        self._previous = menu.best
+        self.flatlined = False
+
+    def bid(self, progress: float, curve: FittedCurve | None, belief: Belief | None) -> int:
+        menu = self._menu
+        self.flatlined |= belief is not None and belief.certain
+        if not self.flatlined:
+            target = concession_curve(progress, menu.own[menu.best], min_utility(menu, curve), self._e)
+            self._previous = menu.worth(target)
+        elif progress >= 1 and belief is not None:
+            return menu.meeting(belief)
+        return self._previous
+
+
+class NotFinalOffer:
+    """§2.2.2, for the other seat. Its curve ends at an offer that the opponent is thought able to accept."""
+
+    flatlined = False
+
+    def __init__(self, menu: Menu, e: float) -> None:
+        self._menu, self._e = menu, e
+
+    def bid(self, progress: float, curve: FittedCurve | None, belief: Belief | None) -> int:
+        menu = self._menu
+        end = min_utility(menu, curve)
+        if belief is not None and belief.certain and menu.opponent[menu.worth(end)] < belief.need:
+            end = menu.own[menu.meeting(belief)]
+        return menu.worth(concession_curve(progress, menu.own[menu.best], end, self._e))
+
+
+def accepts(offered: float, own_bid: float, reservation: float, last_chance: bool) -> bool:
+    """§2.3: what is as good as our own next offer or, at the last chance, better than no deal."""
+    return offered >= own_bid - TOLERANCE or (last_chance and offered > reservation)
