@@ -1,0 +1,93 @@
+"""The runs on which the predictor is trained and measured. Each has generated scenarios that no other has."""
+
+import asyncio
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+from peers import FIELD
+
+from negobus.scenarios.generators import anl2024
+from negobus_services.entrants import Entrant
+from negobus_services.runner import Setup, execute
+from negobus_services.settings import Settings
+from negobus_services.store import FILE_NAME, Store
+from negobus_services.tournament.hooks import Observer
+
+PARTNER = "negobus_services.predictor.partner:Partner"
+CLASSICS = (
+    "boulware",
+    "linear",
+    "conceder",
+    "hardliner",
+    "random",
+    "tit-for-tat",
+    "micro",
+    "nash-seeker",
+    "rv-fitter",
+)
+SLOW = ("RVFitter", "BidBot", "AgentRenting2024", "KosAgent", "CARCAgent", "HardChaosNegotiator", "Shochan")
+"""These take from 10 to 60 times as long as the rest of the field, so they play fewer and shorter games."""
+
+
+class Run(NamedTuple):
+    """A tournament of the first entrant against the others or, with `everyone`, of all against all."""
+
+    name: str
+    entrants: tuple[str, ...]
+    scenarios: int
+    steps: int | tuple[int, int]
+    repeats: int = 1
+    everyone: bool = False
+
+
+def _field(name: str) -> str:
+    return f"{name}={FIELD[name]}"
+
+
+_PARTNER, _FIRM = f"partner={PARTNER}", f'firm={PARTNER}{{"firm": true}}'
+_QUICK = [name for name in FIELD if name not in SLOW]
+
+FIRST_PHASE = [
+    Run("partners", (_PARTNER,), 2500, (10, 300), repeats=2),
+    Run("partners-long", (_PARTNER,), 200, (300, 10_000)),
+    Run("classics", (_FIRM, *CLASSICS), 60, (10, 300)),
+]
+FIELD_RUNS = [
+    *(Run(f"firm-{name}", (_FIRM, _field(name)), 80, (10, 600)) for name in _QUICK),
+    *(Run(f"firm-{name}", (_FIRM, _field(name)), 30, (10, 150)) for name in SLOW),
+    Run("quick-field", tuple(map(_field, _QUICK)), 10, (10, 200), everyone=True),
+]
+RENTING_RUNS = [
+    Run("renting-partners", ("renting", _PARTNER), 150, (10, 1000)),
+    *(
+        Run(f"renting-{name}", ("renting", _field(name)), 7 if name in SLOW else 25, (10, 200))
+        for name in FIELD
+    ),
+]
+
+
+def play(run: Run, work: Path, model: Path | None = None) -> Path:
+    """Play what the run still lacks, and give its folder."""
+    folder = work / run.name
+    if (folder / FILE_NAME).exists():
+        with Store(folder) as store:
+            if store.count() == store.plan.size:
+                return folder
+    print("playing", run.name, flush=True)
+    entrants, seed = tuple(map(Entrant.parse, run.entrants)), zlib.crc32(run.name.encode())
+    settings = Settings(
+        entrants=entrants,
+        focus=() if run.everyone else (entrants[0].name,),
+        repeats=run.repeats,
+        self_play=len(entrants) == 1,
+        rules="anl2024",
+        steps=run.steps,
+        turn_seconds=300,
+        start_seconds=300,
+        fresh_reservations=True,
+        seed=seed,
+    )
+    setup = Setup(replicas=1) if model is None else Setup(replicas=1, model=str(model))
+    asyncio.run(execute(settings, list(anl2024(run.scenarios, seed)), folder, setup, Observer()))
+    return folder

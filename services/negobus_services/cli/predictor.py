@@ -1,0 +1,165 @@
+"""`negobus predictor`: train a model on stored runs, and measure one."""
+
+import contextlib
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+from rich.progress import Progress
+from rich.table import Table
+from typer import Argument, Option
+
+from negobus.errors import InputError
+from negobus_services.cli import options
+from negobus_services.cli.output import err, out, plain, print_json
+from negobus_services.store import Store
+
+if TYPE_CHECKING:
+    from negobus_services.predictor.evaluation import Accuracy
+
+app = typer.Typer(
+    help="Train and measure models of the opponent's reservation value.",
+    epilog="Example: negobus predictor evaluate runs/first",
+    no_args_is_help=True,
+)
+
+MAX_EPOCHS = 10_000
+CURVES = "curves.html"
+
+
+@app.command(epilog="Example: negobus predictor train runs/first runs/second --out models/mine")
+def train(
+    runs: Annotated[
+        list[Path], Argument(metavar="RUN...", help="Runs, best played with --fresh-reservations.")
+    ],
+    folder: Annotated[
+        Path,
+        Option(
+            "--out",
+            metavar="DIR",
+            help="Gets model.onnx, curves.html and a checkpoint. The same command resumes.",
+        ),
+    ],
+    epochs: Annotated[int, Option(metavar="N", help="Passes, each over 32,768 examples at most.")] = 30,
+    start_from: Annotated[
+        Path | None, Option(metavar="DIR", help="Begin with the weights in an earlier training's --out.")
+    ] = None,
+    response_times: Annotated[
+        bool, Option("--response-times", help="Use them too. Play with that model is not reproducible.")
+    ] = False,
+    seed: Annotated[int, Option(metavar="N", help="Draws the first weights and the batches.")] = 0,
+    json: options.Json = False,
+) -> None:
+    """Train a model on stored runs, and export it for --model."""
+    if not 1 <= epochs <= MAX_EPOCHS or not 0 <= seed < 2**63:
+        raise InputError(f"--epochs must be from 1 to {MAX_EPOCHS:,}, and --seed from 0 to 2^63 - 1")
+    from negobus_services.predictor.dataset import build
+
+    with contextlib.ExitStack() as stack:
+        stores = [stack.enter_context(Store(run)) for run in runs]
+        if not (find_spec("torch") and find_spec("onnx")):
+            raise InputError("training needs torch and onnx: pip install 'negobus[train]'")
+        from negobus_services.predictor import charts, training
+
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"cannot make the folder {folder} ({error.strerror}): choose another --out"
+            ) from None
+        if start_from is not None:
+            training.best_network(start_from)  # refuse it now, not after the runs are read
+        bar = stack.enter_context(Progress(console=err, disable=not err.is_terminal))
+        reading = bar.add_task("reading the runs", total=sum(store.count() for store in stores))
+        data = build(stores, lambda: bar.advance(reading))
+        learning = bar.add_task("training", total=epochs)
+
+        def report(done: list[training.Epoch]) -> None:
+            status = f"epoch {len(done)} of {epochs}, validation loss {done[-1].validation_loss:.3f}"
+            bar.update(learning, completed=len(done), description=status)
+            if not err.is_terminal:
+                err.print(status)
+
+        trained = training.train(
+            data, folder, training.Recipe(epochs, seed, response_times, start_from), report
+        )
+    charts.draw_training(trained.epochs, folder / CURVES)
+    model = folder / training.MODEL
+    if json:
+        print_json([msgspec.to_builtins(trained) | {"model": str(model)}])
+        return
+    if trained.resumed_at:
+        out.print(f"Resumed after epoch {trained.resumed_at}.")
+    out.print(
+        f"{trained.examples:,} examples. On the test scenarios, over all moments, the mean error is "
+        f"{trained.test_mae:.3f} and the range covers {trained.test_coverage:.0%}."
+    )
+    out.print(plain(f"Curves: {folder / CURVES}"))
+    out.print(plain(f"To use it: --model {model}"))
+
+
+@app.command(epilog="Example: negobus predictor evaluate runs/first --at 0.9 --opponent boulware")
+def evaluate(
+    run: options.Run,
+    at: Annotated[float, Option(metavar="P", help="The share of the negotiation that has passed.")] = 0.95,
+    opponent: Annotated[
+        list[str] | None, Option(metavar="AGENT", help="Estimate only this agent's values.")
+    ] = None,
+    model: options.Model = None,
+    chart: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also draw calibration and error over time on a page.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Compare a model's estimates with the true reservation values of a run."""
+    if not 0 <= at <= 1:
+        raise InputError(f"--at must be from 0 to 1, not {at:g}")
+    from negobus_services.predictor import evaluation
+    from negobus_services.predictor.model import Model
+
+    with Store(run) as store:
+        loaded = Model(model)
+        moments = [at] if json and chart is None else sorted({at, *evaluation.MOMENTS})
+        everything = list(evaluation.trials(loaded, evaluation.run_examples(store, moments, opponent or ())))
+    found = [trial for trial in everything if trial.at == at]
+    overall, by_opponent = evaluation.accuracy(found), evaluation.grouped(found, "opponent")
+    calibration = evaluation.calibration(found) if found else {}
+    over_time = evaluation.grouped(everything, "at")
+    if chart is not None:
+        from negobus_services.predictor.charts import draw_evaluation
+
+        draw_evaluation(calibration, over_time, chart)
+    if json:
+        print_json(
+            [msgspec.to_builtins(overall) | {"at": at, "model": loaded.version, "opponents": by_opponent}]
+        )
+    elif not found:
+        out.print(f"No negotiation lasted until {at:g} of its deadline: try a lower --at.")
+    else:
+        out.print(
+            f"Model {loaded.version} at {at:.0%} of the deadline. The last three are the baselines' errors."
+        )
+        out.print(accuracy_table("opponent", [*by_opponent.items(), ("all", overall)]))
+        _bars("Calibration: true values below each quantile", {f"{q:.0%}": v for q, v in calibration.items()})
+        _bars("Error over time", {f"{float(t):.0%}": figures.mae or 0.0 for t, figures in over_time.items()})
+
+
+def accuracy_table(heading: str, rows: "list[tuple[str, Accuracy]]") -> Table:
+    table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
+    table.add_column(heading, overflow="fold")
+    for name in ("count", "error", "covered", "width", "narrow", "constant", "rule", "curve"):
+        table.add_column(name, justify="right", no_wrap=True)
+    for name, figures in rows:
+        formats = (",", ".3f", ".0%", ".3f", ".0%", ".3f", ".3f", ".3f")
+        table.add_row(plain(name), *map(format, msgspec.structs.astuple(figures), formats))
+    return table
+
+
+def _bars(title: str, values: Mapping[str, float]) -> None:
+    out.print(f"\n{title}", style="bold")
+    longest = max(values.values()) or 1.0
+    for label, value in values.items():
+        out.print(f"{label:>5} {value:.3f} {'#' * round(40 * value / longest)}")

@@ -1,0 +1,138 @@
+"""A request as the network's inputs. The request is all that goes in, in training as in play."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import astuple
+from numpy.typing import NDArray
+
+from negobus.domain import Floats
+from negobus.errors import InputError
+from negobus.prediction import kept
+from negobus_agents.renting.curve import fit_curve, sketch
+from negobus_schemas.prediction import FittedCurve, Predict, Seen
+
+Singles = NDArray[np.float32]
+
+SPREAD, RECENT = 10, 6
+ROWS, COLUMNS = SPREAD + RECENT, 8
+"""The history: steps spread over the negotiation so far and then its latest, each with these columns."""
+
+TIME_COLUMNS = slice(6, 8)
+STATISTICS = 42
+ANCHORS = 6
+"""The first statistics are places on the opponent's scale. The first of all is the ceiling."""
+
+_SPREAD = 1 - np.linspace(1, 0, SPREAD, endpoint=False) ** 1.3
+_RECENT = np.arange(1 - RECENT, 1)
+_LARGEST = 1e100
+_SLACK = 1e-6
+
+
+class Features(NamedTuple):
+    """Utilities are shares of a scale that runs from `floor` over `span`. `curve` is in those shares too."""
+
+    history: Singles
+    statistics: Singles
+    curve: FittedCurve
+    floor: float
+    span: float
+
+    @property
+    def ceiling(self) -> float:
+        """The lesser of the opponent's lowest demand and its Nash utility. The value is seldom above it."""
+        return float(self.statistics[0])
+
+
+def features_of(request: Predict) -> Features:
+    """Raises `InputError` for a request that contradicts itself."""
+    own, other = _scale("own_range", request.own_range), _scale("opponent_range", request.opponent_range)
+    origin, unit = np.array([0, own[0], other[0], 0]), np.array([1, own[1], other[1], 1])
+    steps, gets, demands, waits = _offers("received", request.received, request.steps, origin, unit)
+    sent = _offers(
+        "sent", request.sent or (Seen(0, request.own_range[1], other[0]),), request.steps, origin, unit
+    )
+    own_nash, nash = (request.nash[0] - own[0]) / own[1], (request.nash[1] - other[0]) / other[1]
+    if not (-_SLACK <= own_nash <= 1 + _SLACK and -_SLACK <= nash <= 1 + _SLACK):
+        raise InputError("`nash` must lie within `own_range` and `opponent_range`")
+
+    last = float(steps[-1])
+    horizon = max(1.0, last, _last_step(request, last))
+    times = steps / horizon
+    lows = np.minimum.accumulate(demands)
+    lowest, latest = float(lows[-1]), float(demands[-1])
+    changes = demands[1:] - demands[:-1] if len(demands) > 1 else np.zeros(1)
+    recent = changes[-max(5, len(changes) // 10) :]
+    # An agent that follows a curve makes each new lowest offer just as the curve passes it. Those offers
+    # trace the curve even where outcomes are few, or where it picks at random above the curve.
+    records = np.flatnonzero(np.concatenate([[True], lows[1:] < lows[:-1] - 1e-9]))
+    record_times = (steps[records] + 1) / (horizon + 2)
+    curve = fit_curve(times, demands, 1.0, 0.0)
+    whole = sketch(record_times, 1 - demands[records])
+    late = sketch(record_times[-5:], 1 - demands[records[-5:]])
+    missed = demands - (1 - (1 - curve.end) * times ** (1 / curve.e))
+    whole_end, late_end = min(1.0, max(-0.25, 1 - whole.drop)), min(1.0, max(-0.25, 1 - late.drop))
+    mean = float(demands.sum()) / len(demands)
+    stalled = float(times[-1] - times[records[-1]])
+    refused = float(sent[2].max())
+
+    statistics = [
+        *(min(lowest, nash), lowest, nash, curve.end, whole_end, late_end),
+        *(mean, math.sqrt(max(0.0, float(demands @ demands) / len(demands) - mean**2)), float(demands.max())),
+        *(_squashed(float(recent.sum()) / len(recent)), float(recent.sum()), request.progress),
+        *(request.seat, math.log(horizon), 1 / horizon, math.log(1 - float(times[-1]) + 1e-3)),
+        *(float(horizon - last < 0.5), float(horizon - last < 1.5), latest, float(demands[0])),
+        *(float(curve.fitted), math.log(curve.e), _log(math.sqrt(float(missed @ missed) / len(missed)))),
+        *(math.log(whole.power), _log(whole.error), math.log(late.power), _log(late.error)),
+        *(_squashed(whole_end - late_end), _squashed(lowest - whole_end), _squashed(lowest - nash)),
+        *(math.log(len(records)), len(records) / len(demands), _log(stalled)),
+        *(np.count_nonzero(changes > 1e-9) / len(changes), _log(float(np.abs(changes).sum()) - 1 + lowest)),
+        *(own_nash, (request.opponent_range[0] - other[0]) / other[1], float(gets.max())),
+        *(float(gets[records[-1]]), refused, _squashed(lowest - refused), float(sent[1].min())),
+    ]
+    wanted = np.concatenate([_SPREAD * last, np.maximum(0, last + _RECENT)])
+    theirs = np.maximum(0, steps.searchsorted(wanted, "right") - 1)
+    ours = sent[:, np.maximum(0, sent[0].searchsorted(wanted, "right") - 1)]
+    history = np.array(
+        [times[theirs], demands[theirs], lows[theirs], gets[theirs], ours[1], ours[2], waits[theirs], ours[3]]
+    )
+    history[TIME_COLUMNS] = np.log10(np.minimum(history[TIME_COLUMNS], 1e3) + 1e-6)
+    return Features(history.T.astype(np.float32), np.array(statistics, np.float32), curve, *other)
+
+
+def _scale(name: str, ends: tuple[float, float]) -> tuple[float, float]:
+    """Floor and span. The floor is 0 unless utilities are negative: a value may lie below every outcome."""
+    worst, best = ends
+    if not -_LARGEST < worst <= best < _LARGEST:
+        raise InputError(f"`{name}` must be [worst, best], finite and under {_LARGEST:g} in size")
+    floor = min(0.0, worst)
+    return floor, best - floor if best - floor > 1 / _LARGEST else 1.0
+
+
+def _offers(name: str, offers: tuple[Seen, ...], limit: int | None, origin: Floats, unit: Floats) -> Floats:
+    """Rows of steps, both utilities and seconds, thinned as an asker of ours would have thinned them."""
+    table = np.array([value for offer in offers for value in astuple(offer)], np.float64).reshape(-1, 4)
+    with np.errstate(over="ignore"):
+        rows: Floats = ((table - origin) / unit).T
+    steps = rows[0]
+    if (steps[1:] <= steps[:-1]).any() or (limit is not None and steps[-1] >= limit):
+        raise InputError(f"the steps in `{name}` must rise, and stay under `steps`")
+    if not (rows[1:3].min() >= -_SLACK and rows[1:3].max() <= 1 + _SLACK):
+        raise InputError(f"the utilities in `{name}` must lie within `own_range` and `opponent_range`")
+    return rows[:, kept(steps, table[:, 2])]
+
+
+def _last_step(request: Predict, seen: float) -> float:
+    """The step in which the deadline falls: the limit's, or sooner if the clock is ahead of the steps."""
+    by_pace = (seen + 1) / max(request.progress, 1e-5)
+    return by_pace if request.steps is None else min(request.steps - 1, by_pace)
+
+
+def _squashed(gap: float) -> float:
+    """Magnifies small gaps, which tell most."""
+    return math.asinh(50 * gap)
+
+
+def _log(size: float) -> float:
+    return math.log(max(0.0, size) + 1e-3)

@@ -1,0 +1,71 @@
+"""The predictor's loop: answer all that has arrived as one batch. It keeps nothing, so it may die at any time."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from negobus.bus import Bus
+from negobus.connection import Connection
+from negobus.errors import InputError
+from negobus.log import get_logger
+from negobus.payloads import Malformed
+from negobus_schemas import PROTOCOL
+from negobus_schemas.limits import MAX_REASON
+from negobus_schemas.prediction import AgentToPredictor, Predict, PredictorToAgent, Seen, Unanswerable
+from negobus_schemas.presence import Hello
+from negobus_schemas.topics import Peer
+from negobus_services.predictor.features import Features, features_of
+from negobus_services.predictor.model import Model
+
+log = get_logger(__name__)
+
+BATCH = 64
+"""Replies go out after this many requests, so a flood delays the first answer little and the keep-alive never."""
+
+_WARM_UP = Predict(
+    "", 0, 1.0, (0, 1), (0, 1), (0.5, 0.5), (), tuple(Seen(step, 0, 1 - step / 8) for step in range(4)), 5
+)
+
+
+async def serve_predictor(
+    connection: Connection, name: str, model_path: Path | None = None, patience: float = 0.0
+) -> None:
+    """Serve until cancelled. Without `model_path` it serves the shipped model."""
+    model = Model(model_path)
+    model.predict(_WARM_UP)  # loads scipy before anyone is waiting
+    hello = Hello(PROTOCOL, ("anl2024",), ("additive", "nonlinear"), version=model.version)
+    me = Peer("predictor", name)
+    async with Bus(connection, me, {"agent": AgentToPredictor}, hello=hello, patience=patience) as bus:
+        log.info("serving", name=name, model=model.version, broker=connection.url, root=connection.root)
+        while True:
+            asked = [
+                (sender, message)
+                for sender, messages in await bus.receive()
+                for message in messages
+                if isinstance(message, Predict | Malformed)
+            ]
+            for first in range(0, len(asked), BATCH):
+                if first:
+                    await bus.flush()
+                senders, requests = zip(*asked[first : first + BATCH], strict=True)
+                for sender, reply in zip(senders, answer(model, requests), strict=True):
+                    bus.send(sender, reply)
+
+
+def answer(model: Model, requests: Sequence[Predict | Malformed]) -> list[PredictorToAgent]:
+    """A reply to each request, in order. A bad one spoils no other."""
+    read = [_read(request) for request in requests]
+    good = [(r.id or "", f) for r, f in zip(requests, read, strict=True) if isinstance(f, Features)]
+    estimates = iter(model.estimates([id for id, _ in good], [features for _, features in good]))
+    return [next(estimates) if isinstance(item, Features) else item for item in read]
+
+
+def _read(request: Predict | Malformed) -> Features | Unanswerable:
+    if isinstance(request, Malformed):
+        return Unanswerable("invalid", request.reason[:MAX_REASON], request.id and request.id[:200])
+    try:
+        return features_of(request)
+    except InputError as error:
+        return Unanswerable("invalid", str(error), request.id)
+    except Exception as error:
+        log.exception("could not answer", request=request.id)
+        return Unanswerable("failed", f"{type(error).__name__}: {error}"[:MAX_REASON], request.id)
