@@ -35,6 +35,7 @@ class Domain:
         self.shape = tuple(len(axis) for axis in self.axes)
         self.size = math.prod(self.shape)
         self.listable = self.size <= MAX_LISTED
+        self.continuous = any(isinstance(issue, RealIssue) for issue in self.issues)
         self._checked: dict[Outcome, Outcome] = {}
 
     @cached_property

@@ -24,8 +24,10 @@ _READERS = {
     ".yaml": ("negmas_yaml", "NegmasFile"),
 }
 
-_BY_PRODUCTS = re.compile(r"\..*|_stats\..*|_info\..*|specials\.json|pareto.*\.xml", re.IGNORECASE)
-"""What operating systems and the formats' own tools leave beside a scenario."""
+
+def is_by_product(name: str) -> bool:
+    """Whether it is a file that operating systems or the formats' own tools leave beside a scenario."""
+    return bool(re.fullmatch(r"\..*|_stats\..*|_info\..*|specials\.json|pareto\.xml", name, re.IGNORECASE))
 
 
 def natural_order(paths: Iterable[Path]) -> list[Path]:
@@ -106,7 +108,7 @@ class Folder:
             check_limit(len(self._files), MAX_FILES, "files to choose from")
         documents = []
         for name in self._files:
-            if not _BY_PRODUCTS.fullmatch(name):
+            if not is_by_product(name):
                 try:
                     documents.append(self._open(name))
                 except InputError as error:

@@ -35,6 +35,8 @@ DEFAULT_COMPARISONS = 10
 
 KINDS: dict[type, str] = {DiscreteIssue: "discrete", IntegerIssue: "integer", RealIssue: "real"}
 
+PARAMETERS = {"constant": 1, "linear": 2, "triangular": 3}
+
 Points = tuple[tuple[float, float], ...]
 
 
@@ -173,7 +175,7 @@ def _additive(root: Element, issues: dict[int, Issue]) -> Additive:
             elif isinstance(issue, IntegerIssue):
                 terms.append(Curve(weight, _integer_points(element, issue)))
             else:
-                terms.append(Curve(weight, _real_points(_child(element, "evaluator"), issue)))
+                terms.append(Curve(weight, _evaluator_points(_child(element, "evaluator"), issue)))
     return Additive(tuple(terms), cap=1.0)
 
 
@@ -195,27 +197,26 @@ def _scores(element: Element, issue: DiscreteIssue) -> tuple[float, ...]:
 def _integer_points(element: Element, issue: IntegerIssue) -> Points:
     origin, evaluator = _attribute(element, "lowerbound"), element.first("evaluator")
     if evaluator is None:
-        return _clamped_line(issue, 0.0, 0.0, origin)
-    return _clamped_line(issue, _attribute(evaluator, "offset"), _attribute(evaluator, "slope"), origin)
+        return clamped_line(issue, 0.0, 0.0, origin)
+    return clamped_line(issue, _attribute(evaluator, "offset"), _attribute(evaluator, "slope"), origin)
 
 
-def _real_points(evaluator: Element, issue: RealIssue) -> Points:
-    def parameters(count: int) -> list[float]:
-        return [_attribute(evaluator, f"parameter{i}") for i in range(count)]
-
-    match (evaluator.get("ftype") or "").lower():
-        case "constant":
-            return ((issue.low, parameters(1)[0]),)
-        case "linear":
-            offset, slope = parameters(2)
-            return _clamped_line(issue, offset, slope, 0.0)
-        case "triangular":
-            corners = parameters(3)
-            return _traced(issue, partial(_triangle, *corners), corners)
-    raise InputError(f"its ftype must be linear, triangular or constant, not {brief(evaluator.get('ftype'))}")
+def _evaluator_points(evaluator: Element, issue: RealIssue) -> Points:
+    ftype = (evaluator.get("ftype") or "").lower()
+    if ftype not in PARAMETERS:
+        raise InputError(f"its ftype must be linear, triangular or constant, not {brief(ftype)}")
+    return real_points(issue, ftype, [_attribute(evaluator, f"parameter{i}") for i in range(PARAMETERS[ftype])])
 
 
-def _clamped_line(issue: IntegerIssue | RealIssue, offset: float, slope: float, origin: float) -> Points:
+def real_points(issue: RealIssue, ftype: str, parameters: Sequence[float]) -> Points:
+    if ftype == "constant":
+        return ((issue.low, parameters[0]),)
+    if ftype == "linear":
+        return clamped_line(issue, parameters[0], parameters[1], 0.0)
+    return _traced(issue, partial(_triangle, *parameters), parameters)
+
+
+def clamped_line(issue: IntegerIssue | RealIssue, offset: float, slope: float, origin: float) -> Points:
     points = {float(x): min(1.0, max(0.0, offset + slope * (x - origin))) for x in (issue.low, issue.high)}
     for level in (0.0, 1.0) if slope else ():
         x = origin + (level - offset) / slope

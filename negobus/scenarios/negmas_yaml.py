@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from negobus.domain import brief
+from negobus.domain import Floats, brief
 from negobus.errors import InputError
 from negobus.scenarios import plain_yaml
 from negobus.scenarios.document import Document
-from negobus.scenarios.reading import distinct, mapping, number, sequence, whole_number
+from negobus.scenarios.reading import distinct, mapping, number, sequence, warn, whole_number
 from negobus.validation import MAX_ISSUES, MAX_VALUES, check_limit, place
 from negobus_schemas.scenario import (
     Additive,
+    Bound,
+    Box,
+    Nonlinear,
     Curve,
     DiscreteIssue,
     IntegerIssue,
@@ -23,6 +26,9 @@ from negobus_schemas.scenario import (
     Table,
     Value,
 )
+
+MAX_PARTS = 1_000
+"""Functions that one `AggregatingFun` adds up."""
 
 LISTED_ISSUES = ("CategoricalIssue", "DiscreteCardinalIssue", "DiscreteOrdinalIssue")
 
@@ -55,10 +61,12 @@ class NegmasFile(Document):
         if _kind(data) == "ExpDiscountedUFun":
             discount = number(data.get("discount") or 1.0, "the discount")
             data = mapping(data.get("ufun"), "the ufun inside ExpDiscountedUFun")
-            reservation = _reservation(data) if reservation is None else reservation
+            if _reservation(data) not in (None, reservation):
+                warn(self.name, "the reserved_value of the inner ufun is ignored for the outer one, as in NegMAS")
         if data.get("constraints") or self._data.get("constraints"):
             raise InputError("it has constraints, which are code and are not read")
-        return Profile(self.name, _additive(data, issues), reservation, discount)
+        read = _nonlinear if _kind(data) == "HyperRectangleUtilityFunction" else _additive
+        return Profile(self.name, read(data, issues), reservation, discount)
 
 
 def _kind(data: dict[Any, Any]) -> str:
@@ -122,7 +130,7 @@ def _additive(data: dict[Any, Any], issues: Sequence[Issue]) -> Additive:
         functions, even = [{"type": "IdentityFun"}] * len(issues), 1 / len(issues)
     else:
         raise InputError(
-            f"utility functions of type {brief(kind)} are not read: only additive and affine ones"
+            f"utility functions of type {brief(kind)} are not read"
         )
     weights = [even] * len(issues) if data.get("weights") is None else data["weights"]
     terms = []
@@ -146,10 +154,10 @@ def _term(issue: Issue, weight: float, function: dict[Any, Any]) -> Table | Curv
         )
     if isinstance(issue, DiscreteIssue):
         xs = [0.0 if kind == "ConstFun" else number(value, f"a value under {kind}") for value in issue.values]
-        return Table(weight, tuple(_scores(function, xs)))
-    corners = _corners(function) if kind == "TriangularFun" else []
-    xs = sorted({float(issue.low), float(issue.high), *(x for x in corners if issue.low < x < issue.high)})
-    return Curve(weight, tuple(zip(xs, _scores(function, xs), strict=True)))
+        return Table(weight, tuple(_scores(function, np.array(xs)).tolist()))
+    corners = (x for part in _parts(function) for x in _corners(part) if issue.low < x < issue.high)
+    xs = sorted({float(issue.low), float(issue.high), *corners})
+    return Curve(weight, tuple(zip(xs, _scores(function, np.array(xs)).tolist(), strict=True)))
 
 
 def _looked_up(issue: Issue, weight: float, table: dict[Any, Any]) -> Table | Curve:
@@ -167,24 +175,70 @@ def _looked_up(issue: Issue, weight: float, table: dict[Any, Any]) -> Table | Cu
     return Curve(weight, tuple((float(x), score(x)) for x in range(issue.low, issue.high + 1)))
 
 
+def _parts(function: dict[Any, Any]) -> list[dict[Any, Any]]:
+    if _kind(function) != "AggregatingFun":
+        return [function]
+    parts = sequence(function.get("funs"), "the list of funs")
+    check_limit(len(parts), MAX_PARTS, "funs in an AggregatingFun")
+    return [mapping(part, "each of its funs") for part in parts]
+
+
 def _corners(function: dict[Any, Any]) -> list[float]:
+    if _kind(function) != "TriangularFun":
+        return []
     start, middle, end = (_part(function, key) for key in ("start", "middle", "end"))
     if not start < middle < end:
         raise InputError("a TriangularFun needs start < middle < end")
     return [start, middle, end]
 
 
-def _scores(function: dict[Any, Any], xs: list[float]) -> list[float]:
+def _weights(data: dict[Any, Any], count: int) -> list[float]:
+    weights = sequence(data.get("weights") or [1.0] * count, "the list of weights")
+    if len(weights) != count:
+        raise InputError(f"it has {len(weights)} weights for {count} parts")
+    return [number(weight, "a weight") for weight in weights]
+
+
+def _scores(function: dict[Any, Any], xs: Floats) -> Floats:
+    if _kind(function) != "AggregatingFun":
+        return _simple_scores(function, xs)
+    # NegMAS applies `normalize` when it builds the function, and saves the weights that came of it.
+    parts, total = _parts(function), np.full(len(xs), _part(function, "bias", 0.0))
+    for weight, part in zip(_weights(function, len(parts)), parts, strict=True):
+        total += weight * _simple_scores(part, xs)
+    return total
+
+
+def _simple_scores(function: dict[Any, Any], xs: Floats) -> Floats:
     bias = _part(function, "bias", 0.0)
     match kind := _kind(function):
         case "IdentityFun":
             return xs
         case "ConstFun":
-            return [bias] * len(xs)
+            return np.full(len(xs), bias)
         case "AffineFun" | "LinearFun":
-            slope = _part(function, "slope")
-            return [x * slope + bias for x in xs]
+            return xs * _part(function, "slope") + bias
         case "TriangularFun":
-            heights = np.interp(xs, _corners(function), [0.0, _part(function, "scale", 1.0), 0.0])
-            return [bias + height for height in heights.tolist()]
+            return bias + _part(function, "scale", 1.0) * np.interp(xs, _corners(function), [0.0, 1.0, 0.0])
     raise InputError(f"functions of type {brief(kind)} are not read")
+
+
+def _nonlinear(data: dict[Any, Any], issues: Sequence[Issue]) -> Nonlinear:
+    ranges, utilities = (sequence(data.get(key), key) for key in ("outcome_ranges", "utilities"))
+    if len(ranges) != len(utilities):
+        raise InputError(f"it has {len(utilities)} utilities for {len(ranges)} outcome_ranges")
+    boxes = [Box(bias, ())] if (bias := _part(data, "bias", 0.0)) else []
+    for entry, utility, weight in zip(ranges, utilities, _weights(data, len(ranges)), strict=True):
+        bounds = tuple(_bound(key, ends) for key, ends in mapping(entry or {}, "a range").items())
+        boxes.append(Box(weight * number(utility, "a range's utility"), bounds))
+    return Nonlinear(tuple(boxes))
+
+
+def _bound(position: object, ends: object) -> Bound:
+    """NegMAS leaves out both ends of a range."""
+    if not isinstance(ends, list) or len(ends) != 2:
+        raise InputError(f"a range must be its two ends, not {brief(ends)}")
+    low, high = (number(end, "an end of a range") for end in ends)
+    return Bound(
+        whole_number(position, "the issue of a range"), math.nextafter(low, math.inf), math.nextafter(high, -math.inf)
+    )

@@ -1,0 +1,74 @@
+"""Saving a scenario as a folder, and what the writers of all formats share."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from negobus.domain import Domain
+from negobus.errors import InputError
+from negobus.scenarios.folder import is_by_product, natural_order
+from negobus.scenarios.reading import MAX_FILE_BYTES
+from negobus.utility import TOLERANCE, Utility
+from negobus.validation import check_limit, check_scenario, place
+from negobus_schemas.scenario import Bound, Box, Nonlinear, Profile, Scenario, UtilitySpec
+
+FORMATS = {"toml": "native_writer", "negmas": "negmas_writer", "genius": "genius_writer"}
+
+
+def save_scenario(scenario: Scenario, folder: str | Path, format: str = "toml") -> list[Path]:
+    """Write the scenario's files, and give their paths. A folder that holds anything else is left alone."""
+    if format not in FORMATS:
+        raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}")
+    check_scenario(scenario)
+    folder = Path(folder)
+    with place(f"{scenario.name} cannot be written as {format}"):
+        texts: dict[str, str] = import_module(f"{__package__}.{FORMATS[format]}").files(scenario)
+        files = {folder / name: text.encode() for name, text in texts.items()}
+        check_limit(max(map(len, files.values())), MAX_FILE_BYTES, "bytes in one of its files")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in folder.iterdir():
+            if not path.name.startswith(".") and (path not in files or path.read_bytes() != files[path]):
+                raise InputError(f"{folder} already holds {path.name}: name a new or empty folder")
+        for path, data in files.items():
+            # A hidden file is passed over when the folder is read, so a write that is cut short harms nothing.
+            draft = path.with_name(f".{path.name}")
+            draft.write_bytes(data)
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+    return list(files)
+
+
+def bare_name(profile: Profile) -> str:
+    """A profile's name, without the extension of the file that it came from."""
+    return re.sub(r"(?<=.)\.(xml|json|ya?ml)$", "", profile.name, flags=re.IGNORECASE)
+
+
+def file_names(scenario: Scenario, suffix: str) -> list[str]:
+    """The domain's, then the profiles'. These get numbers where their names alone would not keep their order."""
+    names = [re.sub(r"[^\w-]+", "_", bare_name(profile))[:50] + suffix for profile in scenario.profiles]
+    ordered = [path.name for path in natural_order(map(Path, names))] == names == sorted(names)
+    unique = len({name.casefold() for name in [*names, f"domain{suffix}"]}) > len(names)
+    if not (ordered and unique) or any(map(is_by_product, names)):
+        names = [f"{position}_{name}" for position, name in enumerate(names)]
+    return [f"domain{suffix}", *names]
+
+
+def merged_bounds(box: Box) -> list[Bound]:
+    """One bound for each issue that the box bounds."""
+    merged: dict[int, Bound] = {}
+    for bound in box.bounds:
+        before = merged.get(bound.issue, bound)
+        merged[bound.issue] = Bound(bound.issue, max(before.low, bound.low), min(before.high, bound.high))
+    return list(merged.values())
+
+
+def may_exceed(spec: UtilitySpec, scenario: Scenario, level: float) -> bool:
+    """Whether, without its cap, the utility might be above `level` anywhere."""
+    domain = Domain(scenario.issues)
+    if isinstance(spec, Nonlinear) and (not domain.listable or domain.continuous):
+        return sum(max(box.utility, 0) for box in spec.boxes) / spec.divisor > level + TOLERANCE
+    return Utility(domain, replace(spec, cap=None)).maximum > level + TOLERANCE

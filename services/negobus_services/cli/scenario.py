@@ -1,0 +1,71 @@
+"""`negobus scenario`: look at a scenario, convert it, or draw new ones."""
+
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from negobus.errors import InputError
+from negobus.scenarios import load_scenario
+from negobus_services.cli import options, output
+
+MAX_COUNT = 100_000
+
+Folder = Annotated[str, Argument(metavar="DIR", help="A scenario's folder, or the name of a shipped example.")]
+Format = Annotated[str, Option(metavar="F", help="The format to write: toml, negmas or genius.")]
+
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Look at a scenario, convert it, or draw new ones.",
+    epilog="Example: negobus scenario show job_offer",
+    rich_markup_mode=None,
+)
+
+
+@app.command(epilog="Example: negobus scenario convert job_offer --format genius --out job_offer_xml")
+def convert(
+    folder: Folder,
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    format: Format = "toml",
+    domain: options.Domain = None,
+    profiles: options.Profiles = None,
+) -> None:
+    """Write a scenario in another format, with the same utilities."""
+    from negobus.scenarios.writing import save_scenario
+
+    for path in save_scenario(load_scenario(folder, domain, profiles), out, format):
+        output.out.print(output.plain(path))
+
+
+@app.command(epilog="Example: negobus scenario generate anl2024 --count 20 --seed 1 --out scenarios")
+def generate(
+    kind: Annotated[str, Argument(metavar="KIND", help="anl2024 or additive.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder that gets a folder for each scenario.")],
+    count: Annotated[int, Option(metavar="N", help="Scenarios to draw.")] = 10,
+    seed: Annotated[int | None, Option(metavar="N", help="Reproduces them. By default a random one.")] = None,
+    issues: Annotated[int | None, Option(metavar="N", help="additive: the issues (default 5).")] = None,
+    values: Annotated[int | None, Option(metavar="N", help="additive: each issue's values (default 5).")] = None,
+    conflict: Annotated[
+        float | None,
+        Option(metavar="C", help="additive: from 0, the same tastes, to 1, opposite ones (default 0.5)."),
+    ] = None,
+    format: Format = "toml",
+) -> None:
+    """Draw random scenarios, each in a folder of its own."""
+    from negobus.scenarios import generators
+    from negobus.scenarios.writing import save_scenario
+
+    if kind not in ("anl2024", "additive"):
+        raise InputError(f"KIND must be anl2024 or additive, not {kind!r}")
+    if not 1 <= count <= MAX_COUNT:
+        raise InputError(f"--count must be from 1 to {MAX_COUNT:,}, not {count}")
+    shape = options.given({"issues": issues, "values": values, "conflict": conflict})
+    if shape and kind != "additive":
+        raise InputError(f"--{next(iter(shape))} applies only to additive scenarios")
+    seed = secrets.randbits(32) if seed is None else seed
+    drawn = generators.additive(count, seed, **shape) if kind == "additive" else generators.anl2024(count, seed)
+    for scenario in drawn:
+        save_scenario(scenario, out / scenario.name, format)
+    output.out.print(f"Wrote {count:,} scenario{'s' * (count > 1)} of seed {seed} to {output.plain(out)}")
