@@ -205,7 +205,9 @@ def _evaluator_points(evaluator: Element, issue: RealIssue) -> Points:
     ftype = (evaluator.get("ftype") or "").lower()
     if ftype not in PARAMETERS:
         raise InputError(f"its ftype must be linear, triangular or constant, not {brief(ftype)}")
-    return real_points(issue, ftype, [_attribute(evaluator, f"parameter{i}") for i in range(PARAMETERS[ftype])])
+    return real_points(
+        issue, ftype, [_attribute(evaluator, f"parameter{i}") for i in range(PARAMETERS[ftype])]
+    )
 
 
 def real_points(issue: RealIssue, ftype: str, parameters: Sequence[float]) -> Points:

@@ -76,7 +76,9 @@ def _as_written(scenario: Scenario, position: int) -> Issue:
     specs = [profile.utility for profile in scenario.profiles]
     if isinstance(issue, IntegerIssue):
         if max(-issue.low, issue.high) > LARGEST_INTEGER:
-            raise InputError(f"issue {brief(issue.name)} goes past {LARGEST_INTEGER:,}, Genius' largest integer")
+            raise InputError(
+                f"issue {brief(issue.name)} goes past {LARGEST_INTEGER:,}, Genius' largest integer"
+            )
         curves = [_shifted(spec, scenario.issues)[position] for spec in specs if isinstance(spec, Additive)]
         if all(isinstance(curve, Curve) and _fit(issue, curve) for curve in curves):
             return issue
@@ -94,7 +96,9 @@ def _all_text(issue: DiscreteIssue) -> bool:
 
 
 def _objective(space: Element, issues: Sequence[Issue]) -> Element:
-    objective = _add(space, "objective", index=0, name="root", description="", type="objective", etype="objective")
+    objective = _add(
+        space, "objective", index=0, name="root", description="", type="objective", etype="objective"
+    )
     for index, issue in enumerate(issues, 1):
         kind = KINDS[type(issue)]
         element = _add(objective, "issue", index=index, name=issue.name, type=kind, etype=kind, vtype=kind)
@@ -166,7 +170,9 @@ def _add_terms(objective: Element, utility: Utility, issues: Sequence[Issue]) ->
             if isinstance(term, Table) and max(term.scores) == 1:
                 weight, scores = term.weight, list(term.scores)
             else:
-                worths = utility.worth(position, utility.domain.column(position, np.arange(len(issue.values))))
+                worths = utility.worth(
+                    position, utility.domain.column(position, np.arange(len(issue.values)))
+                )
                 weight = _scale(worths)
                 scores = (worths / (weight or 1)).tolist()
             for item, score in zip(element, scores, strict=True):
@@ -174,7 +180,9 @@ def _add_terms(objective: Element, utility: Utility, issues: Sequence[Issue]) ->
         else:
             evaluator = _fit(issue, term) if isinstance(term, Curve) else None
             if evaluator is None:
-                raise InputError(f"issue {brief(issue.name)}: Genius scores a real issue only by a line or a triangle")
+                raise InputError(
+                    f"issue {brief(issue.name)}: Genius scores a real issue only by a line or a triangle"
+                )
             weight = evaluator.weight
             _add(element, "evaluator", **evaluator.attributes)
         _add(objective, "weight", index=position + 1, value=weight)
@@ -187,7 +195,9 @@ def _scale(worths: Floats) -> float:
 
 def _corners(issue: IntegerIssue | RealIssue, *curves: Curve) -> Floats:
     """Curves that agree at these values agree at all the values of the issue."""
-    xs = np.array([issue.low, issue.high, *(x for curve in curves for x, _ in curve.points)], dtype=np.float64)
+    xs = np.array(
+        [issue.low, issue.high, *(x for curve in curves for x, _ in curve.points)], dtype=np.float64
+    )
     xs = np.concatenate([np.floor(xs), np.ceil(xs)]) if isinstance(issue, IntegerIssue) else xs
     return np.unique(xs.clip(issue.low, issue.high))
 
@@ -221,7 +231,10 @@ def _candidates(
     slope, x, y = max(slopes, key=lambda stretch: abs(stretch[0]))
     if isinstance(issue, IntegerIssue):
         offset = y + slope * (issue.low - x)
-        yield {"ftype": "linear", "slope": slope, "offset": offset}, clamped_line(issue, offset, slope, issue.low)
+        yield (
+            {"ftype": "linear", "slope": slope, "offset": offset},
+            clamped_line(issue, offset, slope, issue.low),
+        )
         return
     peak = xs[ys.index(max(ys))]
     (rise, *rising), (fall, *falling) = max(slopes), min(slopes)
@@ -241,6 +254,10 @@ def _add_boxes(objective: Element, spec: Nonlinear, issues: Sequence[Issue]) -> 
         rectangle = _add(ufun, "hyperRectangle", utility=box.utility)
         for bound in box.bounds:
             if not isinstance(issue := issues[bound.issue], IntegerIssue):
-                raise InputError(f"Genius bounds only integer issues, and {brief(issue.name)} is not written as one")
+                raise InputError(
+                    f"Genius bounds only integer issues, and {brief(issue.name)} is not written as one"
+                )
             low, high = max(math.ceil(bound.low), issue.low - 1), min(math.floor(bound.high), issue.high + 1)
-            _add(rectangle, "INCLUDES" if box.inside else "EXCLUDES", index=bound.issue + 1, min=low, max=high)
+            _add(
+                rectangle, "INCLUDES" if box.inside else "EXCLUDES", index=bound.issue + 1, min=low, max=high
+            )

@@ -5,7 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from negobus.scenarios.native import FILE_NAME, FORMAT, NO_RESERVATION, toml_key, toml_text
 from negobus.scenarios.reading import distinct
 from negobus.scenarios.writing import bare_name, merged_bounds
-from negobus_schemas.scenario import Additive, Curve, DiscreteIssue, IntegerIssue, Issue, Profile, Scenario, Table, Value
+from negobus_schemas.scenario import (
+    Additive,
+    Curve,
+    DiscreteIssue,
+    IntegerIssue,
+    Issue,
+    Profile,
+    Scenario,
+    Table,
+    Value,
+)
 
 WIDTH = 110
 

@@ -61,7 +61,9 @@ def _issue(issue: Issue) -> dict[str, Any]:
 def _profile(profile: Profile, scenario: Scenario) -> dict[str, Any]:
     spec = profile.utility
     if spec.cap is not None and may_exceed(spec, scenario, spec.cap):
-        raise InputError(f"its utility is capped at {spec.cap:g} and may go above that, and NegMAS has no cap")
+        raise InputError(
+            f"its utility is capped at {spec.cap:g} and may go above that, and NegMAS has no cap"
+        )
     if profile.ranking is not None or profile.elicitation_cost:
         warn(profile.name, "NegMAS has no ranking or elicitation cost, so they are left out")
     reservation = -math.inf if profile.reservation is None else profile.reservation
@@ -112,7 +114,10 @@ def _scores(curve: Curve, xs: Sequence[float]) -> list[float]:
 def _nonlinear(spec: Nonlinear) -> dict[str, Any]:
     """NegMAS leaves out the ends of a range, and knows only the inside of a box."""
     ranges = [
-        {b.issue: [math.nextafter(b.low, -math.inf), math.nextafter(b.high, math.inf)] for b in merged_bounds(box)}
+        {
+            b.issue: [math.nextafter(b.low, -math.inf), math.nextafter(b.high, math.inf)]
+            for b in merged_bounds(box)
+        }
         for box in spec.boxes
     ]
     return {

@@ -16,11 +16,11 @@ from negobus_schemas.scenario import (
     Additive,
     Bound,
     Box,
-    Nonlinear,
     Curve,
     DiscreteIssue,
     IntegerIssue,
     Issue,
+    Nonlinear,
     Profile,
     RealIssue,
     Table,
@@ -62,7 +62,10 @@ class NegmasFile(Document):
             discount = number(data.get("discount") or 1.0, "the discount")
             data = mapping(data.get("ufun"), "the ufun inside ExpDiscountedUFun")
             if _reservation(data) not in (None, reservation):
-                warn(self.name, "the reserved_value of the inner ufun is ignored for the outer one, as in NegMAS")
+                warn(
+                    self.name,
+                    "the reserved_value of the inner ufun is ignored for the outer one, as in NegMAS",
+                )
         if data.get("constraints") or self._data.get("constraints"):
             raise InputError("it has constraints, which are code and are not read")
         read = _nonlinear if _kind(data) == "HyperRectangleUtilityFunction" else _additive
@@ -129,9 +132,7 @@ def _additive(data: dict[Any, Any], issues: Sequence[Issue]) -> Additive:
     elif kind in ("AffineUtilityFunction", "LinearUtilityFunction"):
         functions, even = [{"type": "IdentityFun"}] * len(issues), 1 / len(issues)
     else:
-        raise InputError(
-            f"utility functions of type {brief(kind)} are not read"
-        )
+        raise InputError(f"utility functions of type {brief(kind)} are not read")
     weights = [even] * len(issues) if data.get("weights") is None else data["weights"]
     terms = []
     for issue, weight, function in zip(
@@ -240,5 +241,7 @@ def _bound(position: object, ends: object) -> Bound:
         raise InputError(f"a range must be its two ends, not {brief(ends)}")
     low, high = (number(end, "an end of a range") for end in ends)
     return Bound(
-        whole_number(position, "the issue of a range"), math.nextafter(low, math.inf), math.nextafter(high, -math.inf)
+        whole_number(position, "the issue of a range"),
+        math.nextafter(low, math.inf),
+        math.nextafter(high, -math.inf),
     )

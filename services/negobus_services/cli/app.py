@@ -14,6 +14,7 @@ from negobus_services.cli import (
     new,
     play,
     results,
+    scenario,
     serve,
     tournament,
     trace,
@@ -47,4 +48,5 @@ app.command(epilog=agents.EXAMPLE)(agents.agents)
 app.command(epilog=new.EXAMPLE)(new.new)
 app.command(epilog=check.EXAMPLE)(check.check)
 app.add_typer(credentials.app, name="credentials")
+app.add_typer(scenario.app, name="scenario")
 app.add_typer(serve.app, name="serve")

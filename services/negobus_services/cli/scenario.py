@@ -13,7 +13,9 @@ from negobus_services.cli import options, output
 
 MAX_COUNT = 100_000
 
-Folder = Annotated[str, Argument(metavar="DIR", help="A scenario's folder, or the name of a shipped example.")]
+Folder = Annotated[
+    str, Argument(metavar="DIR", help="A scenario's folder, or the name of a shipped example.")
+]
 Format = Annotated[str, Option(metavar="F", help="The format to write: toml, negmas or genius.")]
 
 app = typer.Typer(
@@ -46,7 +48,9 @@ def generate(
     count: Annotated[int, Option(metavar="N", help="Scenarios to draw.")] = 10,
     seed: Annotated[int | None, Option(metavar="N", help="Reproduces them. By default a random one.")] = None,
     issues: Annotated[int | None, Option(metavar="N", help="additive: the issues (default 5).")] = None,
-    values: Annotated[int | None, Option(metavar="N", help="additive: each issue's values (default 5).")] = None,
+    values: Annotated[
+        int | None, Option(metavar="N", help="additive: each issue's values (default 5).")
+    ] = None,
     conflict: Annotated[
         float | None,
         Option(metavar="C", help="additive: from 0, the same tastes, to 1, opposite ones (default 0.5)."),
@@ -65,7 +69,9 @@ def generate(
     if shape and kind != "additive":
         raise InputError(f"--{next(iter(shape))} applies only to additive scenarios")
     seed = secrets.randbits(32) if seed is None else seed
-    drawn = generators.additive(count, seed, **shape) if kind == "additive" else generators.anl2024(count, seed)
+    drawn = (
+        generators.additive(count, seed, **shape) if kind == "additive" else generators.anl2024(count, seed)
+    )
     for scenario in drawn:
         save_scenario(scenario, out / scenario.name, format)
     output.out.print(f"Wrote {count:,} scenario{'s' * (count > 1)} of seed {seed} to {output.plain(out)}")
