@@ -1,0 +1,278 @@
+import importlib.util
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from benchmarks.peers import FIELD, PORTS
+from negobus import Accept, InputError, Offer, WalkAway, load_scenario, run
+from negobus.testing import Sparring
+from negobus_schemas.scenario import (
+    Additive,
+    Bound,
+    Box,
+    Curve,
+    IntegerIssue,
+    Nonlinear,
+    Profile,
+    RealIssue,
+    Scenario,
+)
+from negobus_services.hosting import load_agent
+from tests.harness import refusal
+
+negmas = pytest.importorskip("negmas", reason="NegMAS is not installed: make negmas")
+
+from negmas.inout import Scenario as NegmasScenario  # noqa: E402
+from negmas.outcomes import make_issue, make_os  # noqa: E402
+from negmas.preferences import LinearAdditiveUtilityFunction  # noqa: E402
+from negmas.sao import ResponseType, SAOMechanism, SAONegotiator, SAOResponse  # noqa: E402
+
+from negobus_agents.negmas_bridge import preferences  # noqa: E402
+from negobus_agents.negmas_bridge.agent import bridge  # noqa: E402
+
+needs_peers = pytest.mark.skipif(
+    importlib.util.find_spec("anl_agents") is None, reason="the peers are not installed: make peers"
+)
+JOB = load_scenario("job_offer")
+OUTCOMES = [tuple(issue.values[i] for issue in JOB.issues) for i in range(3)]
+
+
+def negmas_scenario(seed):
+    rng = np.random.default_rng(seed)
+    issues = [make_issue([f"v{i}" for i in range(4 + k)], name=f"issue{k}") for k in range(1 + seed % 3)]
+    space = make_os(issues, name="domain")
+    ufuns = [
+        LinearAdditiveUtilityFunction(
+            [{value: float(rng.random()) for value in issue.all} for issue in issues],
+            rng.dirichlet(np.ones(len(issues))).tolist(),
+            outcome_space=space,
+            reserved_value=float(rng.uniform(0, 0.4)),
+            name=name,
+        )
+        for name in ("a", "b")
+    ]
+    return NegmasScenario(space, tuple(ufuns))
+
+
+def test_deterministic_negotiators_make_the_same_offers_as_in_negmas(tmp_path):
+    for seed in range(10):
+        negmas_scenario(seed).dumpas(tmp_path / str(seed), "yml")
+    names = ["BoulwareTBNegotiator", "MiCRONegotiator"]
+    played = run.tournament([f"{n}=negmas:negmas.sao.{n}" for n in names], tmp_path, steps=30)
+    rows = list(played.rows())
+    assert len(rows) == 40
+    assert len({row["steps"] for row in rows}) > 5
+    for row in rows:
+        scenario = negmas_scenario(int(row["scenario"]))
+        mechanism = SAOMechanism(outcome_space=scenario.outcome_space, n_steps=30)
+        for agent, profile in zip(row["agents"], row["profiles"], strict=True):
+            mechanism.add(getattr(negmas.sao, agent)(), ufun=scenario.ufuns[["a.yml", "b.yml"].index(profile)])
+        mechanism.run()
+        offers = [tuple(m["outcome"].values()) for m in played.trace(row["id"]) if m["action"] == "offer"]
+        assert offers == mechanism.offers
+        assert (row["agreement"] and tuple(row["agreement"].values())) == mechanism.agreement
+
+
+class Scripted(SAONegotiator):
+    """Gives the responses in `script`, and notes all that it is shown."""
+
+    def __init__(self, script=(), **kwargs):
+        super().__init__(**kwargs)
+        self.script, self.seen = list(script), []
+
+    def note(self, what, state, *details):
+        fields = "step relative_time current_offer running agreement timedout broken n_negotiators".split()  # noqa: SIM905
+        offers = [outcome for _, outcome in state.new_offers]
+        self.seen.append((what, [getattr(state, name) for name in fields], offers, details))
+
+    def __call__(self, state, dest=None):
+        nmi = self.nmi
+        self.note("turn", state, nmi.n_steps, nmi.negotiator_index(self.id), nmi.state.step, nmi.offers)
+        return self.script.pop(0)
+
+    def on_negotiation_start(self, state):
+        self.note("start", state, self.ufun(None), len(self.nmi.outcomes))
+
+    def on_round_start(self, state):
+        self.note("round start", state)
+
+    def on_round_end(self, state):
+        self.seen.append(("round end", state.step, state.current_offer))
+
+    def on_partner_proposal(self, state, partner_id, offer):
+        self.note("proposal", state, offer)
+
+    def on_partner_response(self, state, partner_id, outcome, response):
+        self.note("response", state, outcome, response)
+
+    def on_negotiation_end(self, state):
+        self.note("end", state)
+
+
+def offer(index):
+    return SAOResponse(ResponseType.REJECT_OFFER, OUTCOMES[index])
+
+
+ACCEPT, END = SAOResponse(ResponseType.ACCEPT_OFFER), SAOResponse(ResponseType.END_NEGOTIATION)
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+@pytest.mark.parametrize(
+    "moves",
+    [
+        [offer(0), offer(1), ACCEPT],
+        [offer(0), offer(1), offer(2), ACCEPT],
+        [offer(0), END],
+        [offer(0), offer(1), END],
+        [offer(0), offer(1), offer(2), offer(1), offer(0), ACCEPT],
+    ],
+)
+def test_a_negotiator_sees_the_states_and_callbacks_that_negmas_gives(seat, moves):
+    table = Sparring(bridge(Scripted), JOB, seat=seat, steps=3, params={"script": moves[seat::2]})
+    for move in moves[1 - seat :: 2]:
+        if move.outcome is not None:
+            table.offer(move.outcome)
+        else:
+            (table.accept if move is ACCEPT else table.walk_away)()
+
+    space = make_os([make_issue(list(issue.values), name=issue.name) for issue in JOB.issues])
+    mechanism = SAOMechanism(outcome_space=space, n_steps=3)
+    native = [Scripted(moves[0::2]), Scripted(moves[1::2])]
+    for negotiator, profile in zip(native, JOB.profiles, strict=True):
+        flat = [dict.fromkeys(issue.values, 1.0) for issue in JOB.issues]
+        mechanism.add(
+            negotiator,
+            ufun=LinearAdditiveUtilityFunction(flat, outcome_space=space, reserved_value=profile.reservation),
+        )
+    mechanism.run()
+    assert table.agent._mirror.player.seen == native[seat].seen
+
+
+@pytest.mark.parametrize(
+    ("response", "move"),
+    [
+        (offer(1), Offer(OUTCOMES[1])),
+        (ACCEPT, Accept()),
+        (END, WalkAway()),
+        (SAOResponse(ResponseType.LEAVE), WalkAway()),
+        (SAOResponse(ResponseType.REJECT_OFFER, None), WalkAway()),
+    ],
+)
+def test_responses_become_moves(response, move):
+    assert Sparring(bridge(Scripted), JOB, params={"script": [response]}).offer(OUTCOMES[0]) == move
+
+
+def test_a_response_that_is_no_move_is_named():
+    table = Sparring(bridge(Scripted), JOB, params={"script": [SAOResponse(ResponseType.WAIT)]})
+    with pytest.raises(Exception, match="answered WAIT"):
+        table.offer(OUTCOMES[0])
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        Additive((Curve(0.5, ((0, 0), (4, 1), (9, 0.2))), Curve(0.5, ((0, 1), (1, 0)))), 0.1),
+        Additive((Curve(1, ((0, 0), (9, 1))), Curve(1, ((0, 1), (1, 0)))), cap=1.0),
+        Nonlinear((Box(3, (Bound(0, 2, 5),)), Box(1, (Bound(1, 0, 0.5),), inside=False)), 4),
+    ],
+)
+def test_numeric_capped_and_nonlinear_utilities_keep_their_values(spec):
+    scenario = Scenario("s", (IntegerIssue("n", 0, 9), RealIssue("x", 0, 1)), (Profile("p", spec),) * 2)
+    table = Sparring(load_agent("negmas:negmas.sao.AspirationNegotiator"), scenario, seat=0, steps=5)
+    assert table.ending is None and isinstance(table.moves[0], Offer)
+    utility = table.agent.utility
+    converted = preferences.ufun(utility, 0.25, preferences.outcome_space(utility.domain))
+    outcomes = utility.domain.sample(np.random.default_rng(0), 50)
+    assert [converted(o) for o in outcomes] == pytest.approx([utility(o) for o in outcomes])
+    assert converted(None) == 0.25
+
+
+class Informed(SAONegotiator):
+    def __call__(self, state, dest=None):
+        self.found = self.opponent_ufun.reserved_value, self.opponent_ufun(state.current_offer)
+        self.opponent_ufun.reserved_value = 0.9
+        self.opponent_ufun.weights[0] = 7.0
+        return END
+
+
+def test_the_opponents_function_has_no_reservation_value_and_is_each_negotiations_own():
+    for _ in range(2):
+        table = Sparring(bridge(Informed), JOB, rules="anl2024")
+        table.offer(OUTCOMES[1])
+        assert table.agent._mirror.player.found == (0.0, table.agent.opponent_utility(OUTCOMES[1]))
+
+
+def test_only_a_negotiator_that_reads_the_opponents_function_is_held_to_anl_rules():
+    class Optional(Informed):
+        negobus_rules = ("private", "anl2024")
+
+    assert bridge(Informed).rules == ("anl2024",)
+    assert bridge(Optional).rules == ("private", "anl2024")
+    assert bridge(Scripted).rules == ("private", "anl2024", "uncertain")
+    assert Sparring(bridge(Scripted), JOB).agent._mirror.player.opponent_ufun is None
+
+
+def test_one_that_needs_other_rules_is_refused_before_play(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from negmas.sao import SAONegotiator\n"
+        "class Mine(SAONegotiator):\n"
+        "    def propose(self, state, dest=None):\n"
+        "        return self.private_info['opponent_ufun'].best()\n"
+    )
+    message = refusal("play", "negmas:mine.Mine", "boulware", "--scenario", "job_offer", cwd=tmp_path)
+    assert "use --rules anl2024" in message
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("negmas:Aspiration", "must read negmas:package.module.Class"),
+        ("negmas:negmas.sao:AspirationNegotiator", "must read negmas:package.module.Class"),
+        ("negmas:negmas.sao.Nobody", "no NegMAS negotiator called Nobody"),
+        ("negmas:negmas.sao.SAOMechanism", "no NegMAS negotiator called SAOMechanism"),
+        ("negmas:nowhere.Agent", "No module named 'nowhere'"),
+    ],
+)
+def test_a_wrong_name_is_explained(spec, words):
+    with pytest.raises(InputError, match=words):
+        load_agent(spec)
+
+
+def test_a_misspelt_parameter_is_refused_before_play():
+    with pytest.raises(InputError, match="max_aspirashun"):
+        run.play('negmas:negmas.sao.AspirationNegotiator{"max_aspirashun": 1}', "boulware", JOB)
+
+
+def test_random_negotiators_give_the_same_rows_with_one_replica_or_several():
+    class Dice(SAONegotiator):
+        def on_preferences_changed(self, changes):
+            self.greed = random.random()
+
+        def __call__(self, state, dest=None):
+            if state.current_offer is not None and np.random.normal() > 1 + self.greed:
+                return SAOResponse(ResponseType.ACCEPT_OFFER)
+            return SAOResponse(ResponseType.REJECT_OFFER, random.choice(self.nmi.outcomes))
+
+    def rows(replicas):
+        played = run.tournament([Dice, "hardliner"], JOB, repeats=8, steps=20, seed=5, replicas=replicas)
+        return [(row, played.trace(row["id"])) for row in played.rows()]
+
+    alone = rows(1)
+    assert alone == rows(2)
+    assert not any(row["fault"] for row, _ in alone)
+    assert len({str(trace) for _, trace in alone}) > 20
+
+
+@needs_peers
+def test_an_entry_loads_without_the_rest_of_its_collection():
+    code = (
+        "import sys; from negobus_services.hosting import load_agent\n"
+        f"print(load_agent({FIELD['UOAgent']!r}).rules, load_agent({PORTS['Atlas3']!r}).rules[0])\n"
+        "print([name in sys.modules for name in ('tensorflow', 'anl_agents.anl2024.carc', 'anl.anl2024.runner')])\n"
+        "from anl.anl2024 import anl2024_tournament"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == ["('anl2024',) private", "[False, False, False]"]
