@@ -26,7 +26,7 @@ _TABLES = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE scenarios (position INTEGER PRIMARY KEY, scenario TEXT NOT NULL);
 CREATE TABLE results (id INTEGER PRIMARY KEY, row TEXT NOT NULL, think0 REAL NOT NULL, think1 REAL NOT NULL);
-CREATE TABLE traces (id INTEGER PRIMARY KEY, trace BLOB NOT NULL);
+CREATE TABLE traces (id INTEGER PRIMARY KEY, trace BLOB NOT NULL, checksum INTEGER NOT NULL);
 """
 
 _encode = msgspec.json.Encoder().encode
@@ -117,6 +117,12 @@ class Store:
     def trace(self, id: int) -> Trace:
         return _decode_trace(zlib.decompress(self._one("SELECT trace FROM traces WHERE id = ?", id)))
 
+    def trace_is_intact(self, id: int) -> bool:
+        packed, checksum = self._db.execute(
+            "SELECT trace, checksum FROM traces WHERE id = ?", (id,)
+        ).fetchone()
+        return bool(zlib.crc32(packed) == checksum)
+
     def _one(self, query: str, id: int) -> bytes:
         found = self._db.execute(query, (id,)).fetchone() if 0 <= id < self.plan.size else None
         if found is None:
@@ -154,9 +160,8 @@ class Writer(Store):
                 self._db.execute(
                     "INSERT INTO results VALUES (?, ?, ?, ?)", (row.id, _encode(row).decode(), *think)
                 )
-                self._db.execute(
-                    "INSERT INTO traces VALUES (?, ?)", (row.id, zlib.compress(_encode(trace), 1))
-                )
+                packed = zlib.compress(_encode(trace), 1)
+                self._db.execute("INSERT INTO traces VALUES (?, ?, ?)", (row.id, packed, zlib.crc32(packed)))
 
     def close(self) -> None:
         # Out of WAL mode the run is one file that opens on a read-only disk. A reader may prevent it.

@@ -18,6 +18,7 @@ from negobus_services.cli import (
     serve,
     tournament,
     trace,
+    verify,
 )
 
 app = typer.Typer(
@@ -44,6 +45,7 @@ app.command(epilog=play.EXAMPLE)(play.play)
 app.command(epilog=tournament.EXAMPLE)(tournament.tournament)
 app.command(epilog=results.EXAMPLE)(results.results)
 app.command(epilog=trace.EXAMPLE)(trace.trace)
+app.command(epilog=verify.EXAMPLE)(verify.verify)
 app.command(epilog=agents.EXAMPLE)(agents.agents)
 app.command(epilog=new.EXAMPLE)(new.new)
 app.command(epilog=check.EXAMPLE)(check.check)
