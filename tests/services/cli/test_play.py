@@ -1,0 +1,141 @@
+import json
+import sqlite3
+import subprocess
+
+import pytest
+
+from negobus_services.launcher.broker import HOST, free_port
+from tests.harness import SHARED, json_lines, needs_corpus, needs_mosquitto, negobus, refusal, wait_for
+
+JOB = ["--scenario", "job_offer"]
+PARTY = ["--scenario", SHARED / "genius/party", "--profiles", "party1_utility.xml", "party2_utility.xml"]
+
+
+def test_the_demo_ends_in_a_deal_in_the_scenarios_words():
+    output = negobus("demo").stdout
+    assert "boulware offers 70k | three | 30 days" in output
+    assert "Deal after" in output and "home days" in output and "Try next" in output
+
+
+@needs_corpus
+@needs_mosquitto
+def test_party_ends_in_the_same_deal_on_both_brokers(tmp_path):
+    traces = []
+    for kind in ("mosquitto", "amqtt"):
+        options = ["--steps", 100, "--seed", 7, "--broker", kind, "--out", tmp_path / kind]
+        (row,) = json_lines("play", "boulware", "conceder", *PARTY, *options)
+        assert row["ending"] == "agreement" and "Food" in row["agreement"]
+        traces.append(json_lines("trace", tmp_path / kind, 0))
+    assert traces[0] == traces[1]
+
+
+@needs_mosquitto
+def test_mosquitto_sub_shows_offers_in_words(broker, tmp_path):
+    where, log = ["-h", HOST, "-p", str(broker.port)], tmp_path / "wire.txt"
+    subprocess.run(["mosquitto_pub", *where, "-r", "-t", "listening", "-m", "yes"], check=True)
+    with (
+        log.open("w") as file,
+        subprocess.Popen(["mosquitto_sub", *where, "-v", "-t", "#"], stdout=file) as sub,
+    ):
+        try:
+            wait_for(log.read_text)
+            negobus("play", "boulware", "conceder", *JOB, "--steps", 5, "--broker", broker.url)
+            wait_for(lambda: '"type":"result"' in log.read_text())
+        finally:
+            sub.kill()
+    line = next(
+        line
+        for line in log.read_text().splitlines()
+        if "/agent/boulware.1/referee/" in line and "move" in line
+    )
+    assert json.loads(line.split(" ", 1)[1])[0]["outcome"] == ["70k", "three", "30 days", "in three months"]
+
+
+def test_json_has_the_documented_keys_and_the_run_stands_alone(tmp_path):
+    (row,) = json_lines(
+        "play", 'soft=linear{"e": 1}', "hardliner", *JOB, "--steps", 2, "--out", tmp_path / "a"
+    )
+    assert row | {"distance_to_pareto": 0, "distance_to_nash": 0} == {
+        "id": 0,
+        "scenario": "job_offer",
+        "profiles": ["candidate", "employer"],
+        "agents": ["soft", "hardliner"],
+        "params": [{"e": 1}, {}],
+        "repeat": 0,
+        "step_limit": 2,
+        "reservation": [0.35, 0.3],
+        "ending": "deadline",
+        "agreement": None,
+        "steps": 2,
+        "utilities": [0.35, 0.3],
+        "advantages": [0.0, 0.0],
+        "distance_to_pareto": 0,
+        "distance_to_nash": 0,
+        "fault": None,
+    }
+    moved = tmp_path / "moved"
+    moved.mkdir()
+    (tmp_path / "a/run.sqlite").rename(moved / "run.sqlite")
+    assert json_lines("results", moved) == [row]
+    trace = json_lines("trace", moved, 0)
+    assert [(line["step"], line["seat"]) for line in trace] == [(0, 0), (0, 1), (1, 0), (1, 1)]
+    assert set(trace[0]) == {"step", "seat", "action", "outcome"}
+    assert "no negotiation 1" in refusal("trace", moved, 1)
+
+    with sqlite3.connect(moved / "run.sqlite") as db:
+        db.execute("PRAGMA user_version = 99")
+    assert "upgrade" in refusal("results", moved)
+
+
+def test_a_time_limit_alone_ends_the_play():
+    (row,) = json_lines("play", "hardliner", "hardliner", *JOB, "--seconds", 0.3)
+    assert row["ending"] == "deadline" and row["step_limit"] is None
+
+
+def test_agents_load_from_a_file_and_from_a_module_in_the_callers_folder(tmp_path):
+    source = "from negobus import *\nfrom helper import MOVE\nclass A(Agent):\n def respond(self, t): return MOVE\n"
+    (tmp_path / "helper.py").write_text("import negobus\nMOVE = negobus.WalkAway()\n")
+    (tmp_path / "random.py").write_text("\ufeff" + source, newline="\r\n")
+    (tmp_path / "mine.py").write_text(source)
+    (row,) = json_lines("play", "random.py:A", "mine:A", *JOB, cwd=tmp_path)
+    assert row["ending"] == "walk_away" and row["agents"] == ["random.py:A", "mine:A"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["linear", "linear", "--scenario", "no/such/folder"], "no/such/folder"),
+        (["bulware", "linear", *JOB], "Did you mean boulware?"),
+        (["absent.py:A", "linear", *JOB], "there is no file absent.py"),
+        (["broken.py", "linear", *JOB], "broken.py:MyAgent"),
+        (["broken.py:A", "linear", *JOB], "No module named 'nowhere' ("),
+        (['linear{"f": 1}', "linear", *JOB], "It takes e"),
+        (["linear{e: 1}", "linear", *JOB], "must be a JSON object"),
+        (["nash-seeker", "linear", *JOB], "use --rules anl2024"),
+        (["linear", "linear", *JOB, "--steps", "0"], "--steps must be from 1 to 100,000"),
+        (["linear", "linear", *JOB, "--steps", "100001"], "--steps must be from 1 to 100,000"),
+        (["linear", "linear", *JOB, "--seconds", "nan"], "--seconds must be above 0"),
+        (["linear", "linear", *JOB, "--rules", "fair"], "private, anl2024, uncertain"),
+        (["linear", "linear", *JOB, "--topic-root", "a/#"], "topic root"),
+        (["linear", "linear", *JOB, "--broker", "http://127.0.0.1"], "mqtt://HOST:PORT"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing_behind(arguments, advice, tmp_path):
+    (tmp_path / "broken.py").write_text("import nowhere\n")
+    assert advice in refusal("play", *arguments, "--out", "run", cwd=tmp_path)
+    assert not (tmp_path / "run").exists()
+
+
+def test_an_unreachable_broker_is_named_without_its_password():
+    address = f"{HOST}:{free_port()}"
+    message = refusal("play", "linear", "linear", *JOB, "--broker", f"mqtt://me:hunter2@{address}")
+    assert address in message and "Check that it is running" in message and "hunter2" not in message
+
+
+@pytest.mark.parametrize(
+    ("name", "out"), [("notes.txt", "."), ("notes.txt", "notes.txt"), ("run.sqlite", ".")]
+)
+def test_an_out_that_holds_something_else_is_left_as_it_is(name, out, tmp_path):
+    (tmp_path / name).write_text("my notes, which are precious")
+    assert "folder" in refusal("play", "linear", "linear", *JOB, "--out", out, cwd=tmp_path)
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [(name, "my notes, which are precious")]
