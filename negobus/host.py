@@ -18,6 +18,7 @@ from negobus.predictors import Predictors
 from negobus.questions import Questions
 from negobus.ranking import ENDED
 from negobus.session import AgentFactory, IllegalMove, Session
+from negobus.starts import FromReferee, PackedStart, unpack
 from negobus_schemas import PROTOCOL
 from negobus_schemas.limits import MAX_REASON
 from negobus_schemas.prediction import PredictorToAgent
@@ -32,9 +33,7 @@ from negobus_schemas.seat import (
     Lost,
     Move,
     Ready,
-    RefereeToAgent,
     Rejected,
-    Start,
     Turn,
 )
 from negobus_schemas.topics import Peer
@@ -76,7 +75,7 @@ class Host:
     ) -> None:
         self._factory = factory
         predictors = {"predictor": PredictorToAgent} if hello.predictor else {}
-        hears = {"referee": RefereeToAgent} | predictors
+        hears = {"referee": FromReferee} | predictors
         self._bus = Bus(
             connection, Peer("agent", name), hears, hello=hello, watches=predictors, patience=patience
         )
@@ -117,7 +116,7 @@ class Host:
         match message:
             case _ if sender.role == "predictor":
                 self._predictors.hear(message)
-            case Start():
+            case PackedStart():
                 self._on_start(sender, message)
             case End():
                 self._on_end(sender, message)
@@ -128,7 +127,7 @@ class Host:
             case Malformed():
                 log.debug("ignored a message", negotiation=message.id, reason=message.reason)
 
-    def _on_start(self, referee: Peer, start: Start) -> None:
+    def _on_start(self, referee: Peer, start: PackedStart) -> None:
         game = self._games.get(start.id)
         if game is None:
             game = self._games[start.id] = _Game(start.id, referee)
@@ -136,13 +135,13 @@ class Host:
         elif game.reply is not None:
             self._bus.send(referee, game.reply if isinstance(game.reply, Failed) else Ready(start.id))
 
-    async def _start(self, game: _Game, start: Start) -> None:
+    async def _start(self, game: _Game, start: PackedStart) -> None:
         budget = start.terms.start_seconds
         try:
             clock = game.questions.clock
             began = clock()
             askers = partial(self._ask_user, game), partial(self._predictors.ask, game.questions)
-            session = game.session = Session(self._factory, start, *askers)
+            session = game.session = Session(self._factory, unpack(start), *askers)
             game.is_async = iscoroutinefunction(session.agent.respond)
             await _within(game, budget, began, session.agent.on_start(), "start-up")
             for turn in session.past_turns():

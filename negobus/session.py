@@ -113,8 +113,9 @@ class Session:
 
     def move(self, turn: Turn, reply: object, think: float) -> Move:
         if isinstance(reply, Offer):
+            values = reply.outcome
             try:
-                outcome = self._domain.outcome(_plain(reply.outcome))
+                outcome = self._domain.outcome(values if type(values) is tuple else _plain(values))
             except (InputError, TypeError) as error:
                 raise IllegalMove(f"illegal offer: {error}") from None
             self._offers.append(outcome)

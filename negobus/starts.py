@@ -8,7 +8,7 @@ from msgspec import Raw
 
 from negobus_schemas.play import View
 from negobus_schemas.scenario import Issue
-from negobus_schemas.seat import Start
+from negobus_schemas.seat import Answer, End, Rejected, Start, Turn
 
 LARGEST_KEPT = 2**18
 
@@ -18,6 +18,9 @@ class PackedStart(Start, frozen=True, tag="start"):
 
     issues: Raw  # type: ignore[assignment]
     view: Raw  # type: ignore[assignment]
+
+
+FromReferee = PackedStart | Turn | Answer | End | Rejected
 
 
 def pack(start: Start) -> PackedStart:

@@ -69,7 +69,9 @@ def test_deterministic_negotiators_make_the_same_offers_as_in_negmas(tmp_path):
         scenario = negmas_scenario(int(row["scenario"]))
         mechanism = SAOMechanism(outcome_space=scenario.outcome_space, n_steps=30)
         for agent, profile in zip(row["agents"], row["profiles"], strict=True):
-            mechanism.add(getattr(negmas.sao, agent)(), ufun=scenario.ufuns[["a.yml", "b.yml"].index(profile)])
+            mechanism.add(
+                getattr(negmas.sao, agent)(), ufun=scenario.ufuns[["a.yml", "b.yml"].index(profile)]
+            )
         mechanism.run()
         offers = [tuple(m["outcome"].values()) for m in played.trace(row["id"]) if m["action"] == "offer"]
         assert offers == mechanism.offers
