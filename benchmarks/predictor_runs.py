@@ -54,9 +54,10 @@ FIRST_PHASE = [
     Run("classics", (_FIRM, *CLASSICS), 60, (10, 300)),
 ]
 FIELD_RUNS = [
-    *(Run(f"firm-{name}", (_FIRM, _field(name)), 80, (10, 600)) for name in _QUICK),
-    *(Run(f"firm-{name}", (_FIRM, _field(name)), 30, (10, 150)) for name in SLOW),
-    Run("quick-field", tuple(map(_field, _QUICK)), 10, (10, 200), everyone=True),
+    *(Run(f"firm-{name}", (_FIRM, _field(name)), 80, (10, 600)) for name in _QUICK[:2]),
+    *(Run(f"firm-{name}", (_FIRM, _field(name)), 70, (10, 200)) for name in _QUICK[2:]),
+    *(Run(f"firm-{name}", (_FIRM, _field(name)), 28, (10, 120)) for name in SLOW),
+    Run("quick-field", tuple(map(_field, _QUICK)), 6, (10, 150), everyone=True),
 ]
 RENTING_RUNS = [
     Run("renting-partners", ("renting", _PARTNER), 150, (10, 1000)),

@@ -8,6 +8,7 @@ from negobus.ranking import Ranking
 from negobus.scenarios import load_scenario
 from negobus.serving import serve_agent
 from negobus.utility import Utility
+from negobus_schemas.prediction import Estimate
 from negobus_schemas.scenario import Outcome, Scenario
 from negobus_schemas.seat import End, Turn
 
@@ -16,6 +17,7 @@ __all__ = [
     "Agent",
     "Domain",
     "End",
+    "Estimate",
     "Front",
     "InputError",
     "Move",

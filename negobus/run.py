@@ -9,13 +9,14 @@ import contextlib
 import shutil
 import tempfile
 import weakref
-from collections.abc import Coroutine, Iterable, Iterator, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from negobus_schemas.prediction import Estimate, Predict
 from negobus_schemas.scenario import Scenario
 from negobus_services.cli.commentary import Waiting
 from negobus_services.cli.progress import ProgressBar
@@ -26,7 +27,7 @@ from negobus_services.tournament.hooks import Observer
 from negobus_services.traces import trace_lines
 from negobus_services.verification import problems
 
-__all__ = ["Run", "open_run", "play", "tournament"]
+__all__ = ["Run", "load_predictor", "open_run", "play", "tournament"]
 
 _Agent = str | type | Mapping[str, Any]
 _Scenario = str | Path | Scenario
@@ -99,6 +100,13 @@ def open_run(folder: str | Path) -> Run:
     run = Run(folder)
     Store(run.folder).close()
     return run
+
+
+def load_predictor(model: str | Path | None = None) -> Callable[[Predict], Estimate]:
+    """The shipped model, or your own, in this process: for the `predictor` of `negobus.testing.Sparring`."""
+    from negobus_services.predictor.model import Model
+
+    return Model(None if model is None else Path(model).expanduser()).predict
 
 
 def _carry_out(order: Order, observer: Observer) -> Run:

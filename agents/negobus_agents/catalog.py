@@ -16,6 +16,7 @@ BUILT_IN = {
     "micro": "baselines.reciprocal:Micro",
     "nash-seeker": "baselines.informed:NashSeeker",
     "rv-fitter": "baselines.informed:ReservationFitter",
+    "renting": "renting.agent:Renting",
     "ava": "ava.agent:Ava",
     "ava-paper": "ava.paper:AvaPaper",
 }

@@ -20,7 +20,7 @@ from negobus_schemas import topics
 from negobus_schemas.scenario import Scenario
 from negobus_services.entrants import Entrant
 from negobus_services.launcher.broker import KINDS
-from negobus_services.launcher.jobs import AgentJob, RefereeJob
+from negobus_services.launcher.jobs import AgentJob, PredictorJob, RefereeJob
 from negobus_services.launcher.processes import Processes
 from negobus_services.launcher.programs import command_of
 from negobus_services.launcher.stack import Stack, connection_for
@@ -39,6 +39,7 @@ class Setup(Struct, frozen=True, kw_only=True):
 
     `broker` is a URL, or "mosquitto" or "amqtt" for one of our own. With `referees` 0 the run uses those
     that are already on the broker. `grace` is the seconds that a remote agent has to reconnect.
+    `model` is the file that the run's own predictor serves. It may move, but the store refuses another model.
     """
 
     broker: str | None = None
@@ -46,6 +47,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     replicas: int | None = None
     referees: int | None = None
     grace: float = 30.0
+    model: str | None = None
 
     @property
     def own_broker(self) -> bool:
@@ -62,6 +64,10 @@ class Setup(Struct, frozen=True, kw_only=True):
             raise InputError(
                 "--referees 0 uses referees started elsewhere: name their broker with --broker URL"
             )
+        if self.model is not None:
+            from negobus_services.predictor.model import read_sealed
+
+            read_sealed(Path(self.model).expanduser())
 
 
 async def execute(
@@ -77,6 +83,8 @@ async def execute(
     settings.check()
     setup.check()
     setup = _fit_to_login(setup, settings.entrants)
+    if setup.model is not None and setup.referees == 0:
+        raise InputError("this run starts no services of its own: give --model to `negobus serve predictor`")
     for entrant in settings.entrants:
         if entrant.agent not in classes:
             check_entrant(entrant)
@@ -119,7 +127,10 @@ async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mappin
     replicas = setup.replicas or (1 if settings.single else max(1, cores // len(settings.entrants)))
     hosts = _host_names(settings.entrants, max(replicas, 2) if settings.self_play else replicas)
     with Processes() as processes:
-        stack = Stack(processes, connection, logs)
+        model = setup.model and str(Path(setup.model).expanduser().resolve())
+        stack = Stack(
+            processes, connection, logs, PredictorJob("predictor.1", model) if own_services else None
+        )
         if setup.own_broker:
             stack.start_broker(setup.broker)
         for name in referees:

@@ -13,6 +13,7 @@ from negobus_services.cli import (
     demo,
     new,
     play,
+    predictor,
     results,
     scenario,
     serve,
@@ -51,4 +52,5 @@ app.command(epilog=new.EXAMPLE)(new.new)
 app.command(epilog=check.EXAMPLE)(check.check)
 app.add_typer(credentials.app, name="credentials")
 app.add_typer(scenario.app, name="scenario")
+app.add_typer(predictor.app, name="predictor")
 app.add_typer(serve.app, name="serve")

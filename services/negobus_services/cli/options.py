@@ -53,6 +53,10 @@ Referees = Annotated[
 Grace = Annotated[
     float | None, Option(metavar="S", help="The time that a remote agent has to reconnect (default 30).")
 ]
+Model = Annotated[
+    str | None,
+    Option(metavar="FILE", help="A model from `negobus predictor train`, in place of the shipped one."),
+]
 
 
 def given(arguments: Mapping[str, Any]) -> dict[str, Any]:

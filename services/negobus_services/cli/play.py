@@ -40,6 +40,7 @@ def play(
     topic_root: options.TopicRoot = None,
     referees: options.Referees = None,
     grace: options.Grace = None,
+    model: options.Model = None,
     json: options.Json = False,
 ) -> None:
     """Play one negotiation. A takes the first profile and opens."""

@@ -121,7 +121,7 @@ def evaluate(
     from negobus_services.predictor.model import Model
 
     with Store(run) as store:
-        loaded = Model(model)
+        loaded = Model(Path(model).expanduser() if model else None)
         moments = [at] if json and chart is None else sorted({at, *evaluation.MOMENTS})
         everything = list(evaluation.trials(loaded, evaluation.run_examples(store, moments, opponent or ())))
     found = [trial for trial in everything if trial.at == at]

@@ -91,6 +91,22 @@ def broker(
     become_broker(folder)
 
 
+@app.command(epilog="Example: negobus serve predictor --broker mqtt://127.0.0.1:1883")
+def predictor(
+    broker: options.BrokerUrl = None,
+    topic_root: options.TopicRoot = None,
+    name: Name = None,
+    model: options.Model = None,
+) -> None:
+    """Estimate reservation values for any agent that asks."""
+    from negobus_services.predictor.service import serve_predictor
+
+    connection = Connection.parse(broker, topic_root)
+    name = name or connection.username or "predictor.1"
+    connection.check_name(name)
+    serve(serve_predictor(connection, name, Path(model).expanduser() if model else None))
+
+
 def serve(service: Coroutine[None, None, None]) -> None:
     """Run until Ctrl-C or SIGTERM. Either lets the service say that it has gone."""
 

@@ -52,6 +52,7 @@ def tournament(
     replicas: Annotated[int | None, Option(metavar="N", help="Processes for each agent.")] = None,
     referees: options.Referees = None,
     grace: options.Grace = None,
+    model: options.Model = None,
     json: options.Json = False,
 ) -> None:
     """Play every pair of agents on every scenario, in both seats and with both profiles."""

@@ -14,7 +14,7 @@ import msgspec
 
 from negobus.connection import Connection
 from negobus.errors import InputError
-from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job, RefereeJob
+from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job, PredictorJob, RefereeJob
 
 PATIENCE = 600.0
 """Seconds to wait for the broker, which starts beside us."""
@@ -27,6 +27,10 @@ def _run(job: Job) -> None:
             from negobus_services.referee.service import serve_referee
 
             service = serve_referee(connection, job.name, Path(job.journal), PATIENCE)
+        case PredictorJob():
+            from negobus_services.predictor.service import serve_predictor
+
+            service = serve_predictor(connection, job.name, Path(job.model) if job.model else None, PATIENCE)
         case AgentJob():
             from negobus_services.hosting import label_output, make_host
 

@@ -22,4 +22,9 @@ class AgentJob(Struct, tag=True):
     path: list[str] = []
 
 
-Job = RefereeJob | AgentJob
+class PredictorJob(Struct, tag=True):
+    name: str
+    model: str | None = None
+
+
+Job = RefereeJob | AgentJob | PredictorJob

@@ -16,7 +16,7 @@ from negobus.connection import Connection, topic_root
 from negobus.errors import InputError, RunError
 from negobus.log import get_logger
 from negobus_services.launcher import broker
-from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job
+from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job, PredictorJob
 from negobus_services.launcher.processes import Child, Processes
 from negobus_services.launcher.programs import command_of
 
@@ -37,7 +37,12 @@ def connection_for(url: str | None, root: str | None, own_services: bool) -> Con
 
 
 class Stack:
-    def __init__(self, processes: Processes, connection: Connection, logs: Path) -> None:
+    """`predictor` is started only if an agent turns out to want one."""
+
+    def __init__(
+        self, processes: Processes, connection: Connection, logs: Path, predictor: PredictorJob | None = None
+    ) -> None:
+        self._predictor = predictor
         self._processes, self._connection, self._logs = processes, connection, logs
         self._agents: dict[str, Child] = {}
         self._crashes: Counter[str] = Counter()
@@ -77,6 +82,12 @@ class Stack:
                     self._held_back.append(child)
                     return
         self._processes.start(child)
+
+    def start_predictor(self, others: bool) -> bool:
+        if self._predictor is None or (others and self._predictor.model is None):
+            return False
+        self.start(self._predictor)
+        return True
 
     def restart_broker(self) -> None:
         assert self._broker is not None

@@ -13,6 +13,7 @@ from negobus_schemas.play import Dismissed, Estimated, Event
 from negobus_schemas.seat import Answer, Ask, Done, Failed, Lost, Move, Ready, Rejected
 from negobus_schemas.topics import Peer
 from negobus_services.referee.journal import Closed, Ended, Happened, Journal
+from negobus_services.referee.outages import Outages
 from negobus_services.referee.patience import SLACK, Attendance
 from negobus_services.referee.table import FIRST_RESEND, Table
 
@@ -32,6 +33,7 @@ class Floor:
         self.tables: dict[str, Table] = {}
         self._bus, self._journal, self._on_close = bus, journal, on_close
         self._agents: dict[Peer, Attendance] = {}
+        self._outages = Outages(bus)
 
     def open(self, table: Table, now: float) -> None:
         self.tables[table.id] = table
@@ -78,6 +80,7 @@ class Floor:
             table.resend_at = now
 
     def tick(self, now: float) -> None:
+        self._outages.pause(self.tables.values(), now)
         lately = now - SLACK  # nothing is overdue or sent again sooner, so most tables need no look
         for table in [t for t in self.tables.values() if t.since < lately or t.resend_at <= now or t.timed]:
             if table.game.ending is None:
@@ -197,7 +200,7 @@ class Floor:
             return
         for seat in table.awaited():
             reason = self._agents[table.agents[seat]].overdue(table, seat, now)
-            if reason is not None:
+            if reason is not None and not self._outages.may_explain(table, seat, now):
                 table.silent = seat
                 if table.assign.seats[seat].shared:
                     game.abort(at)

@@ -32,7 +32,7 @@ async def serve_referee(connection: Connection, name: str, journal_path: Path, p
         Peer("referee", name),
         {"agent": AgentToReferee, "requester": RequesterToReferee},
         hello=Hello(PROTOCOL, ("private", "anl2024", "uncertain"), ("additive", "nonlinear")),
-        watches=("agent", "requester"),
+        watches=("agent", "requester", "predictor"),
         patience=patience,
     )
     with closing(Journal(journal_path)) as journal:

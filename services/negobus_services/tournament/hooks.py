@@ -18,6 +18,9 @@ class Supervisor(Protocol):
     def restart(self, name: str) -> None:
         """Replace an agent's stalled process."""
 
+    def start_predictor(self, others: bool) -> bool:
+        """Start the run's own, unless it is to use `others` that are present or will be. True if it did."""
+
     def last_words(self, name: str) -> str:
         """The last line of an agent's log."""
 

@@ -32,6 +32,7 @@ from negobus_services.store import Writer
 from negobus_services.tournament.attempts import Attempt, Blame, check_arrivals, check_exit
 from negobus_services.tournament.backlog import Backlog
 from negobus_services.tournament.hooks import Observer, Supervisor
+from negobus_services.tournament.predictors import PredictorWatch
 from negobus_services.tournament.resume import check_same_agent
 from negobus_services.tournament.roster import Replica, Roster
 
@@ -67,10 +68,11 @@ class Tournament:
             Peer("requester", name),
             {"referee": RefereeToRequester},
             hello=Hello(PROTOCOL),
-            watches=("agent", "referee"),
+            watches=("agent", "referee", "predictor"),
         )
         self._roster = Roster(self._plan, hosts)
         self._backlog = Backlog(self._plan, store.ids())
+        self._predictors = PredictorWatch(store, self._bus, self._roster, supervisor, grace)
         self._blame = Blame()
         self._attempts: dict[int, Attempt] = {}
         self._prefix = f"{store.meta('id')}-"
@@ -127,7 +129,7 @@ class Tournament:
             case Hello() if sender.role == "referee":
                 self._sent_scenarios.clear()
                 self._resend(sender)
-            case Hello():
+            case Hello() if sender.role == "agent":
                 self._roster.arrive(sender.name, message)
                 for entrant in self._roster.entrants_of(sender.name):
                     check_same_agent(self._store, entrant, message.version)
@@ -258,7 +260,9 @@ class Tournament:
                 for attempt in [attempt for attempt in self._attempts.values() if attempt.referee == peer]:
                     self._release(attempt)
                     self._replay(attempt)
-        missing = self._roster.missing() + ([] if referees else ["the referee"])
+        missing = (
+            self._roster.missing() + ([] if referees else ["the referee"]) + self._predictors.missing(now)
+        )
         self._observer.waiting(missing)
         if not missing and self._cleared.issuperset([*self._awaited, *referees]):
             self._playing = True

@@ -1,0 +1,66 @@
+"""Sees that a run has a predictor once an agent wants one, and that it is always the same model."""
+
+from negobus.bus import Bus
+from negobus.errors import InputError, RunError
+from negobus.log import get_logger
+from negobus_services.store import Writer
+from negobus_services.tournament.attempts import LEAST_START_SECONDS
+from negobus_services.tournament.hooks import Supervisor
+from negobus_services.tournament.roster import Roster
+
+log = get_logger(__name__)
+
+
+class PredictorWatch:
+    def __init__(self, store: Writer, bus: Bus, roster: Roster, supervisor: Supervisor, grace: float) -> None:
+        self._store, self._bus, self._roster, self._supervisor, self._grace = (
+            store,
+            bus,
+            roster,
+            supervisor,
+            grace,
+        )
+        self._model = store.meta("predictor")
+        self._wanted = self._ours = False
+        self._absent_since: float | None = None
+
+    def missing(self, now: float) -> list[str]:
+        """The predictor, if the run has to wait for it. It stops the run if the wait is too long."""
+        replicas = self._roster.replicas.values()
+        self._wanted = self._wanted or any(r.hello is not None and r.hello.predictor for r in replicas)
+        if not self._wanted or not self._bus.connected:
+            self._absent_since = None
+            return []
+        present = self._bus.present("predictor")
+        self._ours = self._ours or self._supervisor.start_predictor(others=bool(present))
+        for peer in present:
+            self._check_model(peer.name, self._bus.peers[peer].version)
+        if present:
+            self._absent_since = None
+            return []
+        link = self._bus.connection
+        command = f"negobus serve predictor --broker {link.url} --topic-root {link.root}"
+        if self._absent_since is None:
+            self._absent_since = now
+            if not self._ours:
+                log.warning(f"Waiting for a predictor. To start one: {command}")
+        limit = self._grace + (
+            max(LEAST_START_SECONDS, self._store.settings.start_seconds) if self._ours else 0
+        )
+        if now - self._absent_since > limit:
+            advice = "See logs/predictor.1.log" if self._ours else f"Start one with `{command}`"
+            raise RunError(
+                f"an agent needs a predictor, and none has been running for {limit:g} s. No agent is to blame, "
+                f"and what was stored is kept. {advice}, then run the same command again."
+            )
+        return ["the predictor"]
+
+    def _check_model(self, name: str, model: str) -> None:
+        if self._model is None:
+            self._model = model
+            self._store.set_meta("predictor", model)
+        elif model != self._model:
+            raise InputError(
+                f"{name} serves the model {model}, but this run is played with {self._model}: "
+                "use that one as --model, or choose another --out"
+            )
