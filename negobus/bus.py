@@ -14,6 +14,7 @@ import msgspec
 
 from negobus.connection import Connection
 from negobus.errors import InputError
+from negobus.floodgate import UNTRUSTED, Floodgate
 from negobus.log import get_logger
 from negobus.payloads import Reader, pack
 from negobus_schemas import prediction, topics
@@ -68,13 +69,13 @@ class Bus:
     ) -> None:
         if not topics.NAME.fullmatch(me.name):
             raise InputError(f"the name {me.name!r} must be {topics.NAME_RULE}")
+        connection.check_name(me.name)
         self.connection, self.me = connection, me
         self.connected = False
         self.peers: dict[Peer, Hello] = {}
         self._hello, self._patience = hello, patience
-        root = connection.root
-        self._filters = [topics.between(root, Peer(role, "+"), me) for role in hears]
-        self._filters += [topics.hello(root, Peer(role, "+")) for role in watches]
+        self._watches = tuple(watches)
+        self.gate = Floodgate()
         self._readers = {
             role: Reader(messages, MAX_AGENT_PAYLOAD if role == "agent" else MAX_PAYLOAD)
             for role, messages in hears.items()
@@ -215,7 +216,9 @@ class Bus:
         hello_topic = topics.hello(self.connection.root, self.me)
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._publish(client, hello_topic))
+                filters = self._filters()
+                tasks.create_task(self._publish(client, hello_topic, filters))
+                tasks.create_task(self._steer_around_floods(client, filters))
                 async for _ in client.messages:  # yields nothing, and raises when the connection is lost
                     pass
         except asyncio.CancelledError:
@@ -224,8 +227,26 @@ class Bus:
                     await client.publish(hello_topic, b"", qos=1, retain=True, timeout=0.5)
             raise
 
-    async def _publish(self, client: aiomqtt.Client, hello_topic: str) -> None:
-        await client.subscribe([(topic, 1) for topic in self._filters])
+    def _filters(self) -> list[str]:
+        root, sources = self.connection.root, self.gate.sources
+        filters = [topics.between(root, peer, self.me) for peer in sources(self._readers)]
+        return filters + [topics.hello(root, peer) for peer in sources(self._watches)]
+
+    async def _steer_around_floods(self, client: aiomqtt.Client, filters: list[str]) -> None:
+        while True:
+            await self.gate.changed.wait()
+            self.gate.changed.clear()
+            before, filters = filters, self._filters()
+            # Both go out at once: the broker's answer to the first would wait behind the flood.
+            async with asyncio.TaskGroup() as tasks:
+                if added := [(topic, 1) for topic in filters if topic not in before]:
+                    tasks.create_task(client.subscribe(added, timeout=_ACK_SECONDS))
+                if dropped := [topic for topic in before if topic not in filters]:
+                    tasks.create_task(client.unsubscribe(dropped, timeout=_ACK_SECONDS))
+
+    async def _publish(self, client: aiomqtt.Client, hello_topic: str, filters: list[str]) -> None:
+        if filters:
+            await client.subscribe([(topic, 1) for topic in filters])
         self.connected = True
         self._accept(self.me, [Connected()])
         if self._hello is not None:
@@ -252,18 +273,22 @@ class Bus:
 
     def _deliver(self, message: aiomqtt.Message) -> None:
         sender, rest = topics.parse(self.connection.root, message.topic.value)
-        if not topics.NAME.fullmatch(sender.name):
+        if not topics.NAME.fullmatch(sender.name) or sender in self.gate.shut:
             return
-        if rest != ["hello"]:
-            self._accept(sender, self._readers[sender.role].read(message.payload))
-        elif not message.payload:
-            self.peers.pop(sender, None)
-            self._accept(sender, [Gone()])
+        payload, is_hello = message.payload, rest == ["hello"]
+        if is_hello:
+            messages = self._hellos.read(payload) if payload else [Gone()]
         else:
-            hellos = self._hellos.read(message.payload)[:1]
-            if hellos and isinstance(hellos[0], Hello):
-                self.peers[sender] = hellos[0]
-            self._accept(sender, hellos)
+            messages = self._readers[sender.role].read(payload)
+        if sender.role in UNTRUSTED and not self.gate.charge(sender, len(payload), len(messages), is_hello):
+            return
+        if is_hello:
+            messages = messages[:1]
+            if not payload:
+                self.peers.pop(sender, None)
+            elif messages and isinstance(messages[0], Hello):
+                self.peers[sender] = messages[0]
+        self._accept(sender, messages)
 
     def _accept(self, sender: Peer, messages: list[Any]) -> None:
         self._inbox.append((sender, messages))

@@ -30,8 +30,8 @@ class _Sources(Struct, frozen=True):
 
 _FIELDS = (*_Sources.__struct_fields__, *Settings.__struct_fields__, *Setup.__struct_fields__)
 NAMES = tuple(name for name in _FIELDS if name not in ("entrants", "single"))
-_LISTS = ("agents", "scenarios", "focus")
-_TOURNAMENT_ONLY = ("focus", "repeats", "self_play", "replicas")
+_LISTS = ("agents", "scenarios", "focus", "replace")
+_TOURNAMENT_ONLY = ("focus", "repeats", "self_play", "replicas", "forfeit_after", "replace")
 
 
 class Order(NamedTuple):

@@ -28,6 +28,7 @@ from negobus_services.plan import Plan
 from negobus_services.settings import Settings, flag
 from negobus_services.store import FILE_NAME, Writer
 from negobus_services.tournament.hooks import Observer
+from negobus_services.tournament.replacement import replace_entrants
 from negobus_services.tournament.resume import check_same_run
 from negobus_services.tournament.service import Tournament
 
@@ -35,7 +36,7 @@ MAX_REPLICAS = 256
 
 
 class Setup(Struct, frozen=True, kw_only=True):
-    """Where a run is played. None of it changes a row, so a run may resume with another.
+    """Where a run is played. A run may resume with another: only a forfeit or a replacement changes a row.
 
     `broker` is a URL, or "mosquitto" or "amqtt" for one of our own. With `referees` 0 the run uses those
     that are already on the broker. `grace` is the seconds that a remote agent has to reconnect.
@@ -47,6 +48,8 @@ class Setup(Struct, frozen=True, kw_only=True):
     replicas: int | None = None
     referees: int | None = None
     grace: float = 30.0
+    forfeit_after: float | None = None
+    replace: tuple[str, ...] = ()
     model: str | None = None
 
     @property
@@ -58,8 +61,10 @@ class Setup(Struct, frozen=True, kw_only=True):
             value = getattr(self, name)
             if value is not None and not least <= value <= MAX_REPLICAS:
                 raise InputError(f"{flag(name)} must be from {least} to {MAX_REPLICAS}, not {value}")
-        if not 0 < self.grace < float("inf"):
-            raise InputError(f"--grace must be above 0, not {self.grace:g}")
+        for name in ("grace", "forfeit_after"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < float("inf"):
+                raise InputError(f"{flag(name)} must be above 0, not {value:g}")
         if self.own_broker and self.referees == 0:
             raise InputError(
                 "--referees 0 uses referees started elsewhere: name their broker with --broker URL"
@@ -93,9 +98,13 @@ async def execute(
         settings, seed=secrets.randbits(128) if settings.seed is None else settings.seed
     )
     Plan(seeded, scenarios)
+    if setup.replace and not (out / FILE_NAME).is_file():
+        raise InputError(f"--replace changes a stored run, and {out} holds none: leave it out")
     existed = out.exists()
     try:
         with Writer(out, seeded, scenarios) as store:
+            if setup.replace:
+                replace_entrants(store, settings, scenarios, setup.replace)
             check_same_run(store, settings, scenarios)
             try:
                 await _play(store, setup, observer, classes)
@@ -142,7 +151,9 @@ async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mappin
         await stack.broker_ready()
         observer.connected(connection)
         name = connection.username or f"run-{store.meta('id')}"
-        await Tournament(store, connection, name, hosts, referees, stack, observer, setup.grace).run()
+        await Tournament(
+            store, connection, name, hosts, referees, stack, observer, setup.grace, setup.forfeit_after
+        ).run()
 
 
 def check_entrant(entrant: Entrant) -> None:

@@ -6,7 +6,7 @@ import os
 import secrets
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -162,6 +162,17 @@ class Writer(Store):
                 )
                 packed = zlib.compress(_encode(trace), 1)
                 self._db.execute("INSERT INTO traces VALUES (?, ?, ?)", (row.id, packed, zlib.crc32(packed)))
+
+    def remove(self, ids: Iterable[int], meta: Mapping[str, str | None]) -> None:
+        """Drop these rows and set these values, all or nothing. None unsets a value."""
+        with self._db:
+            for id in ids:
+                self._db.execute("DELETE FROM results WHERE id = ?", (id,))
+                self._db.execute("DELETE FROM traces WHERE id = ?", (id,))
+            for key, value in meta.items():
+                self._db.execute("DELETE FROM meta WHERE key = ?", (key,))
+                if value is not None:
+                    self._db.execute("INSERT INTO meta VALUES (?, ?)", (key, value))
 
     def close(self) -> None:
         # Out of WAL mode the run is one file that opens on a read-only disk. A reader may prevent it.

@@ -21,12 +21,13 @@ class Waiting(Observer):
     """Says whom a run is waiting for, when that is someone whom it did not start."""
 
     def __init__(self) -> None:
-        self._address = ""
+        self._address, self._secured = "", False
         self._remote: dict[str, str] = {}
         self._named: list[str] = []
 
     def connected(self, connection: Connection) -> None:
         self._address = f"--broker {connection.url} --topic-root {connection.root}"
+        self._secured = connection.issued
 
     def planned(self, plan: Plan, done: int, faults: int) -> None:
         self._remote = {entrant.title: entrant.remote for entrant in plan.settings.entrants if entrant.remote}
@@ -35,8 +36,12 @@ class Waiting(Observer):
         absent = [name for name in names if name in self._remote]
         if absent and absent != self._named:
             example = f"negobus serve agent AGENT --name {self._remote[absent[0]]} {self._address}"
-            err.print(plain(f"Waiting for {', '.join(absent)}. To connect one: {example}"))
+            advice = "" if self._secured else f" To connect one: {example}"
+            err.print(plain(f"Waiting for {', '.join(absent)}.{advice}"))
         self._named = absent
+
+    def forfeited(self, title: str, reason: str) -> None:
+        err.print(plain(f"{title} forfeits: {reason}. --replace can play its negotiations later."))
 
 
 class Commentary(Waiting):

@@ -52,6 +52,20 @@ def tournament(
     replicas: Annotated[int | None, Option(metavar="N", help="Processes for each agent.")] = None,
     referees: options.Referees = None,
     grace: options.Grace = None,
+    forfeit_after: Annotated[
+        float | None,
+        Option(
+            metavar="S",
+            help="An entrant forfeits if it is absent this long, incompatible, or keeps faulting.",
+        ),
+    ] = None,
+    replace: Annotated[
+        list[str] | None,
+        Option(
+            metavar="A",
+            help="Drop this entrant's stored rows, and play them with the agent now in its place.",
+        ),
+    ] = None,
     model: options.Model = None,
     json: options.Json = False,
 ) -> None:

@@ -34,6 +34,8 @@ async def connects(exam: Examiner) -> None:
         raise Failure("its hello's `rules` holds none of private, anl2024 and uncertain")
     if not {"additive", "nonlinear"} & set(exam.kinds):
         raise Failure("its hello's `utilities` holds neither additive nor nonlinear")
+    if line.hello.predictor and "anl2024" in exam.rules:
+        await line.start_predictor()
     async with Bus(
         connection, Peer("referee", "check.3"), {"agent": AgentToReferee}, watches=["agent"]
     ) as late:

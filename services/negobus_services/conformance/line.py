@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from negobus.bus import Bus, Gone
+from negobus.errors import RunError
 from negobus.payloads import Malformed
 from negobus_schemas.presence import Hello
 from negobus_schemas.topics import Peer
 from negobus_services.launcher.stack import Stack
 
 TICK = 0.05
+PREDICTOR_SECONDS = 120
 
 
 class Failure(Exception):
@@ -68,6 +70,11 @@ class Line:
             timer = asyncio.get_running_loop().call_later(TICK, self._arrived.set)
             await self._arrived.wait()
             timer.cancel()
+
+    async def start_predictor(self) -> None:
+        self.stack.start_predictor(others=False)
+        if not await self.until(lambda: self.buses[0].present("predictor"), PREDICTOR_SECONDS):
+            raise RunError("the predictor did not start: `negobus serve predictor` will say why")
 
     async def greeted(self, after: int, seconds: float) -> bool:
         """Wait for a hello beyond the first `after`, and for both referees to be connected."""

@@ -17,7 +17,7 @@ from negobus_services.conformance.examiner import Examiner
 from negobus_services.conformance.line import Failure, Line, Skipped
 from negobus_services.entrants import Entrant
 from negobus_services.launcher.broker import KINDS
-from negobus_services.launcher.jobs import AgentJob
+from negobus_services.launcher.jobs import AgentJob, PredictorJob
 from negobus_services.launcher.processes import Processes
 from negobus_services.launcher.stack import Stack, connection_for
 
@@ -51,7 +51,7 @@ async def run_checks(
     name = entrant.remote or "checked.1"
     async with AsyncExitStack() as exits:
         processes = exits.enter_context(Processes())
-        stack = Stack(processes, connection, processes.scratch)
+        stack = Stack(processes, connection, processes.scratch, PredictorJob("predictor.1", None))
         if own_broker:
             stack.start_broker(options.broker)
         if launched:
@@ -61,7 +61,7 @@ async def run_checks(
             on_wait(connection)
         buses = [
             Bus(connection, Peer("referee", f"check.{n}"), {"agent": AgentToReferee}, watches=watches)
-            for n, watches in ((1, ["agent"]), (2, []))
+            for n, watches in ((1, ["agent", "predictor"]), (2, []))
         ]
         line = Line(buses, name, stack, launched, own_broker)
         for bus in buses:

@@ -49,7 +49,9 @@ async def serve_referee(connection: Connection, name: str, journal_path: Path, p
                 batch = await bus.receive(TICK, LINGER * len(tables) if len(tables) >= BUSY else 0.0)
                 now = clock.advance(bus.connected)
                 for sender, messages in batch:
+                    records = len(journal.pending)
                     _dispatch(desk, sender, messages, now)
+                    bus.gate.excuse(sender, len(journal.pending) - records)
                 if now >= tick_at:
                     desk.floor.tick(now)
                     tick_at = now + TICK

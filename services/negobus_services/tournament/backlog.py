@@ -32,7 +32,9 @@ class Backlog:
         draining: set[int] = set()
         for id in list(self._retries):
             pair = self._plan.entrants_of(id)
-            if draining.isdisjoint(pair) and (replicas := roster.pick(pair, alone=True)):
+            if self.done[id]:  # forfeited meanwhile
+                self._retries.remove(id)
+            elif draining.isdisjoint(pair) and (replicas := roster.pick(pair, alone=True)):
                 self._retries.remove(id)
                 yield id, replicas, True
             else:

@@ -39,6 +39,9 @@ class Observer:
     def waiting(self, names: Sequence[str]) -> None:
         """These agents or services are not connected. The list is empty when all are."""
 
+    def forfeited(self, title: str, reason: str) -> None:
+        """The entrant's remaining negotiations will be stored as its faults."""
+
     def happened(self, fixture: Fixture, events: Sequence[Event]) -> None: ...
 
     def aborted(self, fixture: Fixture) -> None:

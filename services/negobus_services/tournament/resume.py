@@ -1,5 +1,6 @@
 """A run resumes only as the run that it was."""
 
+import shlex
 from collections.abc import Sequence
 
 import msgspec
@@ -34,14 +35,24 @@ def check_same_run(store: Store, settings: Settings, scenarios: Sequence[Scenari
             raise _refusal(store, f"the scenario {now.name} has changed since")
 
 
+def version_key(entrant: int) -> str:
+    return f"version of entrant {entrant}"
+
+
 def check_same_agent(store: Writer, entrant: int, version: str) -> None:
     """Record the version that an entrant first connects with, and refuse any other."""
-    key = f"version of entrant {entrant}"
+    key = version_key(entrant)
     stored = store.meta(key)
     if stored is None:
         store.set_meta(key, version)
     elif stored != version:
-        raise _refusal(store, f"the agent {store.settings.entrants[entrant].title} has changed since")
+        title = store.settings.entrants[entrant].title
+        refusal = _refusal(store, f"the agent {title} has changed since")
+        if store.settings.single:
+            raise refusal
+        raise InputError(
+            f"{refusal} To play only its negotiations again, add --replace {shlex.quote(title)}."
+        )
 
 
 def _refusal(store: Store, difference: str) -> InputError:

@@ -53,6 +53,8 @@ class Roster:
         self.replicas = {name: Replica(name, local=True) for names in hosts for name in names}
         self.teams = [[self.replicas[name] for name in names] for names in hosts]
         self.last_arrival = 0.0
+        self.out: set[int] = set()
+        """The entrants that have forfeited."""
         self._kinds = {
             profile.utility.__struct_config__.tag
             for scenario in plan.scenarios
@@ -87,8 +89,8 @@ class Roster:
         needed = 2 if settings.self_play else 1
         return [
             entrant.title
-            for entrant, team in zip(settings.entrants, self.teams, strict=True)
-            if sum(replica.hello is not None for replica in team) < needed
+            for index, (entrant, team) in enumerate(zip(settings.entrants, self.teams, strict=True))
+            if index not in self.out and sum(replica.hello is not None for replica in team) < needed
         ]
 
     def pick(self, entrants: tuple[int, int], alone: bool) -> tuple[Replica, Replica] | None:
@@ -97,7 +99,7 @@ class Roster:
         for index in entrants:
             free = (replica for replica in self.teams[index] if not picked or replica is not picked[0])
             replica = max(free, key=lambda replica: replica.room(alone), default=None)
-            if replica is None or replica.room(alone) <= 0:
+            if replica is None or replica.room(alone) <= 0 or index in self.out:
                 return None
             picked.append(replica)
         return picked[0], picked[1]

@@ -31,9 +31,10 @@ from negobus_services.rows import Row, Trace, make_row
 from negobus_services.store import Writer
 from negobus_services.tournament.attempts import Attempt, Blame, check_arrivals, check_exit
 from negobus_services.tournament.backlog import Backlog
+from negobus_services.tournament.forfeits import Forfeits
 from negobus_services.tournament.hooks import Observer, Supervisor
 from negobus_services.tournament.predictors import PredictorWatch
-from negobus_services.tournament.resume import check_same_agent
+from negobus_services.tournament.replacement import VOID_SITTINGS
 from negobus_services.tournament.roster import Replica, Roster
 
 log = get_logger(__name__)
@@ -60,6 +61,7 @@ class Tournament:
         supervisor: Supervisor,
         observer: Observer,
         grace: float,
+        forfeit_after: float | None = None,
     ) -> None:
         self._store, self._supervisor, self._observer, self._grace = store, supervisor, observer, grace
         self._plan = store.plan
@@ -73,6 +75,8 @@ class Tournament:
         self._roster = Roster(self._plan, hosts)
         self._backlog = Backlog(self._plan, store.ids())
         self._predictors = PredictorWatch(store, self._bus, self._roster, supervisor, grace)
+        self._forfeits = Forfeits(store, self._roster, observer, forfeit_after)
+        self._void_below = int(store.meta(VOID_SITTINGS) or 0) * 10**9
         self._blame = Blame()
         self._attempts: dict[int, Attempt] = {}
         self._prefix = f"{store.meta('id')}-"
@@ -130,9 +134,7 @@ class Tournament:
                 self._sent_scenarios.clear()
                 self._resend(sender)
             case Hello() if sender.role == "agent":
-                self._roster.arrive(sender.name, message)
-                for entrant in self._roster.entrants_of(sender.name):
-                    check_same_agent(self._store, entrant, message.version)
+                self._forfeits.admit(sender.name, message)
             case Gone() if sender.role == "agent":
                 self._roster.leave(sender.name)
             case Malformed():
@@ -183,6 +185,8 @@ class Tournament:
             if not self._extend(attempt, result):
                 return
             self._settle(attempt, result)
+        elif result.attempt < self._void_below:
+            pass  # it may be a replaced entrant's
         elif not self._playing and result.ending.kind != "aborted" and not self._backlog.done[id]:
             # It finished in an earlier sitting, which was stopped before it could store the result.
             early = self._early_parts.pop((result.key, result.attempt), None)
@@ -202,6 +206,7 @@ class Tournament:
             row = make_row(self._plan, attempt.fixture, result.ending)
             trace = Trace(result.id, attempt.events, result.ending)
             self._keep(row, trace)
+            self._forfeits.count(row)
             think = sum(trace.think())
             for replica in attempt.replicas:
                 replica.adapt(think)
@@ -260,12 +265,16 @@ class Tournament:
                 for attempt in [attempt for attempt in self._attempts.values() if attempt.referee == peer]:
                     self._release(attempt)
                     self._replay(attempt)
-        missing = (
-            self._roster.missing() + ([] if referees else ["the referee"]) + self._predictors.missing(now)
-        )
-        self._observer.waiting(missing)
-        if not missing and self._cleared.issuperset([*self._awaited, *referees]):
+        absent = self._roster.missing()
+        services = ([] if referees else ["the referee"]) + self._predictors.missing(now)
+        self._observer.waiting(absent + services)
+        held_up = self._forfeits.holds_up_play(absent, now, self._bus.connected) or services
+        if not held_up and self._cleared.issuperset([*self._awaited, *referees]):
             self._playing = True
+        if self._playing:
+            for row, trace in self._forfeits.due(self._backlog.done, self._attempts):
+                self._keep(row, trace)
+            self._commit()
 
     def _abandon(self, replica: Replica, exit_code: int | None) -> None:
         """End the open negotiations of a process that has died, or that was restarted for stalling."""

@@ -1,0 +1,96 @@
+"""An entrant that is absent, incompatible or keeps faulting gives up its remaining negotiations."""
+
+from collections import Counter, deque
+from collections.abc import Container, Iterator
+from itertools import chain, islice
+
+from negobus.errors import InputError
+from negobus.rules import Negotiation
+from negobus_schemas.presence import Hello
+from negobus_services.rows import Row, Trace, make_row
+from negobus_services.store import Writer
+from negobus_services.tournament.hooks import Observer
+from negobus_services.tournament.resume import check_same_agent
+from negobus_services.tournament.roster import Roster
+
+FAULTS_IN_A_ROW = 10
+ROWS_AT_ONCE = 1000
+"""So that forfeiting a large run does not hold up those who play."""
+
+
+class Forfeits:
+    """`after` is the seconds that a remote entrant may be absent. Without it, nobody forfeits."""
+
+    def __init__(self, store: Writer, roster: Roster, observer: Observer, after: float | None) -> None:
+        self._store, self._plan = store, store.plan
+        self._roster, self._observer, self._after = roster, observer, after
+        self._reasons: dict[int, str] = {}
+        self._absent_since: dict[int, float] = {}
+        self._streaks: Counter[int] = Counter()
+        self._owed: Iterator[int] = iter(())
+        self._in_play: deque[int] = deque()
+        """Owed, unless the attempt that is open gives a result."""
+
+    def admit(self, name: str, hello: Hello) -> None:
+        """Seat a connection. If it is incompatible or has changed, it forfeits, or else the run is refused."""
+        entrants, reason = self._roster.entrants_of(name), None
+        try:
+            self._roster.arrive(name, hello)
+            reason = "it came back as another version"
+            for entrant in entrants:
+                check_same_agent(self._store, entrant, hello.version)
+        except InputError as error:
+            if self._after is None:
+                raise
+            for entrant in entrants:
+                self._declare(entrant, reason or str(error))
+            if name in self._roster.replicas:
+                self._roster.replicas[name].expected = None
+
+    def count(self, row: Row) -> None:
+        if self._after is None:
+            return
+        for seat, entrant in enumerate(self._plan.entrants_of(row.id)):
+            if row.fault is None:
+                self._streaks[entrant] = 0
+            elif row.fault.seat == seat:
+                self._streaks[entrant] += 1
+                if self._streaks[entrant] == FAULTS_IN_A_ROW:
+                    self._declare(entrant, f"{FAULTS_IN_A_ROW} faults in a row, the last: {row.fault.reason}")
+
+    def holds_up_play(self, absent: list[str], now: float, connected: bool) -> bool:
+        """Whether the run must wait for these entrants. Those that have been absent too long forfeit."""
+        if self._after is None:
+            return bool(absent)
+        self._absent_since = {
+            index: self._absent_since.get(index, now)
+            for index, entrant in enumerate(self._plan.settings.entrants)
+            if connected and entrant.remote and entrant.title in absent
+        }
+        for entrant, since in self._absent_since.items():
+            if now - since > self._after:
+                self._declare(entrant, f"not connected for {self._after:g} s")
+        return False
+
+    def due(self, done: bytearray, open: Container[int]) -> Iterator[tuple[Row, Trace]]:
+        """Some of the forfeited negotiations, each as a fault before its first turn. Mark each as done."""
+        waiting, self._in_play = self._in_play, deque()
+        for id in chain(waiting, islice(self._owed, ROWS_AT_ONCE)):
+            if id in open:
+                self._in_play.append(id)
+            elif not done[id]:
+                fixture = self._plan[id]
+                seat = int(fixture.entrants[0] not in self._reasons)
+                game = Negotiation(self._plan.scenarios[fixture.scenario], fixture.seats, fixture.terms)
+                game.fault(seat, f"forfeit: {self._reasons[fixture.entrants[seat]]}", 0.0)
+                assert game.ending is not None
+                yield make_row(self._plan, fixture, game.ending), Trace("", [], game.ending)
+
+    def _declare(self, entrant: int, reason: str) -> None:
+        if entrant in self._reasons:
+            return
+        self._reasons[entrant] = reason
+        self._roster.out.add(entrant)
+        pairings = [index for index, pair in enumerate(self._plan.pairings) if entrant in pair]
+        self._owed = chain(self._owed, *map(self._plan.ids, pairings))
+        self._observer.forfeited(self._plan.settings.entrants[entrant].title, reason)

@@ -1,0 +1,48 @@
+"""Replaces entrants of a stored run, so that only their negotiations are played again."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from negobus.errors import InputError
+from negobus_schemas.scenario import Scenario
+from negobus_services.settings import Settings
+from negobus_services.store import Writer
+from negobus_services.tournament.resume import check_same_run, version_key
+
+VOID_SITTINGS = "void sittings"
+"""The store's count of sittings whose results, if a referee still holds any, may be a replaced entrant's."""
+
+
+def replace_entrants(
+    store: Writer, settings: Settings, scenarios: Sequence[Scenario], names: Sequence[str]
+) -> None:
+    """Each named entrant's place goes to the one that `settings` lists there. All else must be as it was."""
+    was = store.settings
+    if len(was.entrants) != len(settings.entrants):
+        raise InputError(
+            f"{store.folder} has {len(was.entrants)} entrants: list them all in their order, "
+            "with each replacement in the place of the one that it replaces"
+        )
+    pairs = list(zip(was.entrants, settings.entrants, strict=True))
+    places = set()
+    for name in names:
+        found = {i for i, pair in enumerate(pairs) if any(name in (e.title, e.name) for e in pair)}
+        if not found:
+            titles = ", ".join(entrant.title for entrant in was.entrants)
+            raise InputError(f"--replace {name!r} is not an entrant; they are {titles}")
+        places |= found
+    # The focus decides which id is which pairing, so it may follow a new name but not move.
+    moved = any(was.in_focus(old) != settings.in_focus(new) for old, new in pairs)
+    entrants = tuple(new if i in places else old for i, (old, new) in enumerate(pairs))
+    plan = store.plan
+    store.settings = msgspec.structs.replace(
+        was, entrants=entrants, focus=was.focus if moved else settings.focus
+    )
+    if moved and was.focus == settings.focus:
+        raise InputError("a replacement must be in the --focus if, and only if, the one that it replaces was")
+    check_same_run(store, settings, scenarios)
+    ids = (id for i, pair in enumerate(plan.pairings) if places & set(pair) for id in plan.ids(i))
+    meta = {"settings": msgspec.json.encode(store.settings).decode(), VOID_SITTINGS: store.meta("sittings")}
+    store.remove(ids, meta | dict.fromkeys(map(version_key, places)))
+    del store.plan
