@@ -60,7 +60,7 @@ def negmas_scenario(seed):
 def test_deterministic_negotiators_make_the_same_offers_as_in_negmas(tmp_path):
     for seed in range(10):
         negmas_scenario(seed).dumpas(tmp_path / str(seed), "yml")
-    names = ["BoulwareTBNegotiator", "MiCRONegotiator"]
+    names = ["BoulwareTBNegotiator", "NaiveTitForTatNegotiator"]
     played = run.tournament([f"{n}=negmas:negmas.sao.{n}" for n in names], tmp_path, steps=30)
     rows = list(played.rows())
     assert len(rows) == 40
@@ -69,9 +69,7 @@ def test_deterministic_negotiators_make_the_same_offers_as_in_negmas(tmp_path):
         scenario = negmas_scenario(int(row["scenario"]))
         mechanism = SAOMechanism(outcome_space=scenario.outcome_space, n_steps=30)
         for agent, profile in zip(row["agents"], row["profiles"], strict=True):
-            mechanism.add(
-                getattr(negmas.sao, agent)(), ufun=scenario.ufuns[["a.yml", "b.yml"].index(profile)]
-            )
+            mechanism.add(getattr(negmas.sao, agent)(), ufun=scenario.ufuns["ab".index(profile[0])])
         mechanism.run()
         offers = [tuple(m["outcome"].values()) for m in played.trace(row["id"]) if m["action"] == "offer"]
         assert offers == mechanism.offers
@@ -96,7 +94,7 @@ class Scripted(SAONegotiator):
         return self.script.pop(0)
 
     def on_negotiation_start(self, state):
-        self.note("start", state, self.ufun(None), len(self.nmi.outcomes))
+        self.note("start", state, self.ufun(None), self.nmi.n_outcomes)
 
     def on_round_start(self, state):
         self.note("round start", state)
@@ -183,8 +181,10 @@ def test_a_response_that_is_no_move_is_named():
 )
 def test_numeric_capped_and_nonlinear_utilities_keep_their_values(spec):
     scenario = Scenario("s", (IntegerIssue("n", 0, 9), RealIssue("x", 0, 1)), (Profile("p", spec),) * 2)
-    table = Sparring(load_agent("negmas:negmas.sao.AspirationNegotiator"), scenario, seat=0, steps=5)
-    assert table.ending is None and isinstance(table.moves[0], Offer)
+    script = [SAOResponse(ResponseType.REJECT_OFFER, (np.int64(3), np.float64(0.123)))]
+    table = Sparring(bridge(Scripted), scenario, seat=0, params={"script": script})
+    table.accept()
+    assert table.ending.agreement == (3, 0.123)
     utility = table.agent.utility
     converted = preferences.ufun(utility, 0.25, preferences.outcome_space(utility.domain))
     outcomes = utility.domain.sample(np.random.default_rng(0), 50)
@@ -274,7 +274,7 @@ def test_an_entry_loads_without_the_rest_of_its_collection():
         "import sys; from negobus_services.hosting import load_agent\n"
         f"print(load_agent({FIELD['UOAgent']!r}).rules, load_agent({PORTS['Atlas3']!r}).rules[0])\n"
         "print([name in sys.modules for name in ('tensorflow', 'anl_agents.anl2024.carc', 'anl.anl2024.runner')])\n"
-        "from anl.anl2024 import anl2024_tournament"
+        "from anl_agents.anl2024.team_moto import MAIN_AGENT"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines() == ["('anl2024',) private", "[False, False, False]"]
