@@ -1,6 +1,6 @@
 """The mean advantage of ANL 2024's three winners against the field, played through the NegMAS bridge.
 
-    python benchmarks/winners.py SCENARIOS RUNS
+    python benchmarks/winners.py SCENARIOS RUNS [WINNER ...]
 
 SCENARIOS is a folder of ANL 2024 scenarios, and RUNS keeps the runs, so the same command resumes. It needs
 `make peers` and about half an hour of one core. A quarter of the field is met on each quarter of the
@@ -24,9 +24,10 @@ LARGEST_GAP = 0.05
 GROUPS = 4
 
 
-def main(scenario_folder: str, runs: Path) -> None:
+def main(scenario_folder: str, runs: Path, winners: list[str]) -> None:
     scenarios = sorted(load_scenarios([scenario_folder]), key=lambda scenario: scenario.name)
-    for winner, (advantage, agreements) in IN_NEGMAS.items():
+    for winner in winners:
+        advantage, agreements = IN_NEGMAS[winner]
         by_scenario, rows = defaultdict(list), []
         for group in range(GROUPS):
             opponents = dict(list(FIELD.items())[group::GROUPS])
@@ -57,6 +58,6 @@ def main(scenario_folder: str, runs: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) < 3:
         sys.exit(__doc__)
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3:] or list(IN_NEGMAS))

@@ -1,0 +1,33 @@
+"""Run stores made without a broker, for tests of what reads them."""
+
+import msgspec
+
+from negobus import load_scenario
+from negobus_schemas.play import Ending
+from negobus_services.entrants import Entrant
+from negobus_services.plan import Plan
+from negobus_services.rows import Row, Trace
+from negobus_services.settings import Settings
+from negobus_services.store import Writer
+
+JOB = load_scenario("job_offer")
+ROW = Row(
+    0, "s", ("p", "q"), ("a", "b"), ({}, {}), 0, 9, (0, 0), "deadline", None, 9, (0, 0), (0, 0), 0, 0, None
+)
+
+
+def plan_for(labels, scenarios, **settings):
+    entrants = tuple(Entrant("boulware", label) for label in labels)
+    copies = [msgspec.structs.replace(JOB, name=f"s{number}") for number in range(scenarios)]
+    return Plan(Settings(entrants=entrants, seed=1, **settings), copies)
+
+
+def row(id, **fields):
+    return msgspec.structs.replace(ROW, id=id, **fields)
+
+
+def store_rows(folder, plan, rows):
+    trace = Trace("wire", [], Ending("deadline", None, 9, (0, 0), 0))
+    with Writer(folder, plan.settings, plan.scenarios) as store:
+        store.add((row, trace) for row in rows)
+    return folder
