@@ -1,7 +1,6 @@
 """Loads an entrant's Python class in this process, and builds the host that serves it."""
 
 import contextlib
-import hashlib
 import importlib
 import importlib.util
 import inspect
@@ -10,7 +9,7 @@ import pickle
 import sys
 import traceback
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import TextIO
 
 from negobus.agent import Agent
@@ -20,6 +19,7 @@ from negobus.host import Host, current_negotiation, hello_for
 from negobus_agents.catalog import locate
 from negobus_agents.negmas_bridge import loading
 from negobus_services.entrants import Entrant
+from negobus_services.fingerprints import fingerprint
 
 
 def make_host(
@@ -60,24 +60,6 @@ def load_agent(spec: str, pickled: bytes | None = None) -> type[Agent]:
     if found.respond is Agent.respond:
         raise InputError(f"{spec} has no respond method: add `def respond(self, turn)`")
     return found
-
-
-def fingerprint(agent: type[Agent]) -> str:
-    """Changes when a file that defines the class or a base does; for a notebook's, when its code does."""
-    digest = hashlib.sha256()
-    for cls in agent.__mro__:
-        if cls in Agent.__mro__:
-            continue
-        module = sys.modules.get(cls.__module__)
-        if getattr(module, cls.__name__, None) is cls and (file := getattr(module, "__file__", None)):
-            digest.update(Path(file).read_bytes())
-            continue
-        for name, value in vars(cls).items():
-            if inspect.isfunction(value):
-                digest.update(repr((name, _meaning(value.__code__), value.__defaults__)).encode())
-            elif isinstance(value, str | int | float | tuple) and not name.startswith("__"):
-                digest.update(repr((name, value)).encode())
-    return digest.hexdigest()[:16]
 
 
 def label_output() -> None:
@@ -124,9 +106,3 @@ def _where(error: BaseException) -> str:
         if "importlib" not in frame.filename and frame.filename != __file__
     ]
     return f"{text} ({frames[-1].filename}, line {frames[-1].lineno})" if frames else text
-
-
-def _meaning(code: CodeType) -> object:
-    """The code without its file name and line numbers, which differ each time that a cell is run."""
-    constants = [_meaning(c) if isinstance(c, CodeType) else c for c in code.co_consts]
-    return code.co_code, code.co_names, constants

@@ -20,7 +20,7 @@ def original(tmp_path_factory):
 
     out = tmp_path_factory.mktemp("run")
     run.tournament(
-        ["linear", "hardliner", Moody], "job_offer", steps=8, fresh_reservations=True, seed=1, out=out
+        ["linear", "conceder", Moody], "job_offer", steps=8, fresh_reservations=True, seed=1, out=out
     )
     return run.open_run(out)
 
