@@ -14,14 +14,14 @@ from negobus.estimation.truncation import truncate
 from negobus.ranking import Ranking
 from negobus.utility import Utility
 
-WEIGHT_SPREAD = 0.6
+WEIGHT_SPREAD = 0.9
 """The prior deviation of an issue's weight, as a share of an equal weight."""
 
-TREND = {"numeric": 0.9, "end to end": 0.5, "other": 0.2}
+TREND = {"numeric": 0.9, "end to end": 0.8, "other": 0.1}
 """How much of a value's worth is expected to follow from where it lies between the worst and the best value."""
 
 TREND_SPREAD = 0.4
-SCATTER = {"numeric": 0.15, "end to end": 0.3, "other": 0.4}
+SCATTER = {"numeric": 0.15, "end to end": 0.2, "other": 0.5}
 """The prior deviation of a value's worth around that trend, as a share of an equal weight."""
 
 NOISE = 5e-4

@@ -7,8 +7,8 @@ import numpy as np
 from negobus.domain import Floats
 
 SWEEPS = 100
-DAMPING = 0.6
-SETTLED = 0.01
+DAMPING = 0.7
+SETTLED = 0.03
 """Sweeps stop when no margin moves by more than this share of its deviation."""
 
 
