@@ -1,6 +1,6 @@
 """The user behind a seat under `uncertain` rules, who ranks outcomes and answers paid questions."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 
 import numpy as np
 
@@ -18,17 +18,18 @@ class User:
         self.first_ranking = _draw_ranking(utility, size, np.random.default_rng(seed))
         self._utility = utility
         self._ranking = list(self.first_ranking)
-        self._utilities = [utility(outcome) for outcome in self._ranking]
+        self._ranked = set(self._ranking)
 
     def rank(self, outcome: Outcome) -> tuple[int, float]:
         """Put the outcome at its true place, and give that place and the fee. One already ranked is free."""
-        utility = self._utility(outcome)
-        low, high = bisect_left(self._utilities, utility), bisect_right(self._utilities, utility)
-        if outcome in self._ranking[low:high]:
-            return self._ranking.index(outcome, low), 0.0
-        rank = min(max(low, 1), len(self._ranking) - 1)  # the two ends keep their places
+        if outcome in self._ranked:
+            return self._ranking.index(outcome), 0.0
+        # The ends keep their places: in a space too large to list, they are only the best that a search found.
+        rank = bisect_left(
+            self._ranking, self._utility(outcome), 1, len(self._ranking) - 1, key=self._utility
+        )
         self._ranking.insert(rank, outcome)
-        self._utilities.insert(rank, utility)
+        self._ranked.add(outcome)
         return rank, self.fee
 
 
