@@ -84,6 +84,7 @@ class Bus:
         self._encode = msgspec.json.Encoder().encode
         self._limit = (MAX_AGENT_PAYLOAD if me.role == "agent" else MAX_PAYLOAD) - 1024
         self._inbox: list[tuple[Peer, list[Any]]] = []
+        self._early: list[tuple[Peer, list[Any]]] = []
         self._outbox: dict[Peer, list[bytes]] = {}
         self._arrived, self._queued, self._flushed = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._flushed.set()
@@ -213,6 +214,7 @@ class Bus:
 
     async def _serve(self, client: aiomqtt.Client) -> None:
         self.peers.clear()
+        self._early.clear()
         hello_topic = topics.hello(self.connection.root, self.me)
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -249,6 +251,8 @@ class Bus:
             await client.subscribe([(topic, 1) for topic in filters])
         self.connected = True
         self._accept(self.me, [Connected()])
+        self._inbox += self._early
+        self._early.clear()
         if self._hello is not None:
             await client.publish(hello_topic, self._encode([self._hello]), qos=1, retain=True)
         root = self.connection.root
@@ -291,6 +295,9 @@ class Bus:
         self._accept(sender, messages)
 
     def _accept(self, sender: Peer, messages: list[Any]) -> None:
+        if not self.connected:  # a retained hello can overtake `Connected`, which would then undo it
+            self._early.append((sender, messages))
+            return
         self._inbox.append((sender, messages))
         self._arrived.set()
 
