@@ -24,6 +24,12 @@ TREND_SPREAD = 0.4
 SCATTER = {"numeric": 0.15, "end to end": 0.2, "other": 0.5}
 """The prior deviation of a value's worth around that trend, as a share of an equal weight."""
 
+LEVEL_SPREAD = 0.15
+"""Some users rate all the middling values high, and some rate them all low."""
+
+UNIFORM = 12**-0.5
+"""The deviation of a uniform score: no score between 0 and 1 is in more doubt."""
+
 NOISE = 5e-4
 """Neighbours in the ranking may be tied, or out of order by about this much."""
 
@@ -75,7 +81,7 @@ class Belief:
         if self.fitted:
             root = self._basis @ np.linalg.cholesky(self._covariance)
             worths += root @ rng.standard_normal((root.shape[1], count))
-            scatter = np.minimum(self._scatter, 0.29 * self._mean[self._best][self.knots.issue_of])
+            scatter = np.minimum(self._scatter, UNIFORM) * self._mean[self._best][self.knots.issue_of]
             worths[self._unseen] += scatter[self._unseen, None] * rng.standard_normal(
                 (len(self._unseen), count)
             )
@@ -100,7 +106,7 @@ class Belief:
     def _prior(self, unknown: NDArray[np.intp]) -> tuple[Floats, Floats]:
         """Worths are mean + basis @ z for a standard normal z.
 
-        z holds each issue's weight, each issue's trend, and the scatter of each value that has been ranked.
+        z holds each issue's weight, each issue's trend, the common level, and each ranked value's scatter.
         """
         knots, issue_of = self.knots, self.knots.issue_of
         weighty = self._worst != self._best
@@ -113,17 +119,18 @@ class Belief:
         end_to_end = np.abs(self._best - self._worst) == np.bincount(issue_of) - 1
         kinds = np.where(knots.numeric, "numeric", np.where(end_to_end, "end to end", "other"))
         trend = np.where(self._inner, np.array([TREND[kind] for kind in kinds])[issue_of], 1.0)
-        self._scatter = equal * np.array([SCATTER[kind] for kind in kinds])[issue_of]
+        self._scatter = np.array([SCATTER[kind] for kind in kinds])[issue_of]
         score = (0.5 + trend * slant) * self._matters
         own_issue = np.eye(len(weighty))[issue_of]
         centring = np.diag(weighty.astype(np.float64)) - equal * np.outer(
             weighty, weighty
         )  # weights sum to 1
         scatter = np.zeros((knots.size, len(unknown)))
-        scatter[unknown, np.arange(len(unknown))] = self._scatter[unknown]
+        scatter[unknown, np.arange(len(unknown))] = equal * self._scatter[unknown]
         weights = WEIGHT_SPREAD * equal * score[:, None] * (own_issue @ centring)
         trends = TREND_SPREAD * equal * (slant * self._inner)[:, None] * own_issue
-        return equal * score, np.hstack([weights, trends, scatter])
+        level = LEVEL_SPREAD * equal * self._inner[:, None]
+        return equal * score, np.hstack([weights, trends, level, scatter])
 
     def _regress(self, located: NDArray[np.intp], shares: Floats) -> Floats:
         """Ridge regression of the ranks' normal scores on the knots, one issue at a time."""

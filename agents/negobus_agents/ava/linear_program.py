@@ -25,12 +25,12 @@ def _solve(knots: Knots, rows: Floats) -> Floats:
     located, shares = knots.locate(rows)
     problem = pulp.LpProblem("user_model", pulp.LpMinimize)
     # Eq. 7 and 13. A value in no ranked outcome is in no constraint, and stays at its bound.
-    phi = {knot: pulp.LpVariable(f"phi_{knot}", lowBound=0) for knot in np.unique(located).tolist()}
+    phi = {knot: problem.add_variable(f"phi_{knot}", lowBound=0) for knot in np.unique(located).tolist()}
     utilities: list[Any] = [
         pulp.LpAffineExpression([(phi[k], share) for k, share in zip(own, parts, strict=True) if share])
         for own, parts in zip(located.tolist(), shares.tolist(), strict=True)
     ]
-    slacks = [pulp.LpVariable(f"z_{pair}", lowBound=0) for pair in range(len(rows) - 1)]  # eq. 12
+    slacks = [problem.add_variable(f"z_{pair}", lowBound=0) for pair in range(len(rows) - 1)]  # eq. 12
     problem += pulp.lpSum(slacks)  # eq. 10
     for z, worse, better in zip(slacks, utilities, utilities[1:], strict=False):
         problem += z + (better - worse) >= 0  # eq. 9 and 11
