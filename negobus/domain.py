@@ -20,6 +20,9 @@ MAX_LISTED = 2_000_000
 
 MEMO_SIZE = 20_000
 
+_NUMBERS = (int, float, np.integer, np.floating)
+_SCALARS = (str, *_NUMBERS)
+
 
 class Domain:
     """The issues, and the outcomes that they span.
@@ -48,7 +51,11 @@ class Domain:
 
     def outcome(self, values: Sequence[Value] | Mapping[str, Value]) -> Outcome:
         """The outcome with these values, given in order or by issue name. Says what is wrong if illegal."""
-        if isinstance(values, tuple) and (known := self._checked.get(values)) is not None:
+        try:
+            known = self._checked.get(values) if isinstance(values, tuple) else None
+        except TypeError:  # it holds a list, which the checks below will name
+            known = None
+        if known is not None:
             return known
         ordered = self._in_order(values) if isinstance(values, Mapping) else values
         if len(ordered) != len(self.issues):
@@ -107,6 +114,10 @@ class Domain:
                 return np.asarray(self.axes[issue], dtype=np.float64)[positions]
         return positions.astype(np.float64)
 
+    def columns(self) -> list[Floats]:
+        """For each issue of a listable space, the column of all its listed values."""
+        return [self.column(issue, np.arange(length)) for issue, length in enumerate(self.shape)]
+
     def _rows(self, positions: Sequence[NDArray[np.int64]]) -> Floats:
         return np.stack([self.column(issue, column) for issue, column in enumerate(positions)], axis=1)
 
@@ -133,7 +144,7 @@ def _axis(issue: Issue) -> Sequence[Value]:
             return issue.values
         case IntegerIssue():
             return range(issue.low, issue.high + 1)
-    return tuple(np.linspace(issue.low, issue.high, REAL_POINTS).tolist())
+    return tuple(np.linspace(issue.low, issue.high, REAL_POINTS).clip(issue.low, issue.high).tolist())
 
 
 def _decoded(issue: Issue, code: float) -> Value:
@@ -146,13 +157,17 @@ def _legal_value(issue: Issue, positions: dict[Value, int] | None, value: Value)
     """The value in the issue's own type, so that 3.0 from JavaScript and 3 are one offer."""
     if isinstance(issue, DiscreteIssue):
         assert positions is not None
-        if value not in positions:
+        if not isinstance(value, _SCALARS) or value not in positions:
             raise InputError(
                 f"issue {issue.name!r} has no value {brief(value)}; its values are {some(issue.values)}"
             )
         return issue.values[positions[value]]
     whole = isinstance(issue, IntegerIssue)
-    if isinstance(value, str) or not issue.low <= value <= issue.high or (whole and value != int(value)):
+    if (
+        not isinstance(value, _NUMBERS)
+        or not issue.low <= value <= issue.high
+        or (whole and value != int(value))
+    ):
         kind = "a whole number" if whole else "a number"
         raise InputError(
             f"issue {issue.name!r} takes {kind} from {issue.low} to {issue.high}, not {brief(value)}"

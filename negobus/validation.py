@@ -44,6 +44,8 @@ MAX_TEXT = 500
 MAX_NUMBER = 1e15
 """The magnitude of any number. Whole numbers up to it are exact as floats, and their products are finite."""
 
+MIN_GAP = 1e-200
+
 MAX_BYTES = MAX_PAYLOAD // 2
 """A scenario as JSON. The rest of a payload is left to the message around it."""
 
@@ -144,9 +146,12 @@ def check_term(term: Table | Curve, issue: Issue) -> None:
     if isinstance(term, Table) or not term.points:
         raise InputError("it needs a curve: one or more [value, score] points")
     check_numbers([number for point in term.points for number in point], "each half of a point")
-    for (before, _), (after, _) in pairwise(term.points):
+    for (before, start), (after, end) in pairwise(term.points):
         if after <= before:
             raise InputError(f"the values of a curve's points must rise, but {after:g} follows {before:g}")
+        # Between neighbouring floats a curve may jump, as no value lies on that stretch.
+        if after - before < MIN_GAP and start != end and after != math.nextafter(before, math.inf):
+            raise InputError(f"a curve's points at {before:g} and {after:g} are too close for a finite slope")
 
 
 def _check_repeats(values: Sequence[Value], scores: Sequence[float]) -> None:

@@ -26,6 +26,35 @@ app = typer.Typer(
 )
 
 
+@app.command(epilog="Example: negobus scenario show job_offer --plot job_offer.html")
+def show(
+    folder: Folder,
+    domain: options.Domain = None,
+    profiles: options.Profiles = None,
+    outcome: Annotated[
+        list[str] | None,
+        Option(metavar="JSON", help='An outcome to value, as {"issue": value, ...}. It may be repeated.'),
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE.html", help="Draw the outcome space there.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Print a scenario's issues and profiles, and its Nash, Kalai and maximum-welfare points."""
+    from negobus_services.cli.scenario_summary import Summary
+
+    if plot is not None and plot.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--plot writes a web page, so its name must end in .html, not {str(plot)!r}")
+    summary = Summary(load_scenario(folder, domain, profiles), outcome or ())
+    if plot is not None:
+        from negobus_services.cli.scenario_plot import write_plot
+
+        write_plot(summary, plot)
+        output.err.print(f"Wrote {output.plain(plot)}")
+    if json:
+        output.print_json([summary.as_json()])
+    else:
+        summary.print()
+
+
 @app.command(epilog="Example: negobus scenario convert job_offer --format genius --out job_offer_xml")
 def convert(
     folder: Folder,
