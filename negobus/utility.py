@@ -66,7 +66,7 @@ class Utility:
 
     def __call__(self, outcome: Sequence[Value] | Mapping[str, Value]) -> float:
         try:
-            known = self._memo.get(outcome)  # type: ignore[arg-type]
+            known: float | None = self._memo.get(outcome)  # type: ignore[call-overload]
         except TypeError:  # a list, a mapping, or a tuple that holds one
             known = None
         if known is not None:

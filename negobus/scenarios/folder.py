@@ -31,13 +31,12 @@ def is_by_product(name: str) -> bool:
 
 
 def natural_order(paths: Iterable[Path]) -> list[Path]:
-    """S2 comes before S10."""
+    """S2 comes before S10, and deal.xml before deal2.xml."""
 
-    def key(path: Path) -> tuple[list[str | int], str]:
-        parts = re.split(r"([0-9]+)", path.name.casefold())
-        return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
+    def pieces(text: str) -> list[str | int]:
+        return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", text.casefold()))]
 
-    return sorted(paths, key=key)
+    return sorted(paths, key=lambda path: (pieces(path.stem), pieces(path.suffix), path.name))
 
 
 class Folder:
@@ -156,7 +155,7 @@ class Folder:
         found = self._all("profile")
         return f"\nand two profiles with --profiles P Q:{_listing(found)}" if len(found) > 2 else ""
 
-    def _profile_files(self, domain: Document, names: Sequence[str] | None) -> list[Document]:
+    def _profile_files(self, domain: Document, names: Sequence[str] | None) -> Sequence[Document]:
         sides = [self._named(name, "profile") for name in names] if names else self._all("profile", domain)
         if len(sides) < 2:
             raise self._lack(f"only one profile, {sides[0].name}" if sides else "no profile")

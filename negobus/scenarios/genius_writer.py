@@ -203,7 +203,8 @@ def _corners(issue: IntegerIssue | RealIssue, *curves: Curve) -> Floats:
 
 
 def _worths(curve: Curve, xs: Floats) -> Floats:
-    return curve.weight * np.interp(xs, *np.array(curve.points).T)
+    scores: Floats = np.interp(xs, *np.array(curve.points).T)
+    return curve.weight * scores
 
 
 def _fit(issue: IntegerIssue | RealIssue, curve: Curve) -> _Evaluator | None:
