@@ -21,5 +21,8 @@ MAX_QUESTIONS = 1_000
 MAX_REASON = 1_000
 """Characters of a fault's or a rejection's reason that are kept."""
 
+MAX_PACE = 60
+"""Seconds of the pause after each offer that slows play for an audience."""
+
 MAX_SEED = 2**53 - 1
 """The largest seed: JavaScript holds every integer up to it."""

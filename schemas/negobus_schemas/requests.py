@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from negobus_schemas.limits import MAX_RANKING, MAX_SEED
+from negobus_schemas.limits import MAX_PACE, MAX_RANKING, MAX_SEED
 from negobus_schemas.play import Ending, Event, Fault, Seconds, Terms
 from negobus_schemas.scenario import Scenario
 
@@ -36,7 +36,8 @@ class Assign(Struct, frozen=True, tag="assign"):
     """Opens a negotiation. Sending the same `key` and `attempt` again opens nothing more.
 
     A scenario that was sent with a `scenario_id` may be left out of later assignments with that id.
-    `grace` is the time in seconds that a disconnected agent has to come back.
+    `grace` is the time in seconds that a disconnected agent has to come back. `pace` is a pause in
+    seconds after each offer, for an audience: no turn's budget is charged, but a limit in `seconds` runs on.
     """
 
     key: Key
@@ -46,6 +47,7 @@ class Assign(Struct, frozen=True, tag="assign"):
     scenario_id: str | None = None
     attempt: Annotated[int, Meta(ge=0)] = 0
     grace: Seconds = 30.0
+    pace: Annotated[float, Meta(ge=0, le=MAX_PACE)] = 0.0
 
 
 class Cancel(Struct, frozen=True, tag="cancel"):

@@ -12,7 +12,7 @@ _LABEL = re.compile(r"([^=:{]+)=(.+)", re.DOTALL)
 
 
 class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """`agent` is a built-in name, FILE.py:Class, module:Class, exec:COMMAND or remote:NAME."""
+    """`agent` is a built-in name, human, FILE.py:Class, module:Class, exec:COMMAND or remote:NAME."""
 
     agent: str
     label: str | None = None
@@ -45,6 +45,10 @@ class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         if self.label or not self.params:
             return self.name
         return self.agent + msgspec.json.encode(self.params, order="sorted").decode()
+
+    @property
+    def human(self) -> bool:
+        return self.agent == "human"
 
     @property
     def remote(self) -> str | None:

@@ -31,6 +31,7 @@ class _Sources(Struct, frozen=True):
 _FIELDS = (*_Sources.__struct_fields__, *Settings.__struct_fields__, *Setup.__struct_fields__)
 NAMES = tuple(name for name in _FIELDS if name not in ("entrants", "single"))
 _LISTS = ("agents", "scenarios", "focus", "replace")
+HUMAN_SECONDS = 900.0
 _TOURNAMENT_ONLY = ("focus", "repeats", "self_play", "replicas", "forfeit_after", "replace")
 
 
@@ -61,6 +62,8 @@ def prepare(values: Mapping[str, Any], single: bool = False) -> Order:
     sources, classes = build(_Sources, values), _Classes()
     entrants = [_entrant(agent, classes) for agent in sources.agents]
     focus = [classes.name(agent) if isinstance(agent, type) else agent for agent in values.get("focus", [])]
+    if any(entrant.human for entrant in entrants):
+        values = {"turn_seconds": HUMAN_SECONDS, "start_seconds": HUMAN_SECONDS} | values
     settings = build(Settings, values | {"entrants": entrants, "focus": focus, "single": single})
     setup = build(Setup, values)
     settings.check()  # before the scenarios, which may be slow to read
@@ -157,7 +160,7 @@ def _entrant(given: object, classes: _Classes) -> Entrant:
 
 
 def _placed(entrant: Entrant, folder: Path) -> Entrant:
-    if entrant.directory is None and (entrant.agent in BUILT_IN or entrant.remote):
+    if entrant.directory is None and (entrant.agent in BUILT_IN or entrant.remote or entrant.human):
         return entrant
     directory = folder / Path(entrant.directory or "").expanduser()
     return msgspec.structs.replace(entrant, directory=str(directory))

@@ -31,11 +31,15 @@ class Row(Struct, frozen=True):
 
 
 class Trace(Struct, frozen=True):
-    """All that the referee recorded. `wire_id` is the negotiation's id in messages and logs."""
+    """All that the referee recorded. `wire_id` is the negotiation's id in messages and logs.
+
+    `route` names the topic root, the referee and each seat's connection, which together give the topics.
+    """
 
     wire_id: str
     events: list[Event]
     ending: Ending
+    route: tuple[str, str, str, str] | None = None
 
     def think(self) -> tuple[float, float]:
         """The seconds that each seat spent on its moves."""

@@ -17,8 +17,11 @@ from negobus.connection import Connection
 from negobus.errors import InputError, RunError
 from negobus_agents.catalog import locate
 from negobus_schemas import topics
+from negobus_schemas.limits import MAX_PACE
 from negobus_schemas.scenario import Scenario
+from negobus_services.beacon import Beacon, lit
 from negobus_services.entrants import Entrant
+from negobus_services.launcher import people
 from negobus_services.launcher.broker import KINDS
 from negobus_services.launcher.jobs import AgentJob, PredictorJob, RefereeJob
 from negobus_services.launcher.processes import Processes
@@ -48,6 +51,10 @@ class Setup(Struct, frozen=True, kw_only=True):
     replicas: int | None = None
     referees: int | None = None
     grace: float = 30.0
+    pace: float = 0.0
+    """The seconds of a pause after each offer, for an audience."""
+    port: int | None = None
+    """Where the first human's page is served."""
     forfeit_after: float | None = None
     replace: tuple[str, ...] = ()
     model: str | None = None
@@ -65,6 +72,8 @@ class Setup(Struct, frozen=True, kw_only=True):
             value = getattr(self, name)
             if value is not None and not 0 < value < float("inf"):
                 raise InputError(f"{flag(name)} must be above 0, not {value:g}")
+        if not 0 <= self.pace <= MAX_PACE:
+            raise InputError(f"--pace must be from 0 to {MAX_PACE} seconds, not {self.pace:g}")
         if self.own_broker and self.referees == 0:
             raise InputError(
                 "--referees 0 uses referees started elsewhere: name their broker with --broker URL"
@@ -87,6 +96,8 @@ async def execute(
     classes = classes or {}
     settings.check()
     setup.check()
+    if setup.pace and settings.seconds:
+        raise InputError("--pace would use up the time that --seconds allows: give --steps instead")
     setup = _fit_to_login(setup, settings.entrants)
     if setup.model is not None and setup.referees == 0:
         raise InputError("this run starts no services of its own: give --model to `negobus serve predictor`")
@@ -135,6 +146,7 @@ async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mappin
     referees = _referee_names(setup.referees, 1 if settings.single else max(1, cores // 4), journals)
     replicas = setup.replicas or (1 if settings.single else max(1, cores // len(settings.entrants)))
     hosts = _host_names(settings.entrants, max(replicas, 2) if settings.self_play else replicas)
+    pages = people.seat_people(store, hosts, setup.port)
     with Processes() as processes:
         model = setup.model and str(Path(setup.model).expanduser().resolve())
         stack = Stack(
@@ -147,19 +159,32 @@ async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mappin
         for entrant, names in zip(settings.entrants, hosts, strict=True):
             pickled = classes.get(entrant.agent)
             for name in names:
-                stack.start(AgentJob(name, entrant, pickled, _import_path() if pickled else []))
+                stack.start(
+                    AgentJob(name, entrant, pickled, _import_path() if pickled else [], pages.get(name))
+                )
         await stack.broker_ready()
         observer.connected(connection)
+        await people.invite(settings.entrants, hosts, pages, stack, observer)
         name = connection.username or f"run-{store.meta('id')}"
-        await Tournament(
-            store, connection, name, hosts, referees, stack, observer, setup.grace, setup.forfeit_after
-        ).run()
+        timing = setup.grace, setup.forfeit_after, setup.pace
+        with lit(_beacon(store, connection, hosts)):
+            await Tournament(store, connection, name, hosts, referees, stack, observer, *timing).run()
+
+
+def _beacon(store: Writer, connection: Connection, hosts: Sequence[Sequence[str]]) -> Beacon:
+    names = {
+        entrant.remote or replicas[0].rpartition(".")[0]: entrant.name
+        for entrant, replicas in zip(store.settings.entrants, hosts, strict=True)
+    }
+    return Beacon(str(store.folder.resolve()), connection.url, connection.root, connection.username, names)
 
 
 def check_entrant(entrant: Entrant) -> None:
     if entrant.directory is not None and not Path(entrant.directory).is_dir():
         raise InputError(f"there is no folder {entrant.directory} for {entrant.title} to run in")
-    if command_of(entrant) is not None:
+    if entrant.human and entrant.params:
+        raise InputError("human takes no parameters: the seat's page is placed with --port")
+    if entrant.human or command_of(entrant) is not None:
         return
     if entrant.remote is None:
         locate(entrant.agent, Path(entrant.directory or "."))

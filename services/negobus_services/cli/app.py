@@ -11,15 +11,18 @@ from negobus_services.cli import (
     check,
     credentials,
     demo,
+    monitor,
     new,
     play,
     predictor,
+    report,
     results,
     scenario,
     serve,
     tournament,
     trace,
     verify,
+    watch,
 )
 
 app = typer.Typer(
@@ -47,6 +50,9 @@ app.command(epilog=tournament.EXAMPLE)(tournament.tournament)
 app.command(epilog=results.EXAMPLE)(results.results)
 app.command(epilog=trace.EXAMPLE)(trace.trace)
 app.command(epilog=verify.EXAMPLE)(verify.verify)
+app.command(epilog=watch.EXAMPLE)(watch.watch)
+app.command(epilog=monitor.EXAMPLE)(monitor.monitor)
+app.command(epilog=report.EXAMPLE)(report.report)
 app.command(epilog=agents.EXAMPLE)(agents.agents)
 app.command(epilog=new.EXAMPLE)(new.new)
 app.command(epilog=check.EXAMPLE)(check.check)

@@ -86,7 +86,7 @@ def narrate(console: Console, plan: Plan, fixture: Fixture, events: Sequence[Eve
         worth = " " * 9 if outcome is None else " ".join(f"{utility(outcome):.2f}" for utility in utilities)
         lines.append(f"{event.step:>4}  {worth}  ")
         lines.append(names[event.seat].ljust(width), SEAT_STYLES[event.seat])
-        lines.append(f" {plain(_told(event))}\n")
+        lines.append(f" {plain(told(event))}\n")
     console.print(lines, end="")
 
 
@@ -113,21 +113,21 @@ def conclude(console: Console, row: Row) -> None:
     console.print(f"That is {row.distance_to_pareto:.3f} from the Pareto front{nash}.")
 
 
-def _told(event: Event) -> str:
+def told(event: Event) -> str:
     match event:
         case Moved(action="offer", outcome=outcome) if outcome is not None:
-            return f"offers {_words(outcome)}"
+            return f"offers {words(outcome)}"
         case Moved():
             return _VERBS[event.action]
         case Asked():
-            return f"asks its user about {_words(event.outcome)}: rank {event.rank}, fee {event.fee:g}"
+            return f"asks its user about {words(event.outcome)}: rank {event.rank}, fee {event.fee:g}"
         case Estimated():
             return f"puts the opponent's reservation value at {event.point:.2f} ({event.low:.2f} to {event.high:.2f})"
         case Dismissed():
             return f"is rejected: {event.reason}"
 
 
-def _words(outcome: Outcome) -> str:
+def words(outcome: Outcome) -> str:
     return " | ".join(map(_value, outcome))
 
 

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from negobus_services.orders import NAMES
 
 AGENT_HELP = (
-    "A built-in name, FILE.py:Class, module:Class, negmas:module.Class, exec:COMMAND or remote:NAME; "
+    "A built-in name, human, FILE.py:Class, module:Class, negmas:module.Class, exec:COMMAND or remote:NAME; "
     'in full, LABEL=AGENT{"param": 1}.'
 )
 
@@ -56,6 +56,15 @@ Grace = Annotated[
 Model = Annotated[
     str | None,
     Option(metavar="FILE", help="A model from `negobus predictor train`, in place of the shipped one."),
+]
+Monitor = Annotated[
+    bool, Option("--monitor", help="Show the run in the browser; in a terminal, until Ctrl-C.")
+]
+Pace = Annotated[float | None, Option(metavar="S", help="Pause this long after each offer, for an audience.")]
+Port = Annotated[int | None, Option(metavar="N", help="The port of the monitor, or else of a human's seat.")]
+Spectator = Annotated[bool, Option("--spectator", help="Get and show nothing private.")]
+WatchedBroker = Annotated[
+    str | None, Option(metavar="URL", help="The broker of a run that is played elsewhere.")
 ]
 
 

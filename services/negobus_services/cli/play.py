@@ -11,6 +11,7 @@ from typer import Argument, Option
 from negobus_schemas.scenario import Scenario
 from negobus_services.cli import options, output
 from negobus_services.cli.commentary import Commentary, Waiting, conclude
+from negobus_services.cli.monitor import monitoring
 from negobus_services.orders import prepare
 from negobus_services.runner import Setup, execute
 from negobus_services.settings import Settings
@@ -41,19 +42,33 @@ def play(
     referees: options.Referees = None,
     grace: options.Grace = None,
     model: options.Model = None,
+    monitor: options.Monitor = False,
+    pace: options.Pace = None,
+    port: options.Port = None,
     json: options.Json = False,
 ) -> None:
     """Play one negotiation. A takes the first profile and opens."""
     order = prepare(options.given(locals()) | {"agents": [first, second], "scenarios": scenario}, single=True)
-    show(order.settings, order.scenarios[0], order.out, order.setup, json)
+    show(order.settings, order.scenarios[0], order.out, order.setup, json, monitor)
 
 
-def show(settings: Settings, scenario: Scenario, out: Path | None, setup: Setup, json: bool = False) -> None:
+def show(
+    settings: Settings,
+    scenario: Scenario,
+    out: Path | None,
+    setup: Setup,
+    json: bool = False,
+    monitor: bool = False,
+) -> None:
     """Play and report. Without `out` the run is thrown away, but for logs that an agent wrote to."""
-    with tempfile.TemporaryDirectory(prefix="negobus-") as scratch:
-        folder = out or Path(scratch)
+    # The commentary gives both sides' utilities, which a person who is playing must not see.
+    quiet = json or any(entrant.human for entrant in settings.entrants)
+    with (
+        tempfile.TemporaryDirectory(prefix="negobus-") as scratch,
+        monitoring(monitor, folder := out or Path(scratch), settings, setup) as setup,
+    ):
         asyncio.run(
-            execute(settings, [scenario], folder, setup, Waiting() if json else Commentary(output.out))
+            execute(settings, [scenario], folder, setup, Waiting() if quiet else Commentary(output.out))
         )
         with Store(folder) as store:
             row = store.row(0)

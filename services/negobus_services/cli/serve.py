@@ -51,11 +51,15 @@ def referee(
 )
 def agent(
     agent: Annotated[
-        str, Argument(metavar="AGENT", help="A built-in name, FILE.py:Class, module:Class or exec:COMMAND.")
+        str,
+        Argument(
+            metavar="AGENT", help="A built-in name, human, FILE.py:Class, module:Class or exec:COMMAND."
+        ),
     ],
     broker: options.BrokerUrl = None,
     topic_root: options.TopicRoot = None,
     name: Name = None,
+    port: Annotated[int | None, Option(metavar="N", help="The port of a human's page.")] = None,
 ) -> None:
     """Host an agent, for runs to seat as remote:NAME."""
     from negobus_services.hosting import label_output, make_host
@@ -69,6 +73,11 @@ def agent(
         or re.sub(r"[^A-Za-z0-9.]+", "-", entrant.name.rpartition(":")[2])[-64:].strip("-.")
     )
     connection.check_name(name)
+    if entrant.human:
+        _host_human(connection, name, port)
+        return
+    if port is not None:
+        raise InputError("--port is for the page of a human")
     program = command_of(entrant)
     if program and entrant.params:
         raise InputError("an exec: agent gets its parameters from the run: give them as remote:NAME{...}")
@@ -105,6 +114,16 @@ def predictor(
     name = name or connection.username or "predictor.1"
     connection.check_name(name)
     serve(serve_predictor(connection, name, Path(model).expanduser() if model else None))
+
+
+def _host_human(connection: Connection, name: str, port: int | None) -> None:
+    from negobus_services.monitor.access import LOOPBACK, listen
+    from negobus_services.monitor.human import serve_human
+
+    with listen(LOOPBACK, port) as server:
+        address = f"http://{LOOPBACK}:{server.getsockname()[1]}/"
+        output.err.print(output.plain(f"Seat this person as remote:{name}. The seat's page is at {address}"))
+        serve(serve_human(connection, name, server))
 
 
 def serve(service: Coroutine[None, None, None]) -> None:

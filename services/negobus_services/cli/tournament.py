@@ -8,6 +8,7 @@ from typer import Option
 
 from negobus.errors import InputError
 from negobus_services.cli import options
+from negobus_services.cli.monitor import monitoring
 from negobus_services.cli.progress import ProgressBar
 from negobus_services.cli.results import results
 from negobus_services.orders import prepare, read_settings
@@ -67,6 +68,9 @@ def tournament(
         ),
     ] = None,
     model: options.Model = None,
+    monitor: options.Monitor = False,
+    pace: options.Pace = None,
+    port: options.Port = None,
     json: options.Json = False,
 ) -> None:
     """Play every pair of agents on every scenario, in both seats and with both profiles."""
@@ -76,6 +80,7 @@ def tournament(
         raise InputError("a tournament needs a folder to keep its results in: add --out RUN")
     order = prepare(values)
     assert order.out is not None
-    with ProgressBar() as progress:
-        asyncio.run(order.play(order.out, progress))
-    results(order.out, json=json)
+    with monitoring(monitor, order.out, order.settings, order.setup) as setup:
+        with ProgressBar() as progress:
+            asyncio.run(order._replace(setup=setup).play(order.out, progress))
+        results(order.out, json=json)

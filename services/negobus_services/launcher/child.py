@@ -31,6 +31,11 @@ def _run(job: Job) -> None:
             from negobus_services.predictor.service import serve_predictor
 
             service = serve_predictor(connection, job.name, Path(job.model) if job.model else None, PATIENCE)
+        case AgentJob(page=(port, games)):
+            from negobus_services.monitor.access import LOOPBACK, listen
+            from negobus_services.monitor.human import serve_human
+
+            service = serve_human(connection, job.name, listen(LOOPBACK, port), games, PATIENCE)
         case AgentJob():
             from negobus_services.hosting import label_output, make_host
 

@@ -12,6 +12,7 @@ from negobus_schemas.limits import MAX_REASON
 from negobus_schemas.play import Dismissed, Estimated, Event
 from negobus_schemas.seat import Answer, Ask, Done, Failed, Lost, Move, Ready, Rejected
 from negobus_schemas.topics import Peer
+from negobus_services.referee.gallery import Gallery
 from negobus_services.referee.journal import Closed, Ended, Happened, Journal
 from negobus_services.referee.outages import Outages
 from negobus_services.referee.patience import SLACK, Attendance
@@ -31,6 +32,7 @@ class Floor:
 
     def __init__(self, bus: Bus, journal: Journal, on_close: Callable[[Table], None]) -> None:
         self.tables: dict[str, Table] = {}
+        self.gallery = Gallery(bus, self.tables)
         self._bus, self._journal, self._on_close = bus, journal, on_close
         self._agents: dict[Peer, Attendance] = {}
         self._outages = Outages(bus)
@@ -103,6 +105,7 @@ class Floor:
         self._journal.pending.append(Ended(table.id, ending, table.silent))
         table.since, table.resend_at = now, now + FIRST_RESEND
         self._prompt(table, now)
+        self.gallery.ended(table)
         if ending.fault is not None:
             log.warning("fault", negotiation=table.id, seat=ending.fault.seat, reason=ending.fault.reason)
         if table.silent is not None:
@@ -115,18 +118,20 @@ class Floor:
 
     def _move(self, table: Table, seat: int, move: Move, now: float) -> None:
         game, at = table.game, table.at(now)
-        think = round(now - table.since, 6) if move.think is None else move.think
+        think = round(max(0.0, now - table.since), 6) if move.think is None else move.think
         event = game.move(seat, move.turn, move.action, move.outcome, at, think)
         if event is not None:
             if move.estimate is not None:
                 self._record(table, Estimated(event.step, seat, *move.estimate, at))
             table.trace.append(event)
             self._journal.pending.append(Happened(table.id, event))
-        if game.ending is None:
+        if game.ending is not None:
+            self.finish(table, now)
+        elif table.assign.pace:  # the turn goes out, and its budget begins, when a resend falls due
+            table.since = table.resend_at = now + table.assign.pace
+        else:
             table.since, table.resend_at = now, now + FIRST_RESEND
             self._bus.send(table.agents[1 - seat], views.turn(table.id, game, at))
-        else:
-            self.finish(table, now)
 
     def _other(self, table: Table, seat: int, message: object, now: float) -> None:
         game = table.game

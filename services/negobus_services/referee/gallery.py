@@ -27,7 +27,7 @@ from negobus_schemas.watch import (
 )
 from negobus_services.referee.table import Table
 
-ROLES = ("watcher", "spectator")
+ONLOOKERS = ("watcher", "spectator")
 STREAM_SECONDS = 0.02
 """Moves within this time of one another share a message."""
 ANSWER_SECONDS = 0.1

@@ -11,7 +11,9 @@ from negobus_schemas.presence import Hello
 from negobus_schemas.requests import RequesterToReferee
 from negobus_schemas.seat import AgentToReferee
 from negobus_schemas.topics import Peer
+from negobus_schemas.watch import OnlookerToReferee
 from negobus_services.referee.desk import Desk
+from negobus_services.referee.gallery import ONLOOKERS
 from negobus_services.referee.journal import Journal
 from negobus_services.referee.patience import Clock
 from negobus_services.referee.table import restore
@@ -30,7 +32,8 @@ async def serve_referee(connection: Connection, name: str, journal_path: Path, p
     bus = Bus(
         connection,
         Peer("referee", name),
-        {"agent": AgentToReferee, "requester": RequesterToReferee},
+        {"agent": AgentToReferee, "requester": RequesterToReferee}
+        | dict.fromkeys(ONLOOKERS, OnlookerToReferee),
         hello=Hello(PROTOCOL, ("private", "anl2024", "uncertain"), ("additive", "nonlinear")),
         watches=("agent", "requester", "predictor"),
         patience=patience,
@@ -56,6 +59,7 @@ async def serve_referee(connection: Connection, name: str, journal_path: Path, p
                     desk.floor.tick(now)
                     tick_at = now + TICK
                 desk.stream()
+                desk.floor.gallery.serve(now)
                 journal.commit()
                 if journal.overgrown:
                     journal.rewrite(table.records(journal) for table in tables.values())
@@ -71,6 +75,8 @@ def _dispatch(desk: Desk, sender: Peer, messages: list[object], now: float) -> N
             desk.floor.left(sender, now)
         case _ if sender.role == "agent":
             desk.floor.hear(sender, messages, now)
+        case _ if sender.role in ONLOOKERS:
+            desk.floor.gallery.hear(sender, messages)
         case _:
             for message in messages:
                 desk.hear(sender, message, now)

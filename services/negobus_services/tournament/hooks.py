@@ -1,5 +1,6 @@
 """What the tournament needs from whoever runs it."""
 
+import sys
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -32,6 +33,10 @@ class Observer:
 
     def connected(self, connection: Connection) -> None:
         """The broker is up, at this address."""
+
+    def seated(self, title: str, address: str) -> None:
+        """A person is to play on the page at this address. Nothing begins until someone opens it."""
+        print(f"Take the seat of {title!r} at {address}", file=sys.stderr, flush=True)
 
     def planned(self, plan: Plan, done: int, faults: int) -> None:
         """`done` rows, `faults` of them faults, are stored already."""

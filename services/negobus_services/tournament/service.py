@@ -62,9 +62,10 @@ class Tournament:
         observer: Observer,
         grace: float,
         forfeit_after: float | None = None,
+        pace: float = 0.0,
     ) -> None:
         self._store, self._supervisor, self._observer, self._grace = store, supervisor, observer, grace
-        self._plan = store.plan
+        self._plan, self._pace = store.plan, pace
         self._bus = Bus(
             connection,
             Peer("requester", name),
@@ -204,7 +205,9 @@ class Tournament:
             self._replay(attempt)
         else:
             row = make_row(self._plan, attempt.fixture, result.ending)
-            trace = Trace(result.id, attempt.events, result.ending)
+            first, second = attempt.replicas
+            route = self._bus.connection.root, attempt.referee.name, first.name, second.name
+            trace = Trace(result.id, attempt.events, result.ending, route)
             self._keep(row, trace)
             self._forfeits.count(row)
             think = sum(trace.think())
@@ -300,7 +303,14 @@ class Tournament:
             )
             digest = self._plan.digests[fixture.scenario][:24]
             assign = Assign(
-                f"{self._prefix}{id}", seats, fixture.terms, None, digest, self._next_attempt, self._grace
+                f"{self._prefix}{id}",
+                seats,
+                fixture.terms,
+                None,
+                digest,
+                self._next_attempt,
+                self._grace,
+                self._pace,
             )
             self._next_attempt += 1
             referee = min(referees, key=self._load.__getitem__)

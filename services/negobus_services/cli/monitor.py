@@ -1,0 +1,147 @@
+"""`negobus monitor`, and the `--monitor` of the commands that play."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+import msgspec
+from typer import Argument, Option
+
+from negobus.connection import Connection
+from negobus.errors import InputError
+from negobus_services import beacon
+from negobus_services.cli import options, output
+from negobus_services.cli.serve import serve
+from negobus_services.monitor.access import (
+    LOOPBACK,
+    TOKEN_VARIABLES,
+    Access,
+    Audience,
+    is_loopback,
+    listen,
+    token_for,
+)
+from negobus_services.runner import Setup
+from negobus_services.settings import Settings
+from negobus_services.store import Store
+
+EXAMPLE = "Example: negobus monitor runs/first --port 8765"
+
+
+def monitor(
+    run: Annotated[
+        Path | None, Argument(metavar="[RUN]", help="A run's folder; by default the newest that is playing.")
+    ] = None,
+    port: options.Port = None,
+    host: Annotated[
+        str,
+        Option(metavar="ADDRESS", help="Where to listen. Anywhere but on loopback, visitors need a token."),
+    ] = LOOPBACK,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Another name under which visitors reach this server.")
+    ] = None,
+    spectator: options.Spectator = False,
+    broker: options.WatchedBroker = None,
+    topic_root: options.TopicRoot = None,
+) -> None:
+    """Show a live or a stored run in the browser."""
+    from negobus_services.monitor.service import serve_monitor
+    from negobus_services.monitor.source import Source
+
+    connection = None
+    if run is not None and broker is None and "NEGOBUS_BROKER" not in os.environ:
+        Store(run).close()
+    elif run is None and broker is None and (playing := beacon.find()):
+        run = Path(playing[0].folder)
+    elif broker is not None or is_broker_set():
+        connection = Connection.parse(broker, topic_root)
+    else:
+        raise InputError("no run is playing on this machine: name a run's folder, or give --broker URL")
+    audiences: list[Audience] = ["spectator"] if spectator else ["organiser", "spectator"]
+    tokens = {audience: token_for(audience) for audience in audiences}
+    with listen(host, port) as server:
+        names = tuple(name.lower() for name in (*(allow_host or ()), host, "localhost"))
+        # A name that is allowed on loopback belongs to a proxy, behind which anyone may stand.
+        if is_loopback(server) and not allow_host and all(drawn for _, drawn in tokens.values()):
+            access = Access(audiences[0], hosts=names)
+            _announce("The monitor is at", _address(server, host))
+        else:
+            names += (socket.gethostname().lower(),)
+            access = Access(
+                None, {a: token for a, (token, _) in tokens.items()}, names, not is_loopback(server)
+            )
+            for audience, (token, drawn) in tokens.items():
+                shown = quote(token) if drawn else f"${TOKEN_VARIABLES[audience]}"
+                _announce(f"The {audience}'s page is at", f"{_address(server, host)}?token={shown}")
+        source = Source(run, connection, "spectator" if spectator else "watcher")
+        serve(serve_monitor(source, server, access))
+
+
+def is_broker_set() -> bool:
+    return bool(os.environ.get("NEGOBUS_BROKER") or os.environ.get("NEGOBUS_LOGIN"))
+
+
+@contextlib.contextmanager
+def monitoring(wanted: bool, folder: Path, settings: Settings, setup: Setup) -> Iterator[Setup]:
+    """Keep a monitor beside the run, and in a terminal after it too. Gives the setup that the run should use."""
+    humans = any(entrant.human for entrant in settings.entrants)
+    if not wanted:
+        if setup.port is not None and not humans:
+            raise InputError("--port is for a page: add --monitor, or seat a human")
+        yield setup
+        return
+    with listen(LOOPBACK, setup.port) as server:
+        address = _address(server, LOOPBACK) + ("negotiations/0" if settings.single else "")
+        token = token_for("organiser")[0] if humans else None
+        # A person who plays on this machine must not come upon the opponent's preferences.
+        access = Access("organiser") if token is None else Access("spectator", {"organiser": token})
+        command = [sys.executable, "-Pm", "negobus_services.monitor.companion", folder, str(server.fileno())]
+        companion = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            bufsize=0,
+            pass_fds=[server.fileno()],
+            start_new_session=True,
+        )
+    assert companion.stdin is not None
+    try:
+        companion.stdin.write(msgspec.json.encode(access) + b"\n")
+        _announce("The monitor is at", address)
+        if token is not None:
+            _announce(
+                "With both sides' preferences, and so not for a player:", f"{address}?token={quote(token)}"
+            )
+        yield msgspec.structs.replace(setup, port=None)
+        if (
+            sys.stdin is not None
+            and sys.stdin.isatty()
+            and output.err.is_terminal
+            and companion.poll() is None
+        ):
+            _announce("\nPress Ctrl-C to close the monitor at", address)
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.pause()
+    finally:
+        companion.stdin.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            companion.wait(4)
+        companion.kill()
+        companion.wait()
+
+
+def _address(server: socket.socket, host: str) -> str:
+    bound, port = server.getsockname()[:2]
+    name = socket.gethostname() if bound in ("0.0.0.0", "::") else host
+    return f"http://{f'[{name}]' if ':' in name else name}:{port}/"
+
+
+def _announce(what: str, address: str) -> None:
+    output.err.print(what, output.plain(address))

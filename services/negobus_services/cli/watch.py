@@ -1,0 +1,186 @@
+"""`negobus watch`: the live trace in the terminal."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
+from rich.text import Text
+from typer import Option
+
+from negobus.connection import Connection
+from negobus.errors import InputError
+from negobus_schemas.play import Ending, Moved
+from negobus_schemas.watch import MAX_FILTERS, Watch
+from negobus_services import beacon
+from negobus_services.cli import options, output
+from negobus_services.cli.commentary import SEAT_STYLES, told, words
+from negobus_services.cli.monitor import is_broker_set
+from negobus_services.cli.output import plain
+from negobus_services.cli.serve import serve
+from negobus_services.monitor.onlooker import Onlooker, Role, Update, connection_to
+
+EXAMPLE = "Example: negobus watch --agent boulware --kind accept --kind end"
+
+KINDS = ("start", "offer", "accept", "walk_away", "question", "estimate", "rejection", "end")
+UNANSWERED_SECONDS = 5.0
+
+
+def watch(
+    agent: Annotated[list[str] | None, Option(metavar="NAME", help="Only this agent's negotiations.")] = None,
+    negotiation: Annotated[
+        list[str] | None, Option(metavar="ID", help="Only this one, by its id in the run or in the logs.")
+    ] = None,
+    kind: Annotated[list[str] | None, Option(metavar="K", help=f"Only these: {', '.join(KINDS)}.")] = None,
+    spectator: options.Spectator = False,
+    broker: options.WatchedBroker = None,
+    topic_root: options.TopicRoot = None,
+    json: options.Json = False,
+) -> None:
+    """Print negotiations as they are played. It follows the newest local run, or waits for one."""
+    kinds = set(kind or KINDS)
+    if unknown := kinds - set(KINDS):
+        raise InputError(f"--kind must be one of {', '.join(KINDS)}, not {unknown.pop()!r}")
+    for flag, values in (("--agent", agent or []), ("--negotiation", negotiation or [])):
+        if len(values) > MAX_FILTERS or not all(0 < len(value) <= 200 for value in values):
+            raise InputError(f"{flag} takes 1 to 200 characters, and may be given {MAX_FILTERS} times")
+    found = None if broker or topic_root or (is_broker_set() and not beacon.find()) else _local_run()
+    connection = Connection.parse(broker, topic_root) if found is None else connection_to(found)
+    names = {} if found is None else found.names
+    wanted = Watch(
+        agents=tuple(host for name in agent or [] for host in _connections(name, names)),
+        negotiations=tuple(negotiation or []),
+        events=not kinds <= {"start", "end"},
+    )
+    output.err.print(
+        plain(f"Watching {found.folder if found else f'{connection.url}, root {connection.root}'}")
+    )
+    printer = _Printer(kinds, names, json)
+    serve(_follow(connection, "spectator" if spectator else "watcher", wanted, found, printer))
+
+
+def _local_run() -> beacon.Beacon:
+    if not beacon.find():
+        output.err.print("Waiting for a run to start on this machine. For one elsewhere, give --broker URL.")
+    while not (playing := beacon.find()):
+        time.sleep(0.02)
+    return playing[0]
+
+
+def _connections(agent: str, names: dict[str, str]) -> list[str]:
+    hosts = [host for host, name in names.items() if name == agent]
+    if names and not hosts and agent not in names and agent.rpartition(".")[0] not in names:
+        raise InputError(f"the run has no agent {agent!r}; it has {', '.join(dict.fromkeys(names.values()))}")
+    return hosts or [agent]
+
+
+async def _follow(
+    connection: Connection, role: Role, wanted: Watch, local: beacon.Beacon | None, printer: "_Printer"
+) -> None:
+    """Until the local run ends, if it is one."""
+    onlooker, lapses = Onlooker(connection, role), 0
+    doubt_at: float | None = time.monotonic() + UNANSWERED_SECONDS
+    onlooker.want(wanted)
+    async with onlooker.bus:
+        while True:
+            over = local is not None and local not in beacon.find()
+            updates = await onlooker.poll()
+            printer.show(updates)
+            if onlooker.lapses > lapses:
+                lapses = onlooker.lapses
+                output.err.print("Lost touch for a moment: what ended meanwhile is missing or cut short.")
+            if over and not updates:
+                return
+            if local is None and doubt_at is not None and time.monotonic() > doubt_at:
+                doubt_at = None
+                if not onlooker.heard:
+                    output.err.print(f"No referee answers a {role} yet. Check --topic-root and the login.")
+            if updates:
+                await asyncio.sleep(0.02)  # each write to a terminal has its cost
+
+
+class _Printer:
+    def __init__(self, kinds: set[str], names: dict[str, str], json: bool) -> None:
+        self._kinds, self._names, self._json = kinds, names, json
+
+    def show(self, updates: list[Update]) -> None:
+        if self._json:
+            output.print_json(line for update in updates for line in self._objects(update))
+        elif output.out.is_terminal:
+            parts = [part for update in updates for line in self._lines(update) for part in line]
+            output.out.print(Text.assemble(*parts), end="")
+        else:  # rich would take longer than the play
+            text = "".join(part for update in updates for line in self._lines(update) for part, _ in line)
+            print(text, end="", flush=True)
+
+    def _agents(self, update: Update) -> list[str]:
+        names = self._names
+        return [names.get(a) or names.get(a.rpartition(".")[0], a) for a in update.staging.seated.agents]
+
+    def _id(self, update: Update) -> int | None:
+        number = update.staging.seated.key.rpartition("-")[2]
+        return int(number) if number.isdecimal() and len(number) < 10 else None
+
+    def _chosen(self, update: Update) -> Iterator[tuple[str, Any]]:
+        for event in update.events:
+            kind = event.action if isinstance(event, Moved) else str(event.__struct_config__.tag)
+            if kind in self._kinds:
+                yield kind, event
+
+    def _objects(self, update: Update) -> Iterator[dict[str, Any]]:
+        seated, agents, secrets = update.staging.seated, self._agents(update), update.staging.secrets
+        issues = [issue.name for issue in seated.issues]
+        head = {"id": self._id(update), "negotiation": seated.id}
+        if update.opens and "start" in self._kinds:
+            cast = {"agents": agents, "profiles": seated.profiles, "scenario": seated.scenario}
+            yield head | {"kind": "start"} | cast | {"terms": seated.terms}
+        utilities = secrets.utilities if secrets else []
+        for kind, event in self._chosen(update):
+            fields = head | {"kind": kind, "agent": agents[event.seat]} | msgspec.structs.asdict(event)
+            if outcome := fields.get("outcome"):
+                fields["outcome"] = dict(zip(issues, outcome, strict=True))
+                if utilities:
+                    fields["utilities"] = [utility(outcome) for utility in utilities]
+            yield fields
+        if (ending := update.ending) is not None and "end" in self._kinds:
+            agreement = ending.agreement and dict(zip(issues, ending.agreement, strict=True))
+            yield (
+                head
+                | {"kind": "end", "agents": agents, "ending": ending.kind, "agreement": agreement}
+                | {"steps": ending.steps, "at": ending.at, "fault": ending.fault}
+                | ({"utilities": ending.payoffs} if secrets else {})
+            )
+
+    def _lines(self, update: Update) -> Iterator[list[tuple[str, str]]]:
+        """Each line as pieces of text with their styles."""
+        seated, secrets = update.staging.seated, update.staging.secrets
+        agents, id = list(map(plain, self._agents(update))), self._id(update)
+        label = f"{seated.id if id is None else f'#{id}':<6} "
+        if update.opens and "start" in self._kinds:
+            cast = " against ".join(f"{a} as {p}" for a, p in zip(agents, seated.profiles, strict=True))
+            yield [(label, "dim"), (plain(f"{cast} on {seated.scenario} ({seated.id})") + "\n", "bold")]
+        utilities = secrets.utilities if secrets else []
+        for _, event in self._chosen(update):
+            outcome = event.outcome if isinstance(event, Moved) else None
+            worth = "".join(f"{utility(outcome):.2f} " if outcome else " " * 5 for utility in utilities)
+            yield [
+                (f"{label}{event.step:>4}  {worth} ", "dim"),
+                (agents[event.seat], SEAT_STYLES[event.seat]),
+                (f" {plain(told(event))}\n", ""),
+            ]
+        if update.ending is not None and "end" in self._kinds:
+            style = {"agreement": "green", "fault": "red"}.get(update.ending.kind, "yellow")
+            yield [(label, "dim"), (plain(_ended(update.ending, agents)) + "\n", f"bold {style}")]
+
+
+def _ended(ending: Ending, agents: list[str]) -> str:
+    text = (
+        f"{' and '.join(agents)}: {ending.kind} after {ending.steps:,} step{'' if ending.steps == 1 else 's'}"
+    )
+    if ending.agreement is not None:
+        text += f": {words(ending.agreement)}"
+    if ending.fault is not None:
+        text += f" by {agents[ending.fault.seat]}: {ending.fault.reason}".removesuffix(": ")
+    scored = ending.payoffs and ending.kind != "aborted"
+    return text + (f" (pay-offs {ending.payoffs[0]:.3f} and {ending.payoffs[1]:.3f})" if scored else "")

@@ -1,0 +1,77 @@
+"""Where a page is served, and who may see how much of it."""
+
+import errno
+import ipaddress
+import os
+import secrets
+import socket
+from typing import Literal
+
+from msgspec import Struct
+
+from negobus.errors import InputError
+
+Audience = Literal["organiser", "spectator"]
+
+LOOPBACK = "127.0.0.1"
+DEFAULT_PORT = 8765
+SHORTEST_TOKEN = 16
+TOKEN_VARIABLES: dict[Audience, str] = {
+    "organiser": "NEGOBUS_MONITOR_TOKEN",
+    "spectator": "NEGOBUS_SPECTATOR_TOKEN",
+}
+
+
+class Access(Struct, frozen=True):
+    """`anonymous` is how a visitor with no token is treated. `hosts` are the names that the server goes by.
+
+    With `any_address` it also answers to every numeric address, which no other site's page can have.
+    """
+
+    anonymous: Audience | None
+    tokens: dict[Audience, str] = {}
+    hosts: tuple[str, ...] = ("localhost",)
+    any_address: bool = False
+
+    def audience(self, token: str | None) -> Audience | None:
+        for audience, own in self.tokens.items():
+            if secrets.compare_digest(own.encode(), (token or "").encode(errors="replace")):
+                return audience
+        return None
+
+    def answers_to(self, host: str) -> bool:
+        try:
+            return ipaddress.ip_address(host).is_loopback or self.any_address
+        except ValueError:
+            return host in self.hosts
+
+
+def listen(host: str, port: int | None) -> socket.socket:
+    """Without a `port`, the usual one if it is free, and otherwise any."""
+    if port is not None and not 0 <= port <= 65535:
+        raise InputError(f"--port must be from 0 to 65535, not {port}")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        server = socket.create_server((host, DEFAULT_PORT if port is None else port), family=family)
+    except (OSError, TypeError) as error:
+        if port is None and getattr(error, "errno", None) == errno.EADDRINUSE:
+            return listen(host, 0)
+        reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise InputError(f"cannot listen on {host}, port {port or DEFAULT_PORT}: {reason}") from None
+    server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return server
+
+
+def is_loopback(server: socket.socket) -> bool:
+    return ipaddress.ip_address(server.getsockname()[0]).is_loopback
+
+
+def token_for(audience: Audience) -> tuple[str, bool]:
+    """The token that the environment holds, or else a new one, and whether it is new."""
+    variable = TOKEN_VARIABLES[audience]
+    token = os.environ.get(variable, "").strip()
+    if token and len(token) < SHORTEST_TOKEN:
+        raise InputError(
+            f"{variable} must have at least {SHORTEST_TOKEN} characters, or be unset to draw one"
+        )
+    return token or secrets.token_urlsafe(18), not token

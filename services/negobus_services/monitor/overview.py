@@ -1,0 +1,128 @@
+"""What the overview page is sent. A spectator's is built from public fields, never cut from the organiser's."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+from negobus_schemas.watch import Glance
+from negobus_services.monitor.archive import Archive
+from negobus_services.monitor.source import SURVEY_SECONDS, Source
+from negobus_services.monitor.tally import Tally
+from negobus_services.monitor.web import Signal
+from negobus_services.plan import Plan
+
+PAGE = 15
+MOST_FAULTS = 50
+MOST_PLAYING = 6
+MOST_PLAYING_ALONE = 50
+MOST_PEERS = 500
+
+
+async def overview_events(
+    source: Source, organiser: bool, closing: Signal
+) -> AsyncIterator[tuple[str, object]]:
+    shown = None
+    while True:
+        last = closing.fired
+        if (overview := await _overview(source, organiser, hurry=last)) != shown:
+            shown = overview
+            yield "overview", overview
+        if last:
+            return
+        await closing.wait(SURVEY_SECONDS if source.archive or not source.folder else 0.1)
+
+
+async def search(archive: Archive, organiser: bool, query: str, page: int) -> dict[str, Any]:
+    names = archive.names(organiser)
+    ids = await asyncio.to_thread((await archive.tally(hurry=False)).search, query, names)
+    rows = await asyncio.to_thread(archive.rows, ids[page * PAGE : (page + 1) * PAGE].tolist())
+    lines = [
+        {"id": row.id, "scenario": row.scenario, "ending": row.ending, "steps": row.steps}
+        | {"agents": [names[entrant] for entrant in archive.plan.entrants_of(row.id)]}
+        | ({"utilities": row.utilities} if organiser else {})
+        for row in rows
+    ]
+    return {"count": len(ids), "first": page * PAGE, "rows": lines}
+
+
+def run_name(source: Source) -> str:
+    if source.archive is not None and source.archive.plan.settings.single:
+        return source.archive.plan.scenarios[0].name  # its folder is often a temporary one
+    if source.folder is not None:
+        return source.folder.resolve().name
+    return source.connection.root if source.connection else ""
+
+
+def facts(plan: Plan) -> list[str]:
+    settings, steps = plan.settings, plan.settings.step_range()
+    counts = {"agent": len(settings.entrants), "scenario": len(plan.scenarios), "repeat": settings.repeats}
+    told = [f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items()]
+    told.append(f"{settings.rules} rules")
+    if steps is not None:
+        told.append(" to ".join(f"{limit:,}" for limit in sorted(set(steps))) + " steps")
+    return told + ([f"{settings.seconds:g} s"] if settings.seconds else [])
+
+
+async def _overview(source: Source, organiser: bool, hurry: bool) -> dict[str, Any]:
+    archive, onlooker = source.archive, source.onlooker
+    attached = onlooker is not None and onlooker.bus.connected
+    tally = archive and await archive.tally(hurry or not (source.running or attached))
+    stored = len(tally.ids) if tally else 0
+    source.note_progress(stored, tally.steps if tally else 0)
+    complete = archive is not None and stored == archive.plan.size
+    live = (source.running or attached) and not complete
+    count, glances = source.playing()
+    most = MOST_PLAYING if archive else MOST_PLAYING_ALONE
+    about = facts(archive.plan) if archive else ["Results appear here once the monitor has a run's folder"]
+    return {
+        "name": run_name(source),
+        "audience": "organiser" if organiser else "spectator",
+        "state": "live" if live else "stored" if archive else "waiting",
+        "facts": about,
+        "results": _results(archive, tally, organiser) if archive and tally else None,
+        "seconds_left": _seconds_left(source, archive.plan.size) if live and archive else None,
+        "rates": list(source.rates) if live else [],
+        "peers": sorted(onlooker.bus.peers)[:MOST_PEERS] if live and onlooker else [],
+        "open": count,
+        "playing": [_glance(glance, archive, organiser) for glance in glances[:most]],
+    }
+
+
+def _results(archive: Archive, tally: Tally, organiser: bool) -> dict[str, Any]:
+    names = archive.names(organiser)
+    leaderboard: list[Any] = tally.standings.leaderboard()
+    faults = [(f.entrant, f.reason, f.id, f.count) for f in tally.faults]
+    if not organiser:
+        # Even a mean gives a private value away: in a short run, or to one who subtracts the mean before.
+        name_of = dict(zip(archive.names(True), names, strict=True))
+        public = sorted((-s.agreement_rate, name_of[s.agent], s.negotiations, s.faults) for s in leaderboard)
+        leaderboard = [
+            {"agent": agent, "agreement_rate": -rate, "negotiations": played, "faults": faulted}
+            for rate, agent, played, faulted in public
+        ]
+        by_entrant = {entrant: [f for f in tally.faults if f.entrant == entrant] for entrant, *_ in faults}
+        faults = [(e, "", min(f.id for f in own), sum(f.count for f in own)) for e, own in by_entrant.items()]
+    return {
+        "planned": archive.plan.size,
+        "stored": len(tally.ids),
+        "steps": tally.steps,
+        "endings": tally.endings,
+        "leaderboard": leaderboard,
+        "fault_kinds": len(faults),
+        "faults": [
+            {"agent": names[entrant], "reason": reason, "id": id, "count": count}
+            for entrant, reason, id, count in faults[:MOST_FAULTS]
+        ],
+    }
+
+
+def _glance(glance: Glance, archive: Archive | None, organiser: bool) -> dict[str, Any]:
+    reference, agents = glance.id, list(glance.agents)
+    if archive is not None and (id := archive.id_of(glance.key)) is not None:
+        reference, agents = str(id), [archive.names(organiser)[e] for e in archive.plan.entrants_of(id)]
+    return {"reference": reference, "agents": agents, "steps": glance.steps, "step_limit": glance.step_limit}
+
+
+def _seconds_left(source: Source, planned: int) -> float | None:
+    (then, before, _), (now, stored, _) = source.progress[0], source.progress[-1]
+    return (planned - stored) * (now - then) / (stored - before) if stored > before else None

@@ -1,0 +1,37 @@
+"""A run's settings, written so that they play it again."""
+
+import shlex
+from typing import Any
+
+import msgspec
+import tomli_w
+
+from negobus_services.entrants import Entrant
+from negobus_services.plan import Plan
+from negobus_services.settings import Settings, flag
+
+
+def recipe(plan: Plan) -> str:
+    """A command for one negotiation, and a settings file for a tournament."""
+    settings, scenarios = plan.settings, [scenario.name for scenario in plan.scenarios]
+    values: dict[str, Any] = {
+        field.name: value
+        for field in msgspec.structs.fields(Settings)
+        if (value := getattr(settings, field.name)) != field.default
+        and field.name not in ("entrants", "single")
+    }
+    if isinstance(settings.steps, tuple):
+        values["steps"] = "{}..{}".format(*settings.steps)
+    if settings.single:
+        words = ["negobus", "play", *map(_typed, settings.entrants), "--scenario", *scenarios]
+        for name, value in values.items():
+            words += [flag(name)] if value is True else [flag(name), str(value)]
+        return shlex.join(words)
+    agents = [msgspec.to_builtins(e) if e.directory else _typed(e) for e in settings.entrants]
+    text = tomli_w.dumps(values | {"agents": agents, "scenarios": scenarios})
+    return f"# negobus tournament --config settings.toml --out RUN\n{text}"
+
+
+def _typed(entrant: Entrant) -> str:
+    label = f"{entrant.label}=" if entrant.label else ""
+    return label + msgspec.structs.replace(entrant, label=None).title

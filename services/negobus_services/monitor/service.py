@@ -1,0 +1,48 @@
+"""The monitor's routes."""
+
+import socket
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from negobus_services.monitor.access import Access
+from negobus_services.monitor.negotiation import negotiation_events
+from negobus_services.monitor.overview import overview_events, search
+from negobus_services.monitor.source import Source
+from negobus_services.monitor.web import Signal, event_stream, json_response, page, serve_pages
+
+LONGEST_TEXT = 200
+
+
+async def serve_monitor(source: Source, server: socket.socket, access: Access) -> None:
+    """Serve until cancelled."""
+    closing = Signal()
+
+    def is_organiser(request: Request) -> bool:
+        return source.role == "watcher" and bool(request.state.audience == "organiser")
+
+    async def overview(request: Request) -> Response:
+        return event_stream(overview_events(source, is_organiser(request), closing), closing)
+
+    async def negotiations(request: Request) -> Response:
+        query, number = request.query_params.get("q", ""), request.query_params.get("page", "0")
+        if len(query) > LONGEST_TEXT or not number.isdecimal() or len(number) > 9:
+            problem = f"`q` may have {LONGEST_TEXT} characters, and `page` counts from 0"
+            return json_response({"error": problem}, 400)
+        if source.archive is None:
+            return json_response({"count": 0, "first": 0, "rows": []})
+        return json_response(await search(source.archive, is_organiser(request), query, int(number)))
+
+    async def negotiation(request: Request) -> Response:
+        reference = request.path_params["reference"][:LONGEST_TEXT]
+        return event_stream(negotiation_events(source, reference, is_organiser(request), closing), closing)
+
+    routes = [
+        page("/", "overview"),
+        page("/negotiations/{reference}", "negotiation"),
+        Route("/api/overview", overview),
+        Route("/api/negotiations", negotiations),
+        Route("/api/negotiations/{reference}", negotiation),
+    ]
+    await serve_pages(routes, server, access, closing, source.run)

@@ -1,0 +1,54 @@
+"""A scenario's utility space, cut down to what a chart can show."""
+
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from negobus_schemas.play import Ending
+from negobus_schemas.scenario import Scenario
+from negobus_services.monitor.staging import Secrets
+from negobus_services.scoring import Scores, Yardstick
+
+MOST_POINTS = 3_000
+
+
+def space_of(secrets: Secrets) -> dict[str, Any]:
+    """Pairs are in seat order. A larger space is sampled, and a longer front thinned."""
+    yardstick, sides = _measure(secrets)
+    utilities, front = secrets.utilities, yardstick.front
+    domain = utilities[0].domain
+    if domain.size <= MOST_POINTS:
+        rows = domain.rows_at(np.arange(domain.size))
+    else:
+        rows = domain.sample_rows(np.random.default_rng(0), MOST_POINTS)
+    points = front.points[:, sides]
+    kept = np.linspace(0, len(front) - 1, min(len(front), MOST_POINTS)).round().astype(np.intp)
+    nash = front.nash([secrets.reservation[sides.index(side)] for side in (0, 1)])
+    return {
+        "outcomes": float(min(domain.size, 10**300)),
+        "cloud": np.column_stack([utility.of_rows(rows) for utility in utilities]).tolist(),
+        "front": sorted(points[kept].tolist()),
+        "exact": front.exact,
+        "nash": None if nash is None else {"outcome": front.outcome(nash), "worth": points[nash].tolist()},
+        "ranges": [(utility.minimum, utility.maximum) for utility in utilities],
+    }
+
+
+def scores_of(secrets: Secrets, ending: Ending) -> Scores:
+    yardstick, sides = _measure(secrets)
+    return yardstick.score(ending, sides, secrets.reservation)
+
+
+def _measure(secrets: Secrets) -> tuple[Yardstick, list[int]]:
+    """A yardstick of the two profiles that play, in the scenario's order, and each seat's place in that."""
+    first, second = secrets.profiles
+    profiles = tuple(secrets.scenario.profiles[position] for position in sorted((first, second)))
+    yardstick = _yardstick(msgspec.structs.replace(secrets.scenario, profiles=profiles))
+    return yardstick, [0, 1] if first <= second else [1, 0]
+
+
+@lru_cache(maxsize=16)
+def _yardstick(scenario: Scenario) -> Yardstick:
+    return Yardstick(scenario)

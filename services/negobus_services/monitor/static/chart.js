@@ -1,0 +1,189 @@
+// A chart on a canvas. Marks that would fall on one another are drawn once, so long traces stay smooth.
+import { SHAPES, fill, h } from "./dom.js";
+
+const paths = Object.fromEntries(Object.entries(SHAPES).map(([name, outline]) => [name, new Path2D(outline)]));
+const colours = new Map();
+addEventListener("themechange", () => colours.clear());
+
+function colour(name) {
+  if (!colours.has(name)) {
+    const probe = document.body.appendChild(h("i"));
+    probe.style.color = `var(--${name})`;
+    colours.set(name, getComputedStyle(probe).color);
+    probe.remove();
+  }
+  return colours.get(name);
+}
+
+function ticks([low, high], most, least) {
+  const rough = (high - low) / Math.max(most, 2);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const gap = Math.max(least, power * [1, 2, 5, 10].find((factor) => factor * power >= rough));
+  const first = Math.ceil(low / gap - 1e-9);
+  return Array.from({ length: Math.floor(high / gap + 1e-9) - first + 1 }, (_, i) => +((first + i) * gap).toPrecision(12));
+}
+
+/** The range of these numbers, with a margin. */
+export function extent(numbers, margin = 0.04) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const number of numbers) [low, high] = [Math.min(low, number), Math.max(high, number)];
+  if (low > high) [low, high] = [0, 1];
+  const room = (high - low || 1) * margin;
+  return [low - room, high + room];
+}
+
+export class Chart {
+  /** `paint(chart)` draws it. `onPick(item)` is called for a click on something made `pickable`. */
+  constructor(label, paint, { size = "", onPick = null } = {}) {
+    this.paint = paint;
+    this.canvas = h("canvas", { role: "img", "aria-label": label });
+    this.tip = h(".tip", { hidden: true });
+    this.element = h(`.chart.${size}`, this.canvas, this.tip);
+    this.pen = this.canvas.getContext("2d");
+    this.targets = [];
+    this.backdrop = null;
+    new ResizeObserver(([{ contentRect }]) => this.resize(contentRect)).observe(this.element);
+    addEventListener("themechange", () => this.reset());
+    this.canvas.onpointermove = (event) => this.hover(this.nearest(event));
+    this.canvas.onpointerleave = () => this.hover(null);
+    this.canvas.onclick = (event) => this.nearest(event) && onPick?.(this.nearest(event).item);
+  }
+
+  resize({ width, height }) {
+    Object.assign(this, { width, height, rem: parseFloat(getComputedStyle(document.documentElement).fontSize) });
+    Object.assign(this.canvas, { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) });
+    this.family = getComputedStyle(this.element).fontFamily;
+    this.reset();
+  }
+
+  reset() {
+    this.backdrop = null;
+    this.draw();
+  }
+
+  draw() {
+    if (!this.width || !this.height) return;
+    this.targets = [];
+    this.pen.reset();
+    this.pen.scale(devicePixelRatio, devicePixelRatio);
+    Object.assign(this.pen, { lineJoin: "round", lineCap: "round" });
+    this.paint(this);
+  }
+
+  /** Draw what never changes once, and copy it from then on. */
+  cached(paint) {
+    if (this.backdrop) return this.pen.drawImage(this.backdrop, 0, 0, this.width, this.height);
+    paint();
+    this.backdrop = new OffscreenCanvas(this.canvas.width, this.canvas.height);
+    this.backdrop.getContext("2d").drawImage(this.canvas, 0, 0);
+  }
+
+  scale(xs, ys, [top, right, bottom, left]) {
+    this.box = { left: left * this.rem, right: this.width - right * this.rem, top: top * this.rem, bottom: this.height - bottom * this.rem };
+    const { box } = this;
+    this.x = (x) => box.left + ((x - xs[0]) / (xs[1] - xs[0])) * (box.right - box.left);
+    this.y = (y) => box.bottom - ((y - ys[0]) / (ys[1] - ys[0])) * (box.bottom - box.top);
+    Object.assign(this, { xs, ys });
+  }
+
+  axes(xs, ys, xTitle, yTitle, { xGap = 0, yGap = 0 } = {}) {
+    this.scale(xs, ys, [0.3, 0.6, 2.7, 3.4]);
+    const { box, pen, rem } = this;
+    for (const x of ticks(xs, (box.right - box.left) / (3.4 * rem), xGap)) {
+      this.rule([x, ys[0]], [x, ys[1]], "grid", { width: 1 });
+      this.text(x.toLocaleString("en"), this.x(x), box.bottom + 0.8 * rem);
+    }
+    for (const y of ticks(ys, (box.bottom - box.top) / (2.4 * rem), yGap)) {
+      this.rule([xs[0], y], [xs[1], y], "grid", { width: 1 });
+      this.text(y.toLocaleString("en"), box.left - 0.4 * rem, this.y(y), { align: "right" });
+    }
+    this.text(xTitle, (box.left + box.right) / 2, this.height - 0.55 * rem);
+    pen.save();
+    pen.rotate(-Math.PI / 2);
+    this.text(yTitle, -(box.top + box.bottom) / 2, 0.55 * rem);
+    pen.restore();
+  }
+
+  /** At a position in pixels. */
+  text(text, x, y, { align = "center", tone = "muted", weight = 400, halo = false } = {}) {
+    const { pen } = this;
+    const shown = text.length > 40 ? `${text.slice(0, 39)}…` : text;
+    Object.assign(pen, { font: `${weight} ${0.82 * this.rem}px ${this.family}`, textAlign: align, textBaseline: "middle", globalAlpha: 1 });
+    Object.assign(pen, { fillStyle: colour(tone), strokeStyle: colour("card"), lineWidth: 4 });
+    pen.setLineDash([]);
+    if (halo) pen.strokeText(shown, x, y);
+    pen.fillText(shown, x, y);
+  }
+
+  rule(from, to, tone, style) {
+    this.line([from, to], (point) => point, tone, style);
+  }
+
+  /** A line through `at(item)`, in the order given. Within one column of pixels it keeps only the extremes. */
+  line(items, at, tone, { width = 2, dash = [], alpha = 1 } = {}) {
+    const { pen } = this;
+    Object.assign(pen, { strokeStyle: colour(tone), lineWidth: (width * this.rem) / 14, globalAlpha: alpha });
+    pen.setLineDash(dash);
+    pen.beginPath();
+    let [column, low, high] = [null, 0, 0];
+    for (const item of items) {
+      const point = at(item);
+      const [x, y] = [this.x(point[0]), this.y(point[1])];
+      if (Math.round(x) !== column) [column, low, high] = [Math.round(x), y, y];
+      else if (y > low - 0.5 && y < high + 0.5) continue;
+      [low, high] = [Math.min(low, y), Math.max(high, y)];
+      pen.lineTo(x, y);
+    }
+    pen.stroke();
+  }
+
+  area(points, tone, alpha) {
+    Object.assign(this.pen, { fillStyle: colour(tone), globalAlpha: alpha });
+    this.pen.beginPath();
+    for (const [x, y] of points) this.pen.lineTo(this.x(x), this.y(y));
+    this.pen.fill();
+  }
+
+  /** A mark at `at(item)` for each item; the last of those that would cover one another is kept. */
+  marks(items, at, shape, { tone = shape, size = 4, alpha = 1, edge = false, hollow = false, describe = null } = {}) {
+    const { pen } = this;
+    const radius = (size * this.rem) / 14;
+    const cell = items.length > 1000 ? 1.5 * radius : 1;
+    const taken = new Set();
+    Object.assign(pen, { fillStyle: colour(tone), strokeStyle: colour(hollow ? tone : "card"), globalAlpha: alpha, lineWidth: (hollow ? 2.2 : 3) / size });
+    pen.setLineDash([]);
+    pen.save();
+    for (let i = items.length - 1; i >= 0; i--) {
+      const point = at(items[i]);
+      const [x, y] = [this.x(point[0]), this.y(point[1])];
+      const key = Math.round(x / cell) * 8192 + Math.round(y / cell);
+      if (taken.has(key)) continue;
+      taken.add(key);
+      if (describe) this.targets.push({ x, y, item: items[i], describe });
+      if (!alpha) continue;
+      pen.setTransform(radius * devicePixelRatio, 0, 0, radius * devicePixelRatio, x * devicePixelRatio, y * devicePixelRatio);
+      if (edge || hollow) pen.stroke(paths[shape]);
+      if (!hollow) pen.fill(paths[shape]);
+    }
+    pen.restore();
+  }
+
+  nearest({ offsetX, offsetY }) {
+    let [best, reach] = [null, 24];
+    for (const target of this.targets) {
+      const distance = Math.hypot(target.x - offsetX, target.y - offsetY);
+      if (distance <= reach) [best, reach] = [target, distance];
+    }
+    return best;
+  }
+
+  hover(target) {
+    this.tip.hidden = !target;
+    this.canvas.style.cursor = target ? "pointer" : "";
+    if (!target) return;
+    fill(this.tip, target.describe(target.item).map((line) => h("p", line)));
+    const { offsetWidth, offsetHeight } = this.tip;
+    this.tip.style.left = `${Math.max(0, Math.min(target.x - offsetWidth / 2, this.width - offsetWidth))}px`;
+    this.tip.style.top = `${target.y > offsetHeight + 12 ? target.y - offsetHeight - 12 : target.y + 14}px`;
+  }
+}

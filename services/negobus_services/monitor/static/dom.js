@@ -1,0 +1,84 @@
+// Building elements. Strings only ever become text nodes, so no name or value can act as markup.
+
+/** An element from "tag.class.class", optional attributes, and children. `onx` listens; `--x` is a style. */
+export function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag || "div");
+  element.classList.add(...classes.filter(Boolean));
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name.startsWith("--")) element.style.setProperty(name, value);
+    else if (value !== false && value != null) element.setAttribute(name, value);
+  }
+  return fill(element, children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  return element;
+}
+
+const drawn = new WeakMap();
+
+/** Refill only when the data has changed, so that a selection, a focus or a click survives an update. */
+export function refill(element, data, build) {
+  const text = JSON.stringify(data);
+  if (drawn.get(element) !== text) fill(element, build(data));
+  drawn.set(element, text);
+}
+
+/** Outlines from -1 to 1, for icons and for marks in charts. Each seat and ending has its own. */
+export const SHAPES = {
+  seat0: "M-.9 0a.9.9 0 1 0 1.8 0a.9.9 0 1 0-1.8 0z",
+  seat1: "M0-1.12 1.12 0 0 1.12-1.12 0z",
+  nash: "M0-1.2.35-.42 1.2-.33.56.24.74 1.08 0 .65-.74 1.08-.56.24-1.2-.33-.35-.42z",
+  fault: "M0-1 1.1.9H-1.1z",
+  square: "M-.8-.8H.8V.8H-.8z",
+  dots: "M-.9.3h.5v.5h-.5zM-.3-.8h.5v.5h-.5zM.4 0h.5v.5H.4z",
+  play: "M-.6-1 1 0-.6 1z",
+  pause: "M-.8-.9h.55V.9H-.8zM.25-.9H.8V.9H.25z",
+  theme: "M0-1.1A1.1 1.1 0 1 0 0 1.1 1.1 1.1 0 1 0 0-1.1zM0-.85A.85.85 0 0 1 0 .85z",
+};
+const STROKES = {
+  agreement: "M-.85.05-.25.7.9-.7",
+  deadline: "M-.7-.9H.7L-.7.9H.7z",
+  walk_away: "M-.9 0H.9M.2-.7.9 0 .2.7",
+  aborted: "M-.7-.7.7.7M.7-.7-.7.7",
+  ring: SHAPES.seat0,
+  solid: "M-1 0H1",
+  dashed: "M-1.1 0h.6M.5 0h.6",
+  dotted: "M-1 0h0M0 0h0M1 0h0",
+  previous: "M.4-.8-.4 0 .4.8",
+  next: "M-.4-.8.4 0-.4.8",
+  first: "M.7-.8-.1 0 .7.8M-.7-.8V.8",
+  last: "M-.7-.8.1 0-.7.8M.7-.8V.8",
+};
+
+export function icon(shape, tone = shape) {
+  const make = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
+  const svg = make("svg");
+  svg.setAttribute("viewBox", "-1 -1 2 2");
+  svg.setAttribute("aria-hidden", "true");
+  svg.setAttribute("class", `icon ${tone} ${shape in STROKES ? "stroked" : ""}`);
+  const path = svg.appendChild(make("path"));
+  path.setAttribute("d", SHAPES[shape] ?? STROKES[shape]);
+  path.setAttribute("fill-rule", "evenodd");
+  return svg;
+}
+
+export const tagged = (shape, text, tone = shape) => h("span.tagged", icon(shape, tone), h("span.clip", text));
+export const pill = (shape, text, tone = shape) => h(`span.tagged.pill.${tone}`, icon(shape, tone), h("span.clip", text));
+export const card = (title, aside, ...body) => h("section.card", h("header", h("h2", title), aside), body);
+export const tile = (title, ...body) => h("section.card.tile", h("h2", title), body);
+export const meter = (...parts) => h(".meter", parts.map(([share, tone]) => share > 0 && h(`i.${tone}`, { "--share": `${100 * share}%` })));
+export const iconButton = (shape, label, onclick) => h("button.square", { "aria-label": label, title: label, onclick }, icon(shape, ""));
+
+/** `columns` are "Title.class" texts, whose classes go to their cells too. A row is cells, or [attributes, ...cells]. */
+export function table(columns, rows) {
+  const specs = columns.map((column) => column.split("."));
+  const cells = (tag, values) => values.map((value, i) => h([tag, ...specs[i].slice(1)].join("."), value));
+  const row = (values) =>
+    values[0]?.constructor === Object ? h("tr", values[0], cells("td", values.slice(1))) : h("tr", cells("td", values));
+  return h("table", h("thead", h("tr", cells("th", specs.map((spec) => spec[0])))), h("tbody", rows.map(row)));
+}

@@ -1,0 +1,66 @@
+// The bar at the top of each page, and the stream that feeds the page.
+import { fill, h, iconButton, pill, refill } from "./dom.js";
+
+const root = document.documentElement;
+const dark = matchMedia("(prefers-color-scheme: dark)");
+const crumbs = h("nav.crumbs.clip");
+const badges = h("span.tagged");
+const STATES = {
+  live: ["seat0", "Live", "good"],
+  stored: ["square", "Stored", "muted"],
+  waiting: ["ring", "Waiting", "warn"],
+  lost: ["aborted", "Reconnecting", "bad"],
+  closed: ["square", "Stopped", "muted"],
+};
+let audience = null;
+
+if (localStorage.theme) root.dataset.theme = localStorage.theme;
+dark.addEventListener("change", () => dispatchEvent(new Event("themechange")));
+
+function switchTheme() {
+  const isDark = root.dataset.theme ? root.dataset.theme === "dark" : dark.matches;
+  root.dataset.theme = localStorage.theme = isDark ? "light" : "dark";
+  dispatchEvent(new Event("themechange"));
+}
+
+export function mount(...sections) {
+  const brand = h("a.brand", { href: "/" }, h("img", { src: "/static/icon.svg", alt: "" }), "negobus");
+  fill(document.body, h("header.bar", brand, crumbs, badges, iconButton("theme", "Light or dark", switchTheme)), h("main", sections));
+}
+
+/** `trail` holds [text, link] pairs; the link may be left out. */
+export function setPlace(...trail) {
+  refill(crumbs, trail, () => trail.map(([text, href]) => h(href ? "a" : "span", { href }, text)));
+  document.title = `${trail.at(-1)[0]} · negobus`;
+}
+
+export function setState(state, who = audience) {
+  audience = who;
+  refill(badges, [state, who], () => [who && h("span.pill.wide", who), pill(...STATES[state])]);
+}
+
+/** Call `handlers[name]` with each event's data, until `stop` is called or the server says that it has closed. */
+export function listen(path, handlers) {
+  let source = null;
+  const open = () => {
+    source = new EventSource(path);
+    source.onerror = () => setState("lost");
+    source.addEventListener("closed", () => (stop(), setState("closed")));
+    for (const [name, handle] of Object.entries(handlers)) source.addEventListener(name, (event) => handle(JSON.parse(event.data)));
+  };
+  // A browser allows six connections to a server, so hidden tabs give theirs up.
+  const toggle = () => (source?.close(), document.hidden || open());
+  const stop = () => (source?.close(), document.removeEventListener("visibilitychange", toggle));
+  document.addEventListener("visibilitychange", toggle);
+  toggle();
+  return stop;
+}
+
+/** A function that runs `work` once before the next frame, however often it is called. */
+export function perFrame(work) {
+  let due = false;
+  return () => {
+    if (!due) requestAnimationFrame(() => ((due = false), work()));
+    due = true;
+  };
+}

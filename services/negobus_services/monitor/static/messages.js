@@ -1,0 +1,110 @@
+// Every message of a negotiation, filtered. Only the rows in sight exist, so the list may be any length.
+import { card, fill, h, icon, refill } from "./dom.js";
+import { FROM_REFEREE } from "./story.js";
+import { duration, outcomeText, score, whole } from "./words.js";
+
+const KINDS = {
+  "": "All messages", move: "Moves", offer: "Offers", turn: "Turns", estimate: "With an estimate",
+  question: "Questions and answers", rejection: "Rejections", start: "Starts", end: "Endings",
+};
+const ROW_REM = 2.1;
+
+function isOfKind(line, kind) {
+  if (kind === "move") return line.body.type === "move";
+  if (kind === "estimate") return Boolean(line.body.estimate);
+  return !kind || line.kind === kind || (kind === "question" && line.kind === "answer");
+}
+
+function summary({ kind, body, outcome }) {
+  if (kind === "start") return `seat ${body.seat}, ${body.terms.rules} rules`;
+  if (kind === "turn") return `turn ${whole(body.turn)}, ${(100 * body.progress).toFixed(0)}% of the way`;
+  if (kind === "answer") return `rank ${whole(body.rank)}, fee ${body.fee}`;
+  if (kind === "rejection") return body.reason;
+  if (kind === "end") return [body.ending, body.payoff != null && `pay-off ${score(body.payoff)}`, body.fault?.reason].filter(Boolean).join(", ");
+  const values = outcome ?? body.outcome;
+  return values ? outcomeText(values) : "";
+}
+
+export function messages(story, onPick) {
+  const search = h("input", { type: "search", placeholder: "Filter by any text", "aria-label": "Filter the messages", oninput: refilter });
+  const kind = h("select", { "aria-label": "Kind of message", onchange: refilter }, Object.entries(KINDS).map(([value, text]) => h("option", { value }, text)));
+  const seat = h("select", { "aria-label": "Agent", onchange: refilter }, h("option", { value: "" }, "Both agents"), story.agents.map((name, value) => h("option", { value }, name)));
+  const sheet = h("");
+  const list = h(".lines", { role: "listbox", "aria-label": "Messages", tabindex: 0, onscroll: drawRows, onpointerdown: pick }, sheet);
+  const [detail, count] = [h(".detail"), h("span.note", { id: "message-count" })];
+  const topic = (line) => story.topics?.[line.seat][+FROM_REFEREE.has(line.kind)];
+  const rowHeight = () => ROW_REM * parseFloat(getComputedStyle(document.documentElement).fontSize);
+  let [matching, scanned, selected, followed] = [[], 0, null, null];
+
+  function refilter() {
+    [matching, scanned, followed] = [[], 0, null];
+    update();
+  }
+
+  function scan() {
+    const [text, wantedKind, wantedSeat] = [search.value.trim().toLowerCase(), kind.value, seat.value];
+    for (; scanned < story.lines.length; scanned++) {
+      const line = story.lines[scanned];
+      if (!isOfKind(line, wantedKind) || (wantedSeat && line.seat !== +wantedSeat)) continue;
+      if (text) line.text ??= `${line.kind} ${story.agents[line.seat]} ${summary(line)} ${JSON.stringify(line.body)}`.toLowerCase();
+      if (!text || line.text.includes(text)) matching.push(line);
+    }
+  }
+
+  function pick(event) {
+    const line = matching[event.target.closest(".line")?.dataset.index];
+    if (!line) return;
+    [selected, followed] = [line, line.position];
+    onPick(line);
+  }
+
+  function row(line, index, height) {
+    const arrow = FROM_REFEREE.has(line.kind) ? "→" : "←";
+    const quiet = line.kind === "turn" || line.kind === "ready";
+    const tone = { accept: "good", rejection: "bad", walk_away: "warn" }[line.kind] ?? (quiet ? "muted" : "ink");
+    return h(`.line.${line.position > story.shown ? "later" : ""}`,
+      { role: "option", "aria-selected": String(line === selected), "data-index": index, "--top": `${index * height}px` },
+      h("span.muted", whole(line.step)),
+      h("span.muted.number.wide", duration(line.at)),
+      h("span.tagged", h("span.muted.wide", "referee"), arrow, icon(`seat${line.seat}`), h("span.clip.wide", story.agents[line.seat])),
+      h(`span.kind.${tone}`, line.kind.replace("_", " ")),
+      h(`span.clip.${quiet ? "muted" : ""}`, summary(line)));
+  }
+
+  function drawRows() {
+    const height = rowHeight();
+    const first = Math.max(0, Math.floor(list.scrollTop / height) - 3);
+    const rows = matching.slice(first, first + 19).map((line, i) => row(line, first + i, height));
+    fill(sheet, rows.length ? rows : h("p.line.muted", { "--top": 0 }, "None."));
+  }
+
+  function describe(line) {
+    if (!line) return h("p.empty", "Pick a message to see its JSON.");
+    const thought = line.body.think == null ? "" : `, after ${duration(line.body.think)} of thought`;
+    // Short lists stay on one line.
+    const json = JSON.stringify(line.body, null, 2).replace(/\[\n[^[\]{}]{0,400}\n *\]/g, (flat) => flat.replace(/(,?)\n */g, (_, comma) => comma && ", "));
+    return [
+      h("code", { id: "topic" }, topic(line) ?? "This run did not store its topics."),
+      h("p.note", `${duration(line.at)} into play${thought}`),
+      h("pre", { id: "json" }, json.length > 50000 ? `${json.slice(0, 50000)}\n…` : json),
+    ];
+  }
+
+  function update() {
+    scan();
+    const height = rowHeight();
+    sheet.style.height = `${matching.length * height}px`;
+    count.textContent = matching.length === story.lines.length ? whole(matching.length) : `${whole(matching.length)} of ${whole(story.lines.length)}`;
+    if (followed !== story.shown) {
+      followed = story.shown;
+      const last = Math.max(0, matching.findLastIndex((line) => line.position <= story.shown));
+      const move = matching.lastIndexOf(story.move, last);
+      selected = matching[move < 0 ? last : move];
+      list.scrollTop = ((move < 0 ? last : move) - 5) * height;
+    }
+    drawRows();
+    refill(detail, [story.lines.indexOf(selected)], () => describe(selected));
+  }
+
+  return { element: card(["Messages ", count], h(".controls", search, kind, seat), h(".messages", list, detail)), update };
+}

@@ -1,0 +1,88 @@
+// The page of a whole run.
+import { Chart } from "./chart.js";
+import { card, h, meter, pill, refill, table, tagged, tile } from "./dom.js";
+import { listen, mount, setPlace, setState } from "./frame.js";
+import { finder, linkTo } from "./finder.js";
+import { ENDINGS, counted, duration, percent, score, whole } from "./words.js";
+
+const ROLE_SHAPES = { agent: "seat0", referee: "square", predictor: "nash" };
+const [heading, progress, speed, deals, faultCount, standings, peers, playing, faults] = Array.from({ length: 9 }, () => h(""));
+const [standingsNote, peerCount, playingCount, faultNote] = Array.from({ length: 4 }, () => h("span.note"));
+let rates = [];
+
+const spark = new Chart("Steps a second, lately", (chart) => {
+  chart.scale([0, Math.max(rates.length - 1, 1)], [0, Math.max(...rates, 1)], [0.2, 0.1, 0.1, 0.1]);
+  const points = rates.map((rate, i) => [i, rate]);
+  chart.area([[0, 0], ...points, [points.length - 1, 0]], "seat0", 0.14);
+  chart.line(points, (point) => point, "seat0", { width: 1.6 });
+}, { size: "spark" });
+const list = finder();
+const tiles = h(".tiles", tile("Progress", progress), tile("Throughput", speed, spark.element), tile("Deals", deals), tile("Faults", faultCount));
+const board = card("Leaderboard", standingsNote, h(".scroll", { id: "leaderboard" }, standings));
+const side = h(".stack", card("Connected", peerCount, peers), card("Playing now", playingCount, playing));
+const faultCard = card("Faults", faultNote, h(".capped", { id: "faults" }, faults));
+const figure = (value, unit) => h("p.figure", value, unit && h("small", ` ${unit}`));
+const empty = (text) => h("p.empty", text);
+board.classList.add("double");
+
+function leaderboard(rows) {
+  if (!rows.length) return empty("No negotiation has finished yet.");
+  if (!("advantage" in rows[0])) {
+    return table(["Agent.name", "Played.number", "Deals.number", "Faults.number"], rows.map((row) => [row.agent, whole(row.negotiations), percent(row.agreement_rate), whole(row.faults)]));
+  }
+  const ends = rows.flatMap((row) => [row.advantage, row.low ?? 0, row.high ?? 0]);
+  const [least, most] = [Math.min(0, ...ends), Math.max(1, ...ends)];
+  const at = (value) => `${(100 * (value - least)) / (most - least)}%`;
+  const interval = ({ advantage, low, high }) =>
+    h(".interval", { "--mean": at(advantage), "--low": at(low ?? advantage), "--high": at(high ?? advantage), "--zero": at(0), title: low != null && `${score(low)} to ${score(high)}` }, h("i"));
+  // Focus agents meet another field than the rest, so each group is ranked by itself.
+  const rank = (row) => rows.filter((other) => other.focus === row.focus).indexOf(row) + 1;
+  const name = (row) => h("span", { title: row.agent }, row.agent, row.focus && h("span.note", " in focus"));
+  return table(
+    ["#.muted", "Agent.name", "Advantage.number", ".wide.stretch", "Utility.number", "Deals.number", "To Pareto.number.wide", "To Nash.number.wide", "Faults.number.wide"],
+    rows.map((row) => [rank(row), name(row), h("b", score(row.advantage)), interval(row), score(row.utility), percent(row.agreement_rate), score(row.distance_to_pareto), score(row.distance_to_nash), whole(row.faults)]),
+  );
+}
+
+function glance({ reference, agents, steps, step_limit }) {
+  return h("a", { href: linkTo(reference) }, h("span.clip", agents.join(" against ")), h("span.note", counted(steps, "step")), meter([step_limit ? steps / step_limit : 0, "seat0"]));
+}
+
+function showResults({ planned, stored, steps, endings, leaderboard: rows, faults: reasons, fault_kinds }, run) {
+  const left = run.seconds_left == null ? "" : `, ${duration(Math.max(run.seconds_left, 10)).replace(/^10 s$/, "a few seconds")} left`;
+  refill(progress, [stored, left], () => [figure(whole(stored), `of ${whole(planned)}`), meter([stored / planned, "seat0"]), h("p.note", stored === planned ? "Complete" : percent(stored / planned) + left)]);
+  refill(deals, endings, () => [
+    figure(stored ? percent(endings.agreement / stored) : "–"),
+    meter(...Object.entries(endings).map(([kind, count]) => [count / stored, kind === "deadline" ? "faint" : kind])),
+    h(".legend", Object.entries(endings).map(([kind, count]) => count > 0 && h("span", { title: ENDINGS[kind] }, tagged(kind, `${whole(count)} ${ENDINGS[kind].toLowerCase()}`)))),
+  ]);
+  refill(faultCount, [endings.fault, stored], () => [figure(whole(endings.fault)), h("p.note", endings.fault ? `${percent(endings.fault / stored)} of negotiations` : "Every agent has kept to the rules")]);
+  refill(standings, rows, leaderboard);
+  standingsNote.textContent = run.audience === "spectator" ? "scores are hidden from spectators" : rows[0]?.low == null ? "mean advantage" : "mean advantage, with its 95% interval over scenarios";
+  faultCard.hidden = !reasons.length;
+  faultNote.textContent = fault_kinds > reasons.length ? `the ${reasons.length} most frequent` : "";
+  refill(faults, reasons, () => table(["Agent.name", "Reason.wrap.stretch", "Times.number", "First.number"], reasons.map((fault) => [fault.agent, fault.reason || "hidden from spectators", whole(fault.count), h("a", { href: linkTo(fault.id) }, `#${fault.id}`)])));
+  if (run.state !== "live") refill(speed, steps, () => [figure(whole(steps), "steps"), h("p.note", stored ? `${(steps / stored).toFixed(1)} in each negotiation` : "")]);
+  list.refresh(stored);
+}
+
+function show(run) {
+  setPlace([run.name]);
+  setState(run.state, run.audience);
+  refill(heading, [run.name, run.facts], () => h(".heading", h("", h("h1", run.name), h("p.muted", run.facts.join(" · ")))));
+  tiles.hidden = board.hidden = list.element.hidden = faultCard.hidden = !run.results;
+  if (run.results) showResults(run.results, run);
+  side.hidden = spark.element.hidden = run.state === "stored";
+  if (run.state === "stored") return;
+  rates = run.rates;
+  refill(speed, [rates.at(-1)], ([rate]) => figure(rate == null ? "–" : whole(rate), "steps a second"));
+  spark.draw();
+  peerCount.textContent = whole(run.peers.length);
+  refill(peers, run.peers, () => (run.peers.length ? h(".peers", run.peers.map(([role, name]) => h("span.tagged", { title: role }, pill(ROLE_SHAPES[role], name, role === "agent" ? "good" : "muted")))) : empty("Nobody yet.")));
+  playingCount.textContent = whole(run.open);
+  refill(playing, run.playing, () => (run.playing.length ? h(".playing", run.playing.map(glance)) : empty("Nothing is being played.")));
+}
+
+const page = h(".stack", { hidden: true }, heading, tiles, h(".row", board, side), faultCard, list.element);
+mount(page);
+listen("/api/overview", { overview: (run) => ((page.hidden = false), show(run)) });

@@ -1,0 +1,53 @@
+// One negotiation as the page knows it: its header, its messages so far, and the move on show.
+
+export const FROM_REFEREE = new Set(["start", "turn", "answer", "rejection", "end"]);
+
+export class Story {
+  constructor(header) {
+    Object.assign(this, header);
+    this.lines = [];
+    this.moves = [];
+    this.offers = [[], []];
+    this.estimates = [[], []];
+    this.questions = [];
+    this.ending = null;
+    /** How many of the moves are on show. */
+    this.shown = 0;
+  }
+
+  /** Each line's `position` is the number of moves on show at which it has happened. */
+  add(lines) {
+    for (const [kind, seat, step, at, body, worth] of lines) {
+      const line = { kind, seat, step, at, body, worth, position: this.moves.length };
+      this.lines.push(line);
+      if (kind === "answer") this.questions.push(line);
+      if (body.type !== "move") continue;
+      const standing = this.moves.at(-1)?.outcome;
+      line.outcome = kind === "accept" ? standing : body.outcome;
+      line.position = this.moves.push(line);
+      if (body.estimate) this.estimates[seat].push(line);
+      if (kind === "offer") {
+        line.gap = standing ? standing.filter((value, issue) => value !== body.outcome[issue]).length : null;
+        this.offers[seat].push(line);
+      }
+    }
+  }
+
+  /** Those of these lines that are on show. */
+  past(lines) {
+    const end = lines.findLastIndex((line) => line.position <= this.shown);
+    return lines.slice(0, end + 1);
+  }
+
+  latestOffer(seat) {
+    return this.offers[seat].findLast((line) => line.position <= this.shown);
+  }
+
+  get move() {
+    return this.moves[this.shown - 1];
+  }
+
+  get deal() {
+    return this.move?.kind === "accept" ? this.move : null;
+  }
+}

@@ -1,0 +1,100 @@
+"""The messages between a referee and its seats, rebuilt from the trace so that nothing has to copy them."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from negobus import views
+from negobus.rules import Negotiation, progress
+from negobus_schemas.limits import MAX_STEPS
+from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Event, Moved
+from negobus_schemas.scenario import Outcome
+from negobus_schemas.seat import Answer, Ask, End, Move, Ready, Rejected, Turn
+from negobus_services.monitor.staging import Staging
+
+SEATS = (0, 1)
+
+
+class Line(Struct, array_like=True, gc=False):
+    """One message to or from `seat`. `worth` is its outcome's utility to each seat, where that is known."""
+
+    kind: str
+    seat: int
+    step: int
+    at: float
+    body: Struct
+    worth: tuple[float, float] | None = None
+
+
+class Transcript:
+    """Call `opening`, then `lines` with the events in order, then `closing`."""
+
+    def __init__(self, staging: Staging) -> None:
+        self._id, self._terms, self._secrets = staging.seated.id, staging.seated.terms, staging.secrets
+        known = self._secrets
+        self._game = None if known is None else Negotiation(known.scenario, known.seats, self._terms)
+        self._utilities = None if known is None else known.utilities
+        self._last_turn = 2 * (self._terms.steps or MAX_STEPS) - 1
+        self._started = False
+        self._estimate: tuple[float, float, float] | None = None
+
+    def opening(self) -> list[Line]:
+        if self._game is None or self._secrets is None:
+            return []
+        game, seats = self._game, self._secrets.seats
+        return [Line("start", seat, 0, 0.0, views.start(self._id, game, seats, seat)) for seat in SEATS]
+
+    def lines(self, events: Iterable[Event]) -> list[Line]:
+        lines: list[Line] = []
+        for event in events:
+            if not self._started and (event.at > 0 or isinstance(event, Moved)):
+                lines += self._first_turn()
+            place = event.seat, event.step, event.at
+            match event:
+                case Moved():
+                    lines += self._move(event)
+                case Estimated():
+                    self._estimate = event.low, event.point, event.high
+                case Asked():
+                    answer = Answer(self._id, event.outcome, event.rank, event.fee)
+                    lines.append(Line("question", *place, Ask(self._id, event.outcome)))
+                    lines.append(Line("answer", *place, answer, self._worth(event.outcome)))
+                case Dismissed():
+                    lines.append(Line("rejection", *place, Rejected(event.reason, self._id)))
+        return lines
+
+    def closing(self, ending: Ending) -> list[Line]:
+        lines = self._first_turn() if ending.steps and not self._started else []
+        for seat in SEATS:
+            if self._game is None:
+                end = End(self._id, ending.kind, ending.agreement, ending.steps, None, ending.fault)
+            else:
+                self._game.ending = ending
+                end = views.end(self._id, self._game, seat)
+            lines.append(Line("end", seat, max(0, ending.steps - 1), ending.at, end))
+        return lines
+
+    def _first_turn(self) -> list[Line]:
+        self._started = True
+        return [*(Line("ready", seat, 0, 0.0, Ready(self._id)) for seat in SEATS), self._turn(0, 0.0, None)]
+
+    def _move(self, moved: Moved) -> list[Line]:
+        turn, offered = 2 * moved.step + moved.seat, moved.action == "offer"
+        outcome = moved.outcome if offered else None
+        move = Move(self._id, turn, moved.action, outcome, moved.think, self._estimate)
+        self._estimate = None
+        line = Line(moved.action, moved.seat, moved.step, moved.at, move, self._worth(moved.outcome))
+        return (
+            [line, self._turn(turn + 1, moved.at, outcome)] if offered and turn < self._last_turn else [line]
+        )
+
+    def _turn(self, turn: int, at: float, offer: Outcome | None) -> Line:
+        step, seat = divmod(turn, 2)
+        return Line(
+            "turn", seat, step, at, Turn(self._id, turn, step, progress(self._terms, step, at), at, offer)
+        )
+
+    def _worth(self, outcome: Outcome | None) -> tuple[float, float] | None:
+        if outcome is None or self._utilities is None:
+            return None
+        return self._utilities[0](outcome), self._utilities[1](outcome)
