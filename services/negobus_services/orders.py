@@ -91,8 +91,9 @@ def read_settings(file: Path) -> dict[str, Any]:
         raise InputError(f"{file}: {error}") from None
     if "scenarios" in values:
         values["scenarios"] = [_scenario_path(path, folder) for path in _as_list(values["scenarios"])]
-    if isinstance(values.get("out"), str):
-        values["out"] = folder / Path(values["out"]).expanduser()
+    for name in ("out", "model"):
+        if isinstance(values.get(name), str):
+            values[name] = folder / Path(values[name]).expanduser()
     return values
 
 

@@ -136,4 +136,4 @@ def _number(value: float | None) -> str:
 
 
 def _span(low: float | None, high: float | None) -> str:
-    return "-" if low is None else f"{_number(low)} to {_number(high)}"
+    return "-" if low is None else f"{low:.3f} to {high:.3f}"
