@@ -172,7 +172,11 @@ class Folder:
             causes = [f"{self.path / name}: {reason}" for name, reason in self._unreadable.items()]
             return InputError("\n".join(causes[:10]))
         strays = [document for document in self._opened.values() if document.role is None]
-        others = f". These are neither a domain nor a profile:{_listing(strays)}" if strays else ""
+        others = (
+            f". By their type or first tag, these are neither a domain nor a profile:{_listing(strays)}"
+            if strays
+            else ""
+        )
         if not self._documents and self.subfolders:
             others += f". Name a folder inside it, such as {self.subfolders[0]}"
         return InputError(f"{self.path} has {what}{others}")

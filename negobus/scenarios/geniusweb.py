@@ -8,7 +8,7 @@ from typing import Any
 from negobus.domain import brief, some
 from negobus.errors import InputError
 from negobus.scenarios.document import Document
-from negobus.scenarios.reading import check_nesting, mapping, number, sequence, too_deep
+from negobus.scenarios.reading import check_nesting, check_spelling, mapping, number, sequence, too_deep
 from negobus.validation import MAX_ISSUES, MAX_VALUES, check_limit, place
 from negobus_schemas.scenario import Additive, DiscreteIssue, Issue, Profile, Table, Value
 
@@ -44,6 +44,7 @@ class GeniusWebFile(Document):
 
     def profile(self, domain: Document, issues: Sequence[Issue]) -> Profile:
         body, own = self._body(), {issue.name: set(issue.values) for issue in self.issues()}
+        check_spelling(body, ["reservationBid"])
         if own.keys() != {issue.name for issue in issues}:
             raise InputError(f"its issues, {some(list(own))}, are not those of {domain.name}")
         utilities, weights = (mapping(body.get(key), key) for key in ("issueUtilities", "issueWeights"))

@@ -106,7 +106,7 @@ class NativeFile(Document):
     def _check_head(self) -> None:
         version = self._data.get("format")
         with _at("format"):
-            if version is not None and (version != FORMAT or isinstance(version, bool)):
+            if version is not None and str(version) != str(FORMAT):
                 raise InputError(f"this version of negobus reads format {FORMAT}, not {brief(version)}")
         _check_keys(self._data, ("format", "description", "issues", "profiles"), "key")
         if version is None:

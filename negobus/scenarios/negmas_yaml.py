@@ -10,7 +10,7 @@ from negobus.domain import Floats, brief
 from negobus.errors import InputError
 from negobus.scenarios import plain_yaml
 from negobus.scenarios.document import Document
-from negobus.scenarios.reading import distinct, mapping, number, sequence, warn, whole_number
+from negobus.scenarios.reading import check_spelling, distinct, mapping, number, sequence, warn, whole_number
 from negobus.validation import MAX_ISSUES, MAX_VALUES, check_limit, place
 from negobus_schemas.scenario import (
     Additive,
@@ -75,7 +75,7 @@ class NegmasFile(Document):
 def _kind(data: dict[Any, Any]) -> str:
     """The class's name, which some files give with its module."""
     kind = data.get("type", data.get("__python_class__"))
-    return kind.rpartition(".")[2] if isinstance(kind, str) else ""
+    return (kind.rpartition(".")[2] or kind) if isinstance(kind, str) else ""
 
 
 def _name(entry: dict[Any, Any], position: int) -> str:
@@ -111,6 +111,7 @@ def _value(value: object) -> Value:
 
 
 def _reservation(data: dict[Any, Any]) -> float | None:
+    check_spelling(data, ("reserved_value", "discount", "weights", "bias"))
     value = data.get("reserved_value")
     return None if value in (None, -math.inf) else number(value, "reserved_value")
 
@@ -153,6 +154,10 @@ def _term(issue: Issue, weight: float, function: dict[Any, Any]) -> Table | Curv
         return _looked_up(
             issue, weight, mapping(function.get("mapping"), "its mapping") if kind else function
         )
+    if kind != "AggregatingFun":
+        _simple_scores(
+            function, np.zeros(0)
+        )  # an unknown type is named before the values that it cannot take
     if isinstance(issue, DiscreteIssue):
         xs = [0.0 if kind == "ConstFun" else number(value, f"a value under {kind}") for value in issue.values]
         return Table(weight, tuple(_scores(function, np.array(xs)).tolist()))
@@ -211,6 +216,7 @@ def _scores(function: dict[Any, Any], xs: Floats) -> Floats:
 
 
 def _simple_scores(function: dict[Any, Any], xs: Floats) -> Floats:
+    check_spelling(function, ("bias", "scale"))
     bias = _part(function, "bias", 0.0)
     match kind := _kind(function):
         case "IdentityFun":

@@ -2,7 +2,10 @@
 
 import logging
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +27,26 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(error.strerror or str(error)) from None
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "cp1252", "utf_16"]).best()
+    # Judging one character leaves the first encoding that decodes. Judging more takes "5 €" for Windows-1252.
+    match = charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=1, cp_isolation=["utf_8", "cp1252", "utf_16"], preemptive_behaviour=False
+    ).best()
     if match is None:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return plain_text(str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def plain_text(text: str) -> str:
+    """Texts that look alike match, though one has macOS's separate accents or a web page's no-break spaces."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
+def check_spelling(data: dict[Any, Any], optional: Sequence[str]) -> None:
+    """Other tools add keys of their own, so unknown ones pass. But a misspelt one would change the utilities."""
+    absent = [key for key in optional if key not in data]
+    for key in islice(data, 100):
+        if isinstance(key, str) and (close := get_close_matches(key[:80], absent, 1, 0.75)):
+            raise InputError(f"there is no key {brief(key)}; did you mean {brief(close[0])}?")
 
 
 def too_deep() -> InputError:

@@ -9,6 +9,7 @@ from rich.table import Table
 from negobus.analysis import Front
 from negobus.domain import REAL_POINTS, Domain, brief
 from negobus.errors import InputError
+from negobus.scenarios.reading import plain_text
 from negobus.utility import Utility
 from negobus.validation import place
 from negobus_schemas.scenario import Additive, DiscreteIssue, IntegerIssue, Issue, Outcome, Scenario, Value
@@ -95,7 +96,9 @@ class Summary:
     def _outcome(self, text: str) -> Outcome:
         with place(f"--outcome {brief(text)}"):
             try:
-                given = msgspec.json.decode(text, type=dict[str, Value | bool] | list[Value | bool])
+                given = msgspec.json.decode(
+                    plain_text(text), type=dict[str, Value | bool] | list[Value | bool]
+                )
             except (ValueError, msgspec.DecodeError) as error:
                 raise InputError(f'it must be JSON such as {{"issue": "value"}}: {error}') from None
             if isinstance(given, list):

@@ -1,0 +1,110 @@
+import unicodedata
+
+import pytest
+
+from negobus import InputError, load_scenario
+from negobus.scenarios import load_scenarios
+from tests.scenario_files import FRUIT, TOML, fruit_json, fruit_xml, fruit_yaml, refused, utilities, write
+
+SAVED = {
+    "plain": str.encode,
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "Windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
+    "old Mac": lambda text: text.replace("\n", "\r").encode(),
+    "separate accents": lambda text: unicodedata.normalize("NFD", text).encode(),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("files", FRUIT)
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, files, saved):
+    for value in ("5 €", "café €€"):
+        clean = files(value)
+        last = list(clean)[-1]
+        scenario = load_scenario(write(tmp_path, clean | {last: SAVED[saved](clean[last])}))
+        assert scenario.issues[0].values == ("apple", value)
+        assert [utility([value]) for utility in utilities(scenario)] == [0.25, 0.25]
+
+
+@pytest.mark.parametrize("files", FRUIT)
+def test_stray_files_need_no_flag(tmp_path, files, caplog):
+    strays = {
+        "pareto.xml": "0.5,0.5\n",
+        "log.xml": "<log/>",
+        "specials.json": "{}",
+        "list.json": "[1]",
+        "_stats.yaml": "type: AffineUtilityFunction",
+        "._a.xml": b"\x00\x05\x16\x81",
+        "pyproject.toml": "[project]",
+        "notes.txt": "",
+    }
+    scenario = load_scenario(write(tmp_path / "deal", files() | strays))
+    assert (scenario.name, [profile.name[0] for profile in scenario.profiles]) == ("deal", ["a", "b"])
+    assert not caplog.text
+
+
+def test_profiles_are_in_natural_order_or_in_the_order_named(tmp_path):
+    files = fruit_xml()
+    write(tmp_path, {"d.XML": files["d.xml"], "deal2.xml": files["a.xml"], "deal.xml": files["a.xml"]})
+    assert [p.name for p in load_scenario(tmp_path).profiles] == ["deal.xml", "deal2.xml"]
+    assert [p.name for p in load_scenario(tmp_path, profiles=["deal2", "deal.xml"]).profiles] == [
+        "deal2.xml",
+        "deal.xml",
+    ]
+
+
+def test_an_ambiguous_folder_lists_the_choices(tmp_path):
+    files = fruit_xml()
+    write(tmp_path, files | {"my c.xml": files["a.xml"]})
+    assert refused(tmp_path).endswith("Choose two with --profiles P Q:\n  a.xml\n  b.xml\n  'my c.xml'")
+    write(tmp_path, {"e.xml": files["d.xml"]})
+    assert refused(tmp_path, None, ["a.xml", "b.xml"]).endswith("--domain FILE:\n  d.xml\n  e.xml")
+    assert load_scenario(tmp_path, "e.xml", ["b.xml", "my c.xml"]).profiles[1].name == "my c.xml"
+
+
+def test_either_flag_settles_the_format(tmp_path):
+    write(tmp_path, fruit_xml("fig") | fruit_yaml("plum") | fruit_json("lime"))
+    assert "3 domains" in refused(tmp_path)
+    assert load_scenario(tmp_path, "d.yml").issues[0].values[1] == "plum"
+    assert load_scenario(tmp_path, profiles=["a.json", "b.json"]).issues[0].values[1] == "lime"
+    assert "a.yml is not in the format of its domain, d.xml" in refused(tmp_path, "d.xml", ["a.yml", "b.yml"])
+
+
+def test_a_wrong_or_missing_file_is_named(tmp_path):
+    assert "has no scenario" in refused(tmp_path)
+    assert "job_offer, used_bike" in refused(tmp_path / "nowhere")
+    write(tmp_path, fruit_yaml())
+    assert "has no file '../x.yml'. Its profiles are:\n  a.yml\n  b.yml" in refused(
+        tmp_path, None, ["a.yml", "../x.yml"]
+    )
+    assert "a.yml: it is not a domain, but a profile" in refused(tmp_path, "a.yml")
+    (tmp_path / "b.yml").unlink()
+    assert "has only one profile, a.yml" in refused(tmp_path)
+
+
+def test_an_unreadable_third_file_is_passed_over_aloud(tmp_path, caplog):
+    load_scenario(write(tmp_path, fruit_yaml() | {"c.yml": "a: ["}))
+    assert "c.yml" in caplog.text and "it is not YAML" in caplog.text
+
+
+def test_the_path_may_be_a_toml_file_or_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path / "deal", {"fruit.toml": TOML}))
+    assert (load_scenario("fruit.toml").name, load_scenario(".").name) == ("fruit", "deal")
+
+
+def test_a_folder_of_folders_gives_unique_names_in_natural_order(tmp_path):
+    for folder in ("x/S10", "x/S2", "x/deep/S1", "y/S2", "x/.git"):
+        write(tmp_path / folder, fruit_xml())
+    write(tmp_path / "x/plots", {"a.png": ""})
+    write(tmp_path / "x", {"settings.yaml": "a: ["})
+    found = load_scenarios([tmp_path / "x", tmp_path / "y/S2", "job_offer", tmp_path / "x/S10"])
+    assert [scenario.name for scenario in found] == ["S1", "x/S2", "S10", "y/S2", "job_offer"]
+
+
+def test_a_broken_scenario_among_many_is_refused_and_not_skipped(tmp_path):
+    write(tmp_path / "good", fruit_xml())
+    write(tmp_path / "bad", {"scenario.toml": "format ="})
+    with pytest.raises(InputError, match=r"bad/scenario\.toml: it is not TOML"):
+        load_scenarios([tmp_path])

@@ -1,0 +1,106 @@
+"""Files past a limit, and files that try to do more than describe a scenario."""
+
+import pytest
+
+from negobus.scenarios.reading import MAX_FILE_BYTES
+from tests.scenario_files import (
+    FRUIT,
+    TOML,
+    fruit_xml,
+    json_files,
+    refused,
+    write,
+    xml_files,
+    xml_issue,
+    yaml_files,
+)
+
+DEEP = 100_000
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60))
+MERGE_BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{i + 1}: &a{i + 1} {{<<: [*a{i}, *a{i}]}}\n" for i in range(60))
+
+
+@pytest.mark.parametrize("files", FRUIT)
+def test_a_file_past_the_size_limit(tmp_path, files):
+    name = list(files())[-1]
+    write(tmp_path, files() | {name: b" " * (MAX_FILE_BYTES + 1)})
+    assert f"{name}: there are 8,388,609 bytes in the file, and the limit is 8,388,608" in refused(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.xml", "<utility_space>" + "<objective>" * DEEP),
+        ("a.json", "[" * DEEP),
+        ("a.json", "[" * 33 + "]" * 33),
+        ("a.yml", "[" * DEEP),
+        ("a.yml", "- " * DEEP),
+        ("scenario.toml", "a = " + "[" * DEEP),
+        ("scenario.toml", "a = " + "[" * 33 + "]" * 33),
+        ("scenario.toml", "a." * DEEP + "a = 1"),
+        ("scenario.toml", "a = {" + '"a b" . ' * DEEP + "a = 1}"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_deep_nesting(tmp_path, name, text):
+    files = fruit_xml() if name == "a.xml" else {}
+    assert f"{name}: it is nested more than 32 levels deep" in refused(write(tmp_path, files | {name: text}))
+
+
+@pytest.mark.parametrize("text", [BOMB, MERGE_BOMB])
+def test_aliases_never_expand_without_bound(tmp_path, text):
+    assert "with its aliases expanded it has over 500,000 entries" in refused(
+        write(tmp_path, {"a.yml": text})
+    )
+
+
+def test_an_alias_cannot_hold_itself(tmp_path):
+    assert "the alias 'a' names nothing" in refused(write(tmp_path, {"a.yml": "&a [*a]"}))
+
+
+def test_yaml_never_runs_code(tmp_path):
+    made = tmp_path / "made"
+    tagged = f"type: AffineUtilityFunction\nbias: !!python/object/apply:os.mkdir ['{made}']"
+    issues = "[{type: ContiguousIssue, values: [0, 1]}]"
+    assert "line 2: the tag 'tag:yaml.org,2002:python/object" in refused(
+        write(tmp_path, yaml_files(issues, tagged))
+    )
+    assert "issues of type 'mkdir' are not read" in refused(
+        write(tmp_path, yaml_files(f"[{{type: os.mkdir, path: '{made}'}}]", "type: AffineUtilityFunction"))
+    )
+    assert not made.exists()
+
+
+def test_xml_never_expands_an_entity_or_reads_another_file(tmp_path):
+    secret = write(tmp_path, {"secret.txt": "hidden"}) / "secret.txt"
+    head = f'<!DOCTYPE x [\n<!ENTITY e SYSTEM "{secret.as_uri()}">\n]>'
+    message = refused(write(tmp_path, {name: head + text for name, text in fruit_xml("&e;").items()}))
+    assert "it declares an entity" in message and "hidden" not in message
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (
+            xml_files("".join(xml_issue("a", index=i) for i in range(201)), ""),
+            "201 issues, and the limit is 200",
+        ),
+        (
+            json_files({str(i): {"values": ["a"]} for i in range(201)}, {}, {}),
+            "201 issues, and the limit is 200",
+        ),
+        (json_files({"n": {"values": ["a"] * 100_001}}, {}, {}), "100,001 values, and the limit is 100,000"),
+        (json_files({"n": {"range": [0, 1, 1e-12]}}, {}, {}), "values, and the limit is 100,000"),
+        (
+            yaml_files(
+                "[{type: ContiguousIssue, values: [0, 1000000000000, 2]}]", "type: AffineUtilityFunction"
+            ),
+            "values, and the limit is 100,000",
+        ),
+        (fruit_xml("x" * 501), "501 characters in 'xxx"),
+        ({"scenario.toml": TOML.replace("[1, 5]", f"[1, {10**400}]")}, "must be a number within ±1e+15"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_too_many_issues_or_values(tmp_path, files, message):
+    assert message in refused(write(tmp_path, files))

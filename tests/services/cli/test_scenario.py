@@ -1,0 +1,69 @@
+import json
+
+import pytest
+
+from negobus.scenarios import load_scenarios
+from negobus.scenarios.generators import additive
+from tests.harness import json_lines, negobus, refusal
+from tests.scenario_files import TOML, fruit_xml, write
+
+
+def test_show_prints_the_analysis_as_json(tmp_path):
+    write(tmp_path, {"scenario.toml": TOML})
+    (shown,) = json_lines(
+        "scenario", "show", tmp_path, "--outcome", '{"days": 5, "fruit": "apple"}', "--outcome", '["pear", 1]'
+    )
+    assert (shown["outcomes"], shown["reservation"], shown["discount"]) == (10, [0.25, 0], [1, 0.5])
+    assert (shown["pareto_points"], shown["exact"], shown["nash"], shown["max_welfare"]) == (
+        6,
+        True,
+        [0.75, 0.5],
+        1.25,
+    )
+    assert shown["utilities"] == [[1, 0], [pytest.approx(0.15), 1]]
+    assert shown["distance_to_pareto"] == [0, 0]
+
+
+def test_show_says_when_it_is_approximate():
+    text = negobus("scenario", "show", "used_bike").stdout
+    assert "The analysis is approximate" in text and "any number from 200 to 400" in text
+
+
+def test_names_stay_text_in_the_terminal_and_in_the_plot(tmp_path):
+    write(tmp_path / "deal", fruit_xml("</script><img src=x>[bold]\x1b[2J"))
+    done = negobus("scenario", "show", tmp_path / "deal", "--plot", tmp_path / "plot.html")
+    page = (tmp_path / "plot.html").read_text("utf-8")
+    assert "\x1b" not in done.stdout and "[bold]" in done.stdout
+    assert "<img src=x>" not in page and "<script src" not in page
+    traces, _ = json.JSONDecoder().raw_decode(page[page.index("[", page.rindex("Plotly.newPlot(")) :])
+    drawn = {trace["name"]: trace for trace in traces}
+    assert (drawn["Outcomes"]["x"], drawn["Pareto front"]["x"], drawn["Nash"]["y"]) == ([1, 0.25], [1], [1])
+    assert drawn["Reservation values"]["x"] == [0, 0, 1]
+    assert "&lt;img src=x&gt;" in drawn["Outcomes"]["text"][1]
+
+
+def test_a_converted_scenario_takes_the_same_outcomes(tmp_path):
+    write(tmp_path / "in", {"scenario.toml": TOML.replace("[3, 0.0]", "[3, 0.0], [5, 1.0]")})
+    done = negobus("scenario", "convert", tmp_path / "in", "--format", "genius", "--out", tmp_path / "out")
+    assert "the numbers of issue 'days' are written as text" in done.stderr
+    (shown,) = json_lines("scenario", "show", tmp_path / "out", "--outcome", '{"fruit": "apple", "days": 5}')
+    assert shown["utilities"] == [[1, 0.5]]
+
+
+def test_generate_writes_a_folder_that_a_tournament_takes(tmp_path):
+    negobus("scenario", "generate", "additive", "--count", 3, "--seed", 4, "--issues", 2, "--out", tmp_path)
+    assert load_scenarios([tmp_path]) == list(additive(3, 4, issues=2))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["show", "job_offer", "--outcome", "{salary}"], "it must be JSON"),
+        (["show", "weekend_trip", "--outcome", '["lake", "yurt", "car"]'], "issue 'bed' has no value 'yurt'"),
+        (["generate", "anl2024", "--issues", 3, "--out", "x"], "--issues applies only to additive"),
+        (["convert", "job_offer", "--format", "csv", "--out", "x"], "one of toml, negmas, genius"),
+    ],
+)
+def test_bad_input_gets_one_message(tmp_path, arguments, cause):
+    assert cause in refusal("scenario", *arguments, cwd=tmp_path)
+    assert not any(tmp_path.iterdir())
