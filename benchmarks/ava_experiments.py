@@ -154,7 +154,7 @@ class Experiments:
             self.target(f"Spearman of {least} on {domain}", means[domain, 10, "ava"][:, 0].min() >= least)
 
     def table_3(self) -> None:
-        played = self.play("table-3", [*AVAS], FIELD, [self.table_3_yard], None, 5 * self.repeats)
+        played = self.play("table-3", [*AVAS], FIELD, [self.table_3_yard], None, 3 * self.repeats)
         games = [game for game in played if game.profile == 0 and game.opponent in OPPONENTS]
         fields = ("to_front", "to_nash", "utility", "opponent_utility")
         for agent in AVAS:

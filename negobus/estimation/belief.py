@@ -14,21 +14,18 @@ from negobus.estimation.truncation import truncate
 from negobus.ranking import Ranking
 from negobus.utility import Utility
 
-WEIGHT_SPREAD = 0.9
+WEIGHT_SPREAD = 1.4
 """The prior deviation of an issue's weight, as a share of an equal weight."""
 
 TREND = {"numeric": 0.9, "end to end": 0.8, "other": 0.1}
 """How much of a value's worth is expected to follow from where it lies between the worst and the best value."""
 
 TREND_SPREAD = 0.4
-SCATTER = {"numeric": 0.15, "end to end": 0.2, "other": 0.5}
-"""The prior deviation of a value's worth around that trend, as a share of an equal weight."""
+SCATTER = {"numeric": 0.15, "end to end": 0.2, "other": 0.28}
+"""The prior deviation of a value's worth around that trend, as a share of its issue's weight."""
 
 LEVEL_SPREAD = 0.15
 """Some users rate all the middling values high, and some rate them all low."""
-
-UNIFORM = 12**-0.5
-"""The deviation of a uniform score: no score between 0 and 1 is in more doubt."""
 
 NOISE = 5e-4
 """Neighbours in the ranking may be tied, or out of order by about this much."""
@@ -81,7 +78,7 @@ class Belief:
         if self.fitted:
             root = self._basis @ np.linalg.cholesky(self._covariance)
             worths += root @ rng.standard_normal((root.shape[1], count))
-            scatter = np.minimum(self._scatter, UNIFORM) * self._mean[self._best][self.knots.issue_of]
+            scatter = self._scatter * self._mean[self._best][self.knots.issue_of]
             worths[self._unseen] += scatter[self._unseen, None] * rng.standard_normal(
                 (len(self._unseen), count)
             )
@@ -91,22 +88,27 @@ class Belief:
     def _condition(self, rows: Floats, unknown: NDArray[np.intp]) -> bool:
         """Find the mean and covariance that the ranking leaves of the prior. False if it fits no utility."""
         prior, basis = self._prior(unknown)
-        affine = np.column_stack([basis, prior])
-        ceiling = affine[self._best[self.knots.issue_of[unknown]]]
-        steps = np.diff(self.knots.evaluate(rows, affine), axis=0)
-        margins = np.vstack([steps, affine[self._best], affine[unknown], ceiling - affine[unknown]])
-        mean, covariance = truncate(margins[:, :-1], margins[:, -1], NOISE)
-        self._mean, self._basis, self._covariance = (
-            prior + basis @ mean,
-            basis,
-            (covariance + covariance.T) / 2,
-        )
+        issues = len(self._best)
+        # Values scatter in proportion to their issue's weight, which is unknown too. So a first pass takes the
+        # weights as equal, and a second takes them from the first.
+        weights = prior[self._best]
+        for _ in range(2):
+            self._basis = np.hstack(
+                [basis[:, :issues], basis[:, issues:] * weights[self.knots.issue_of, None]]
+            )
+            affine = np.column_stack([self._basis, prior])
+            margins = np.vstack([np.diff(self.knots.evaluate(rows, affine), axis=0), affine[self._best]])
+            mean, covariance = truncate(margins[:, :-1], margins[:, -1], NOISE)
+            self._mean, self._covariance = prior + self._basis @ mean, (covariance + covariance.T) / 2
+            doubt = ((self._basis[self._best] @ covariance) * self._basis[self._best]).sum(axis=1)
+            weights = np.sqrt(self._mean[self._best] ** 2 + np.abs(doubt))
         return bool((margins[:, :-1] @ mean + margins[:, -1]).min() > -CONTRADICTION)
 
     def _prior(self, unknown: NDArray[np.intp]) -> tuple[Floats, Floats]:
         """Worths are mean + basis @ z for a standard normal z.
 
         z holds each issue's weight, each issue's trend, the common level, and each ranked value's scatter.
+        The columns after the weights' are for issues of weight 1.
         """
         knots, issue_of = self.knots, self.knots.issue_of
         weighty = self._worst != self._best
@@ -126,10 +128,10 @@ class Belief:
             weighty, weighty
         )  # weights sum to 1
         scatter = np.zeros((knots.size, len(unknown)))
-        scatter[unknown, np.arange(len(unknown))] = equal * self._scatter[unknown]
+        scatter[unknown, np.arange(len(unknown))] = self._scatter[unknown]
         weights = WEIGHT_SPREAD * equal * score[:, None] * (own_issue @ centring)
-        trends = TREND_SPREAD * equal * (slant * self._inner)[:, None] * own_issue
-        level = LEVEL_SPREAD * equal * self._inner[:, None]
+        trends = TREND_SPREAD * (slant * self._inner)[:, None] * own_issue
+        level = LEVEL_SPREAD * self._inner[:, None]
         return equal * score, np.hstack([weights, trends, level, scatter])
 
     def _regress(self, located: NDArray[np.intp], shares: Floats) -> Floats:

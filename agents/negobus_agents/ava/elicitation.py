@@ -16,7 +16,7 @@ def best_question(
 ) -> tuple[Outcome, float] | None:
     """The unranked outcome that is best to ask about, and the utility that asking is expected to gain.
 
-    The choice at stake is which of `rows` to hold out for. Each is agreed with its chance, and otherwise one
+    The choice at stake is which of `rows` to hold out for, if any. Each is agreed with its chance, and otherwise one
     gets `fallback`. Likely users are drawn from the belief, and each gives its answer to each question.
     """
     if not belief.fitted:
@@ -37,6 +37,6 @@ def best_question(
     # An answer moves each contender's expected gain along its regression on that answer.
     expected = gains[contenders].mean(axis=1)
     slopes = gains[contenders] @ answers.T / USERS
-    informed = (expected[:, None, None] + slopes[:, :, None] * answers).max(axis=0).mean(axis=1)
+    informed = (expected[:, None, None] + slopes[:, :, None] * answers).max(axis=0, initial=0).mean(axis=1)
     best = int(informed.argmax())
-    return outcomes[questions[best]], float(informed[best] - expected.max())
+    return outcomes[questions[best]], float(informed[best] - expected.max(initial=0))

@@ -16,7 +16,8 @@ def linear_program_utility(domain: Domain, ranking: Ranking) -> Utility:
     """
     rows = domain.encode(ranking.outcomes)
     knots = Knots(domain, rows[[0, -1]])
-    return knots.utility(_solve(knots, rows) * ranking.best_utility)
+    zero = min(0.0, ranking.worst_utility)
+    return knots.utility(_solve(knots, rows) * (ranking.best_utility - zero), zero)
 
 
 def _solve(knots: Knots, rows: Floats) -> Floats:

@@ -14,14 +14,10 @@ RECENT_TURNS = 10
 
 
 class FrequencyModel:
-    """Counts the values in the opponent's offers. A number is shared between the two knots around it.
+    """Counts the values in the opponent's offers. A number is shared between the two knots around it."""
 
-    With `smoothing` under 1, evaluations are raised to that power, so that rare values keep some worth.
-    """
-
-    def __init__(self, domain: Domain, smoothing: float = 1.0) -> None:
+    def __init__(self, domain: Domain) -> None:
         self.knots = Knots(domain, domain.encode([]))
-        self._smoothing = smoothing
         self._counts = np.zeros(self.knots.size)
         self._uncounted: list[tuple[Outcome, float]] = []
         self._recent: deque[Outcome] = deque(maxlen=RECENT_TURNS + 1)
@@ -55,7 +51,8 @@ class FrequencyModel:
         """Eq. 18, for every value of every issue in turn: its count over its issue's highest count."""
         counts = self._counted()
         highest = np.maximum.reduceat(counts, self.knots.starts)
-        return np.power(counts / highest[self.knots.issue_of], self._smoothing)
+        shares: Floats = counts / highest[self.knots.issue_of]
+        return shares
 
     @property
     def worths(self) -> Floats:

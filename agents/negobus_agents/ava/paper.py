@@ -36,6 +36,8 @@ class AvaPaper(Agent):
         share = target_utility(1 - turn.progress, self.opponent.hardheadedness, self.ka)
         target = max(self.reservation, most - (1 - share) * abs(most or 1))
         bid = self._best if turn.progress < OPENING else self._bidding.bid(target)
+        if self.utility(bid) < self.reservation:  # the best outcome may lie between a range's listed points
+            bid = self._best
         if turn.offer is not None and accepts(
             self.utility(turn.offer), target, self.utility(bid), self.reservation
         ):

@@ -10,10 +10,9 @@ from negobus.domain import Floats
 from negobus_agents.ava.opponent import FrequencyModel
 from negobus_agents.ava.search import near_front
 
-YIELDING = 0.3
+YIELDING = 0.15
 """The chance that an opponent takes, at the deadline, the outcome that is best for us."""
 
-CURVE = 1.0
 OWN_OFFER = 0.97
 """The chance that it takes what it has offered itself."""
 
@@ -21,6 +20,8 @@ UNTRIED = 0.9
 """The chance that it takes an outcome which only our model rates as high as its own offers."""
 
 DEMAND = 0.2
+"""The opponent is taken to demand this quantile of its own offers' estimated utilities."""
+
 OFFERS_KEPT = 50
 
 
@@ -31,6 +32,8 @@ class Prospects(NamedTuple):
     own: Floats
     other: Floats
     chances: Floats
+    floor: float
+    """What we can be sure of: the best offer received, or the reservation value."""
 
     def aim(self, fallback: float) -> int:
         """The candidate to end on: the largest expected gain over what a refusal leaves."""
@@ -50,6 +53,6 @@ def survey(
     other = opponent(rows)
     demand = np.sort(opponent(offered))[int(DEMAND * len(offered))] if received else 1.0
     met = np.clip((other - other[0]) / max(demand - other[0], 0.05), 0, 1)
-    chances = YIELDING + (UNTRIED - YIELDING) * met**CURVE
+    chances = YIELDING + (UNTRIED - YIELDING) * met
     chances[len(rows) - len(repeatable) :] = OWN_OFFER
-    return Prospects(rows, utility.of_rows(rows), other, chances)
+    return Prospects(rows, utility.of_rows(rows), other, chances, floor)
