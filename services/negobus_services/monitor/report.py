@@ -172,8 +172,9 @@ def _boxes(plan: Plan, standings: Standings, samples: Samples) -> Element:
                 box,
                 _node("span", _number(line.advantage)),
             ]
-        axis = _node("div.axis", _node("span", f"{scale.low:.2g}"), _node("span", f"{scale.high:.2g}"))
-        plot = _node("div.boxes", *parts, _node("span"), axis, _node("span.axis", "mean"))
+        ticks = (_node("span", f"{at:g}", style=scale.style(at=at)) for at in (0, 0.5, 1))
+        axis = _node("div.axis", *ticks)
+        plot = _node("div.boxes", *parts, _node("span"), axis, _node("span.note", "mean"))
         figures.append(_node("figure", _node("figcaption.clip", plan.scenarios[scenario].name), plot))
     more = "The rest are in `negobus results --by scenario`." if next(scored, None) else None
     note = "advantage in each negotiation: range, quartiles and median"

@@ -17,7 +17,8 @@ const spark = new Chart("Steps a second, lately", (chart) => {
   chart.line(points, (point) => point, "seat0", { width: 1.6 });
 }, { size: "spark" });
 const list = finder();
-const tiles = h(".tiles", tile("Progress", progress), tile("Throughput", speed, spark.element), tile("Deals", deals), tile("Faults", faultCount));
+const speedTitle = h("span");
+const tiles = h(".tiles", tile("Progress", progress), tile(speedTitle, speed, spark.element), tile("Deals", deals), tile("Faults", faultCount));
 const board = card("Leaderboard", standingsNote, h(".scroll", { id: "leaderboard" }, standings));
 const side = h(".stack", card("Connected", peerCount, peers), card("Playing now", playingCount, playing));
 const faultCard = card("Faults", faultNote, h(".capped", { id: "faults" }, faults));
@@ -31,17 +32,20 @@ function leaderboard(rows) {
     return table(["Agent.name", "Played.number", "Deals.number", "Faults.number"], rows.map((row) => [row.agent, whole(row.negotiations), percent(row.agreement_rate), whole(row.faults)]));
   }
   const ends = rows.flatMap((row) => [row.advantage, row.low ?? 0, row.high ?? 0]);
-  const [least, most] = [Math.min(0, ...ends), Math.max(1, ...ends)];
+  const [least, most] = [Math.min(0, ...ends), Math.max(0.1, ...ends)].map((end, up) => Math[up ? "ceil" : "floor"](10 * end) / 10);
   const at = (value) => `${(100 * (value - least)) / (most - least)}%`;
   const interval = ({ advantage, low, high }) =>
-    h(".interval", { "--mean": at(advantage), "--low": at(low ?? advantage), "--high": at(high ?? advantage), "--zero": at(0), title: low != null && `${score(low)} to ${score(high)}` }, h("i"));
+    h(".interval", { "--mean": at(advantage), "--low": at(low ?? advantage), "--high": at(high ?? advantage), "--zero": at(0) }, h("i"));
   // Focus agents meet another field than the rest, so each group is ranked by itself.
   const rank = (row) => rows.filter((other) => other.focus === row.focus).indexOf(row) + 1;
   const name = (row) => h("span", { title: row.agent }, row.agent, row.focus && h("span.note", " in focus"));
-  return table(
-    ["#.muted", "Agent.name", "Advantage.number", ".wide.stretch", "Utility.number", "Deals.number", "To Pareto.number.wide", "To Nash.number.wide", "Faults.number.wide"],
-    rows.map((row) => [rank(row), name(row), h("b", score(row.advantage)), interval(row), score(row.utility), percent(row.agreement_rate), score(row.distance_to_pareto), score(row.distance_to_nash), whole(row.faults)]),
+  const bounds = ({ low, high }) => (low == null ? "" : `${score(low)} to ${score(high)}`);
+  const grid = table(
+    ["#.muted", "Agent.name", "Advantage.number", ".muted.wide", ".wide.stretch", "Utility.number", "Deals.number", "To Pareto.number.wide", "To Nash.number.wide", "Faults.number.wide", "Played.number.wide"],
+    rows.map((row) => [rank(row), name(row), h("b", score(row.advantage)), bounds(row), interval(row), score(row.utility), percent(row.agreement_rate), score(row.distance_to_pareto), score(row.distance_to_nash), whole(row.faults), whole(row.negotiations)]),
   );
+  grid.tHead.rows[0].cells[4].append(h(".scale", h("span", least), h("span", most)));
+  return grid;
 }
 
 function glance({ reference, agents, steps, step_limit }) {
@@ -49,12 +53,12 @@ function glance({ reference, agents, steps, step_limit }) {
 }
 
 function showResults({ planned, stored, steps, endings, leaderboard: rows, faults: reasons, fault_kinds }, run) {
-  const left = run.seconds_left == null ? "" : `, ${duration(Math.max(run.seconds_left, 10)).replace(/^10 s$/, "a few seconds")} left`;
-  refill(progress, [stored, left], () => [figure(whole(stored), `of ${whole(planned)}`), meter([stored / planned, "seat0"]), h("p.note", stored === planned ? "Complete" : percent(stored / planned) + left)]);
+  const left = run.seconds_left == null ? "" : `, ${run.seconds_left < 10 ? "a few seconds" : duration(run.seconds_left)} left`;
+  refill(progress, [stored, left], () => [figure(whole(stored), `of ${whole(planned)}`), meter([stored / planned, "seat0"]), h("p.note", stored === planned ? "Complete" : `${Math.floor((100 * stored) / planned)}%${left}`)]);
   refill(deals, endings, () => [
     figure(stored ? percent(endings.agreement / stored) : "–"),
     meter(...Object.entries(endings).map(([kind, count]) => [count / stored, kind === "deadline" ? "faint" : kind])),
-    h(".legend", Object.entries(endings).map(([kind, count]) => count > 0 && h("span", { title: ENDINGS[kind] }, tagged(kind, `${whole(count)} ${ENDINGS[kind].toLowerCase()}`)))),
+    h(".legend", Object.entries(endings).map(([kind, count]) => count > 0 && tagged(kind, `${ENDINGS[kind]} ${whole(count)}`))),
   ]);
   refill(faultCount, [endings.fault, stored], () => [figure(whole(endings.fault)), h("p.note", endings.fault ? `${percent(endings.fault / stored)} of negotiations` : "Every agent has kept to the rules")]);
   refill(standings, rows, leaderboard);
@@ -62,7 +66,8 @@ function showResults({ planned, stored, steps, endings, leaderboard: rows, fault
   faultCard.hidden = !reasons.length;
   faultNote.textContent = fault_kinds > reasons.length ? `the ${reasons.length} most frequent` : "";
   refill(faults, reasons, () => table(["Agent.name", "Reason.wrap.stretch", "Times.number", "First.number"], reasons.map((fault) => [fault.agent, fault.reason || "hidden from spectators", whole(fault.count), h("a", { href: linkTo(fault.id) }, `#${fault.id}`)])));
-  if (run.state !== "live") refill(speed, steps, () => [figure(whole(steps), "steps"), h("p.note", stored ? `${(steps / stored).toFixed(1)} in each negotiation` : "")]);
+  speedTitle.textContent = run.state === "live" ? "Throughput" : "Steps";
+  if (run.state !== "live") refill(speed, steps, () => [figure(whole(steps)), h("p.note", stored ? `${(steps / stored).toFixed(1)} in each negotiation` : "")]);
   list.refresh(stored);
 }
 

@@ -1,6 +1,6 @@
 // What a negotiation's page tells in words: the offers, the questions and the result.
 import { card, h, icon, refill, table, tagged, tile } from "./dom.js";
-import { duration, outcomeText, score, valueText, whole } from "./words.js";
+import { VERBS, duration, outcomeText, score, valueText, whole } from "./words.js";
 
 const SEATS = [0, 1];
 const MOST_LISTED = 8;
@@ -25,12 +25,19 @@ function issueRow(issue, held) {
   return h(".issue", title, h(".values", offered.length ? offered.map(value) : h(".value", "no offer yet")), h(".track", pins));
 }
 
+const moveRow = ({ step, seat, kind, outcome }) =>
+  h("li", h("span.muted", whole(step)), tagged(`seat${seat}`, VERBS[kind]), h("span.clip", outcome ? outcomeText(outcome) : ""));
+
 export function offers(story) {
-  const [issues, worths, aside] = [h(".issues"), h(".worths"), h("span.note")];
+  const [issues, recent, worths, aside] = [h(".issues"), h("ul.recent"), h(".worths"), h("span.note")];
   const update = () => {
     const latest = SEATS.map((seat) => story.deal ?? story.latestOffer(seat));
     aside.textContent = story.deal ? "the agreement" : "each side's latest offer";
     refill(issues, latest.map((move) => move?.outcome), (outcomes) => story.issues.map((issue, i) => issueRow(issue, outcomes.map((outcome) => outcome?.[i]))));
+    // A scenario with few issues leaves room for the latest moves.
+    const room = Math.max(0, 9 - 3 * story.issues.length);
+    recent.hidden = !room;
+    refill(recent, story.shown, () => story.moves.slice(Math.max(0, story.shown - room), story.shown).reverse().map(moveRow));
     if (!story.space) return;
     refill(worths, [latest.map((move) => move?.worth), !story.deal], ([pairs]) => {
       const rows = story.deal
@@ -41,7 +48,7 @@ export function offers(story) {
       return grid;
     });
   };
-  return { element: card("On the table", aside, issues, worths), update };
+  return { element: card("On the table", aside, issues, recent, worths), update };
 }
 
 export function questions(story) {

@@ -22,7 +22,7 @@ function describer(story) {
 function stepRange(story) {
   const last = story.moves.at(-1)?.step ?? 0;
   const room = Math.min((story.terms.steps ?? Infinity) - 1, Math.max(30, 2 ** Math.ceil(Math.log2(last + 2))));
-  return extent([0, Math.max(1, story.ending ? last : room)], 0.035);
+  return extent([0, Math.max(1, story.ending ? last : room)], 0.045);
 }
 
 function markDeal(chart, point) {
@@ -40,7 +40,7 @@ function offersOverTime(chart, story, at, wanted = (offers) => offers) {
     chart.line(past, at, tone);
     chart.marks(all, at, tone, { alpha: 0, describe: describer(story) });
     if (all.length <= 40) chart.marks(past, at, tone, { size: 3.6, edge: true });
-    chart.marks(past.slice(-1), at, tone, { size: 6, edge: true });
+    if (story.deal?.seat !== seat) chart.marks(past.slice(-1), at, tone, { size: 6, edge: true });
   }
 }
 
@@ -90,6 +90,7 @@ export function utilitySpace(story, onPick) {
     nash && ["nash", "Nash point"],
     ["solid", exact ? "Pareto front" : "Pareto front (searched)", "ink"],
     ["dashed", "Reservation values"],
+    ["square", "Better than no deal for both", "zone"],
   );
   return { element: card("Utility space", h("span.note", `${sampled}${total} outcomes`), chart.element, key), update: () => chart.draw() };
 }
@@ -102,14 +103,22 @@ export function concession(story, onPick) {
     for (const seat of SEATS) {
       const [tone, value] = [`seat${seat}`, story.reservation[seat]];
       chart.rule([xs[0], value], [xs[1], value], tone, DASHED);
-      const received = story.past(story.offers[1 - seat]);
-      chart.line(received, (move) => [move.step, move.worth[seat]], tone, { width: 1.6, dash: received.length > 300 ? [] : [0.1, 4.5], alpha: received.length > 300 ? 0.3 : 0.9 });
+      chart.marks([[xs[0], value]], itself, tone, { size: 4, edge: true });
+      const [received, worth] = [story.past(story.offers[1 - seat]), (move) => [move.step, move.worth[seat]]];
+      chart.line(received, worth, tone, received.length > 300 ? { width: 1, alpha: 0.3 } : { width: 1.8, dash: [0.1, 4.5], alpha: 0.8 });
+      chart.marks(received.slice(-1), worth, tone, { size: 4, hollow: true });
     }
-    offersOverTime(chart, story, (move) => [move.step, move.worth[move.seat]]);
-    if (story.deal) markDeal(chart, [story.deal.step, story.deal.worth[story.deal.seat]]);
+    const demand = (move) => [move.step, move.worth[move.seat]];
+    const { deal } = story;
+    if (deal) {
+      chart.line([story.latestOffer(deal.seat) ?? deal, deal], demand, `seat${deal.seat}`);
+      markDeal(chart, demand(deal));
+      chart.marks([deal], demand, `seat${deal.seat}`, { size: 6, edge: true });
+    }
+    offersOverTime(chart, story, demand);
   };
   const chart = new Chart("What each side demands and is offered, step by step", paint, { onPick });
-  const key = legend(...seatEntries(story), ["solid", "Demands"], ["dotted", "Is offered"], ["dashed", "Reservation value"]);
+  const key = legend(...seatEntries(story), ["solid", "Demands"], ["dotted", "Is offered"], ["dashed", "Reservation value"], ["ring", "Deal", "good"]);
   return { element: card("Concession", h("span.note", "each in its own utility"), chart.element, key), update: () => chart.draw() };
 }
 

@@ -1,0 +1,97 @@
+"""Runs and readers that the monitor's tests share."""
+
+import http.client
+import json
+import os
+from urllib.parse import urlsplit
+
+from negobus.scenarios.writing import save_scenario
+from negobus_schemas.scenario import Additive, DiscreteIssue, Profile, Scenario, Table
+
+MARKUP = "<img src=x onerror=alert(1)></td></script>[bold]"
+ESCAPE = "\x1b]0;owned\x07\x1b[2J"
+
+AGENTS = f'''
+import asyncio
+from pathlib import Path
+
+from negobus import Accept, Agent, Offer
+
+
+class Gated(Agent):
+    """Plays a step only once the file `gate` holds a higher number."""
+
+    async def respond(self, turn):
+        while int(Path("gate").read_text() or 0) <= turn.step:
+            await asyncio.sleep(0.01)
+        return Accept() if turn.step == 5 else Offer(self.domain.at(turn.step % self.domain.size))
+
+
+class Blabber(Agent):
+    """Faults in seat 1, with its secrets in the reason."""
+
+    def respond(self, turn):
+        if self.seat == 1 and turn.step == 2:
+            raise ValueError({MARKUP + ESCAPE!r} + str(self.reservation))
+        return Offer(self.utility.best)
+'''
+
+
+def hostile():
+    """Markup and terminal escapes wherever a scenario holds text."""
+    issue = DiscreteIssue(f"issue{MARKUP}", (f"low{MARKUP}{ESCAPE}", "middle", "high"))
+    first = Profile(f"first{MARKUP}", Additive((Table(1.0, (1.0, 0.6, 0.0)),)), 0.2)
+    second = Profile(f"second{ESCAPE}", Additive((Table(1.0, (0.0, 0.7, 1.0)),)), 0.1)
+    return Scenario("<b>hostile", (issue,), (first, second), MARKUP)
+
+
+def private_numbers(*profiles):
+    """The leading digits of each, so that rounding cannot hide a leak."""
+    numbers = [n for p in profiles for n in (*p.utility.terms[0].scores, p.reservation, p.discount)]
+    return [str(number)[:7] for number in numbers]
+
+
+def workshop(folder, *scenarios):
+    """Put the agents and these scenarios in a folder. Gives the options that run a command there, alone."""
+    (folder / "mine.py").write_text(AGENTS)
+    open_gate(folder, 0)
+    for scenario in scenarios:
+        save_scenario(scenario, folder / scenario.name)
+    return {"cwd": folder, "env": os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}}
+
+
+def open_gate(folder, steps):
+    (folder / "gate").write_text(str(steps))
+
+
+def request(url, body=None, **headers):
+    """The response, still unread."""
+    parts = urlsplit(url)
+    connection = http.client.HTTPConnection("127.0.0.1", parts.port, timeout=90)
+    path = parts.path + (f"?{parts.query}" if parts.query else "")
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    connection.request("GET" if body is None else "POST", path, body and json.dumps(body), headers)
+    return connection.getresponse()
+
+
+def events(url, **headers):
+    """Each server-sent event, as its name and its data."""
+    with request(url, **headers) as response:
+        assert response.status == 200
+        for line in response:
+            if line.startswith(b"event: "):
+                yield line[7:].strip().decode(), json.loads(response.readline()[6:])
+
+
+def until(stream, wanted, seen):
+    """Read into `seen` up to the first event that is wanted, and give its data."""
+    for event in stream:
+        seen.append(event)
+        if wanted(*event):
+            return event[1]
+    raise AssertionError(f"the stream ended after {seen[-3:]}")
+
+
+def turns_moved(seen):
+    lines = [line for name, data in seen if name == "lines" for line in data]
+    return [body["turn"] for _, _, _, _, body, _ in lines if body["type"] == "move"]

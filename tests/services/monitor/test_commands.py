@@ -1,0 +1,77 @@
+"""`negobus watch` and `negobus report`."""
+
+import contextlib
+import json
+import tomllib
+from html import unescape
+
+from negobus.scenarios import load_scenario
+from negobus_services import beacon
+from negobus_services.monitor.recipe import recipe
+from negobus_services.orders import prepare
+from negobus_services.plan import Plan
+from negobus_services.store import Store
+from tests.harness import json_lines, negobus, refusal, running
+from tests.services.monitor.support import MARKUP, hostile, open_gate, workshop
+
+
+def test_watch_finds_the_run_and_prints_its_whole_trace_as_text(tmp_path):
+    there = workshop(tmp_path, hostile())
+    open_gate(tmp_path, 1)
+    game = "slow=mine.py:Gated", "mine.py:Blabber", f"--scenario={hostile().name}", "--turn-seconds=170"
+    with contextlib.ExitStack() as stack:
+        coloured = {"env": there["env"] | {"FORCE_COLOR": "1", "TERM": "xterm"}}
+        early = stack.enter_context(running("watch", "--json", "--agent=slow", **there))
+        assert "Waiting for a run" in early.stderr.readline()
+        play = stack.enter_context(running("play", *game, "--out=run", **there))
+        first = early.stdout.readline()
+        late = stack.enter_context(running("watch", "--negotiation=0", "--kind=offer", "--kind=end", **coloured))
+        text = late.stdout.readline()
+        assert "it has slow, mine.py:Blabber" in refusal("watch", "--agent=nobody", **there)
+        open_gate(tmp_path, 9)
+        lines = [json.loads(line) for line in [first, *early.stdout]]
+        text += late.stdout.read()
+        assert [process.wait() for process in (play, early, late)] == [0, 0, 0]
+    assert [line["kind"] for line in lines] == ["start", *["offer"] * 5, "end"]
+    stored = json_lines("trace", tmp_path / "run", 0)
+    assert [{key: line[key] for key in stored[0]} for line in lines[1:-1]] == stored
+    assert lines[1]["utilities"] == [1.0, 0.0]
+    assert len(text.splitlines()) == 6
+    assert f"low{MARKUP}\\x1b]0;owned" in text and f"ValueError: {MARKUP}\\x1b]0;owned" in text
+    assert "\x1b[36m" in text and not any(escape in text for escape in ("\x1b]", "\x07", "\x1b[2J"))
+
+
+def test_watch_refuses_an_unknown_kind():
+    assert "--kind must be one of start, offer" in refusal("watch", "--kind=bid")
+
+
+def test_a_beacon_is_found_only_while_it_is_lit(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    own = beacon.Beacon(str(tmp_path.resolve()), "mqtt://127.0.0.1:1", "root", None, {})
+    with beacon.lit(own):
+        assert beacon.find() == beacon.find(tmp_path) == [own]
+        assert beacon.find(tmp_path / "other") == []
+        (path,) = tmp_path.rglob("*.json")
+        left_by_a_kill = path.read_bytes()
+    path.write_bytes(left_by_a_kill)
+    assert beacon.find() == []
+    assert not path.exists()
+
+
+def test_a_reports_settings_are_those_of_the_run(league, tmp_path, monkeypatch):
+    negobus("report", league.run, "--out", tmp_path / "new" / "report.html")
+    html = (tmp_path / "new" / "report.html").read_text()
+    assert "<img" not in html and "http:" not in html and "https:" not in html
+    monkeypatch.chdir(league.there["cwd"])
+    order = prepare(tomllib.loads(unescape(html.partition("<pre>")[2].partition("</pre>")[0])))
+    with Store(league.run) as store:
+        assert (order.settings, order.scenarios) == (store.settings, store.scenarios)
+    assert "ends in .html" in refusal("report", league.run, "--out", league.run / "run.sqlite")
+
+
+def test_one_negotiation_is_reproduced_by_a_command():
+    given = {"steps": "5..9", "reveal_names": True, "seed": 4, "scenarios": "job_offer"}
+    order = prepare(given | {"agents": ['my one=linear{"e": 2}', "micro"]}, single=True)
+    assert recipe(Plan(order.settings, [load_scenario("job_offer")])) == (
+        """negobus play 'my one=linear{"e":2}' micro --scenario job_offer --steps 5..9 --reveal-names --seed 4"""
+    )
