@@ -1,0 +1,119 @@
+# A secured broker, its services, three example agents and a tournament. docs/hosting.md explains it.
+#
+#   docker compose up --build --scale referee=2 --scale boulware=2
+#
+# `setup` draws every password on the first start. Each service mounts only its own login, and each container
+# claims a free replica of it.
+
+x-image: &image
+  build: {context: ., target: negobus}
+  init: true
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-client: &client
+  <<: *image
+  environment:
+    NEGOBUS_BROKER: mqtts://broker:8883
+    NEGOBUS_LOGIN: /login
+  depends_on:
+    broker: {condition: service_healthy}
+  restart: unless-stopped
+  healthcheck:
+    test: ["CMD-SHELL", "ss -Htn state established 'dport = :8883' | grep -q ."]
+    interval: 5s
+    start_period: 30s
+
+services:
+  setup:
+    <<: *image
+    command:
+      - sh
+      - -ec
+      - |
+        negobus credentials init /secrets --host "$$PUBLIC_HOST" --host broker --port 8883 --bind 0.0.0.0
+        negobus credentials issue /secrets referee --role referee --replicas 8
+        negobus credentials issue /secrets predictor --role predictor --replicas 8
+        negobus credentials issue /secrets boulware javascript java --role agent --replicas 8
+        negobus credentials issue /secrets tournament --role requester
+        negobus credentials issue /secrets monitor --role watcher
+    environment:
+      PUBLIC_HOST: ${NEGOBUS_HOST:-localhost}
+    volumes:
+      - secrets:/secrets
+      - broker:/secrets/broker
+      - login-referee:/secrets/logins/referee
+      - login-predictor:/secrets/logins/predictor
+      - login-boulware:/secrets/logins/boulware
+      - login-javascript:/secrets/logins/javascript
+      - login-java:/secrets/logins/java
+      - login-tournament:/secrets/logins/tournament
+      - login-monitor:/secrets/logins/monitor
+
+  broker:
+    <<: *image
+    command: [negobus, serve, broker, /broker]
+    volumes: ["broker:/broker:ro"]
+    ports: ["${NEGOBUS_BIND:-127.0.0.1}:8883:8883"]
+    depends_on:
+      setup: {condition: service_completed_successfully}
+    restart: unless-stopped
+    healthcheck:
+      test: ["CMD-SHELL", "ss -Htln 'sport = :8883' | grep -q ."]
+      interval: 2s
+      start_period: 30s
+
+  referee:
+    <<: *client
+    command: [negobus, serve, referee]
+    working_dir: /journals
+    volumes: ["login-referee:/login:ro", "journals:/journals"]
+
+  predictor:
+    <<: *client
+    command: [negobus, serve, predictor]
+    volumes: ["login-predictor:/login:ro"]
+
+  boulware:
+    <<: *client
+    command: [negobus, serve, agent, boulware]
+    volumes: ["login-boulware:/login:ro"]
+
+  javascript:
+    <<: *client
+    build: {context: ., target: polyglot}
+    command: [negobus, serve, agent, "exec:node /agents/javascript/agent.js"]
+    volumes: ["login-javascript:/login:ro"]
+
+  java:
+    <<: *client
+    build: {context: ., target: polyglot}
+    command: [negobus, serve, agent, "exec:java -jar /agents/java/agent.jar"]
+    volumes: ["login-java:/login:ro"]
+
+  tournament:
+    <<: *client
+    command: >
+      negobus tournament --broker mqtts://broker:8883 --out /runs/example
+      --agent remote:boulware --agent remote:javascript --agent remote:java
+      --scenario job_offer --rules anl2024 --steps 50
+    volumes: ["login-tournament:/login:ro", "runs:/runs"]
+    depends_on:
+      referee: {condition: service_healthy}
+      predictor: {condition: service_healthy}
+    restart: "no"
+
+volumes:
+  secrets:
+  broker:
+  journals:
+  runs:
+  login-referee:
+  login-predictor:
+  login-boulware:
+  login-javascript:
+  login-java:
+  login-tournament:
+  login-monitor:

@@ -1,0 +1,82 @@
+"""An agent on a bare MQTT client, with the one flaw that its argument names."""
+
+import json
+import os
+import random
+import sys
+from urllib.parse import urlsplit
+
+import paho.mqtt.client as mqtt
+
+FLAW = sys.argv[1]
+ROOT, NAME = os.environ["NEGOBUS_TOPIC_ROOT"], os.environ["NEGOBUS_NAME"]
+MINE = f"{ROOT}/v1/agent/{NAME}"
+FIELDS = {"type", "id", "turn", "step", "progress", "elapsed", "offer"}
+games = {}
+connections = 0
+
+
+def value(issue):
+    if issue["type"] == "discrete":
+        chosen = random.choice(issue["values"])
+        return str(chosen) if FLAW == "numbers as text" else chosen
+    return issue["low"]
+
+
+def move(game, turn):
+    if FLAW == "strict" and turn.keys() - FIELDS:
+        return {"type": "failed", "reason": "a field that I do not know"}
+    if FLAW == "accepts anything":
+        return {"type": "move", "turn": turn["turn"], "action": "accept"}
+    if game.get("turn") != turn["turn"] or FLAW == "thinks again":
+        game.update(turn=turn["turn"], outcome=[value(issue) for issue in game["issues"]])
+    return {"type": "move", "turn": turn["turn"], "action": "offer", "outcome": game["outcome"]}
+
+
+def answer(message):
+    id = message.get("id")
+    if message["type"] == "start":
+        if FLAW == "one state":
+            for game in games.values():
+                game["issues"] = message["issues"]
+        games.setdefault(id, message)
+        return {"type": "ready"}
+    if message["type"] == "turn":
+        if id in games:
+            return move(games[id], message)
+        return {"type": "failed", "reason": "KeyError"} if FLAW == "never lost" else {"type": "lost"}
+    if message["type"] == "end":
+        known = games.pop(id, None)
+        return {"type": "lost"} if FLAW == "done once" and not known else {"type": "done"}
+    return None
+
+
+def on_connect(client, *_):
+    global connections
+    connections += 1
+    if FLAW == "gives up" and connections > 1:
+        sys.exit("lost the broker")
+    client.subscribe(f"{ROOT}/v1/referee/+/agent/{NAME}")
+    hello = {"type": "hello", "protocol": 2 if FLAW == "protocol 2" else 1, "capacity": 4}
+    client.publish(
+        f"{MINE}/hello", json.dumps(hello if FLAW == "no array" else [hello]), retain=FLAW != "fleeting"
+    )
+
+
+def on_message(client, _, packet):
+    answers = [
+        reply | {"id": message["id"]} for message in json.loads(packet.payload) if (reply := answer(message))
+    ]
+    referee = "check.1" if FLAW == "one referee" else packet.topic.split("/")[3]
+    client.publish(f"{MINE}/referee/{referee}", json.dumps(answers))
+
+
+random.seed(0)
+client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+client.on_connect, client.on_message = on_connect, on_message
+if FLAW != "no will":
+    client.will_set(f"{MINE}/hello", b"", retain=True)
+client.reconnect_delay_set(0.1, 0.1)
+url = urlsplit(os.environ["NEGOBUS_BROKER"])
+client.connect(url.hostname, url.port)
+client.loop_forever()

@@ -1,0 +1,92 @@
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from negobus_agents.catalog import BUILT_IN
+from negobus_services.conformance.checks import CHECKS
+from negobus_services.conformance.run import Options, run_checks
+from negobus_services.entrants import Entrant
+from tests.foreign import JAVA, JAVASCRIPT, needs_java, needs_node
+from tests.harness import ROOT, json_lines, negobus, refusal
+
+FLAWS = {
+    "protocol 2": ("connects", "names protocol 2"),
+    "no array": ("connects", "must be a JSON array"),
+    "fleeting": ("connects", "not retained"),
+    "accepts anything": ("both-seats", "in seat 0 under private rules: accepted in the opening turn"),
+    "numbers as text": ("legal-offers", "issue 'size' has no value"),
+    "thinks again": ("repeated-turn", "and its repeat with"),
+    "one state": ("several-at-once", "illegal offer"),
+    "one referee": ("several-at-once", "answered check.2 on the topic of check.1"),
+    "strict": ("unknown-fields", "a field that I do not know"),
+    "never lost": ("forgotten-turn", "KeyError"),
+    "done once": ("ending", "a repeated `end` with `lost`"),
+    "gives up": ("reconnecting", "lost the broker"),
+    "no will": ("last-will", "stayed on the broker"),
+}
+PASSED = dict.fromkeys(CHECKS, "passed")
+
+
+def flawed(flaw):
+    return "exec:" + shlex.join([sys.executable, str(Path(__file__).with_name("flawed_agent.py")), flaw])
+
+
+async def verdicts(agent, only=(), seconds=60, broker=None):
+    found = []
+    await run_checks(Entrant.parse(agent), Options(broker, None, seconds, 60, only), print, found.append)
+    return {verdict.check: verdict for verdict in found}
+
+
+async def results(agent, **options):
+    return {name: v.problem or v.result for name, v in (await verdicts(agent, **options)).items()}
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        *BUILT_IN,
+        pytest.param(flawed("none"), id="bare client"),
+        pytest.param(JAVASCRIPT, marks=needs_node, id="javascript"),
+        pytest.param(JAVA, marks=needs_java, id="java"),
+    ],
+)
+async def test_a_sound_agent_passes_every_check(agent):
+    assert await results(agent) == PASSED
+
+
+@pytest.mark.parametrize("flaw", FLAWS)
+async def test_a_flaw_fails_its_check_with_the_cause_and_a_fix(flaw):
+    check, cause = FLAWS[flaw]
+    shows_as_silence = flaw in ("fleeting", "no will")
+    verdict = (await verdicts(flawed(flaw), [check], 2 if shows_as_silence else 60))[check]
+    assert verdict.result == "failed"
+    assert cause in verdict.problem
+    assert verdict.fix
+
+
+def test_every_check_has_a_flaw_and_is_documented():
+    assert {check for check, _ in FLAWS.values()} == set(CHECKS)
+    page = (ROOT / "docs/protocol.md").read_text()
+    assert all(f"| `{check}` |" in page for check in CHECKS)
+
+
+def test_one_flaw_fails_one_check_and_the_command_exits_1():
+    lines = json_lines("check", flawed("strict"), "--turn-seconds", 60, code=1)
+    assert {line["check"]: line["result"] for line in lines} == PASSED | {"unknown-fields": "failed"}
+
+
+def test_a_program_that_exits_fails_without_waiting_for_its_budget():
+    done = negobus("check", "exec:true", "--start-seconds", 3600, code=1)
+    assert "failed  connects: its process exited with code 0" in done.stdout
+    assert "To fix it:" in done.stdout
+
+
+async def test_a_broker_that_is_not_ours_is_not_restarted(broker):
+    found = await verdicts(flawed("none"), ["reconnecting"], broker=broker.url)
+    assert found["reconnecting"].result == "skipped"
+
+
+def test_an_unknown_check_is_refused():
+    assert "they are connects, both-seats" in refusal("check", "boulware", "--only", "speed")
