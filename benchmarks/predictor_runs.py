@@ -67,6 +67,14 @@ RENTING_RUNS = [
     ),
 ]
 
+FOLDS = [list(FIELD)[first::4] for first in range(4)]
+TEST_RUNS = [
+    Run(f"test-{asker}-{steps}-{number}", (asker, *map(_field, fold)), scenarios, steps)
+    for asker in ("hardliner", "renting")
+    for steps, scenarios in ((10, 8), (100, 5), (1000, 1))
+    for number, fold in enumerate(FOLDS)
+]
+
 
 def play(run: Run, work: Path, model: Path | None = None) -> Path:
     """Play what the run still lacks, and give its folder."""

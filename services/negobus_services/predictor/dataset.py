@@ -97,7 +97,7 @@ def build(stores: Sequence[Store], advance: Callable[[], None] = lambda: None) -
         parts = split(digests) | parts
         for row in store.rows():
             count += 1
-            moments = np.random.default_rng(count).uniform(*_STAGES.T).clip(max=1).tolist()
+            moments = np.random.default_rng(row.id).uniform(*_STAGES.T).clip(max=1).tolist()
             for example in examples(store, row, moments):
                 features = features_of(example.request)
                 truth = (example.truth - features.floor) / features.span

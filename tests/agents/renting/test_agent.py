@@ -1,0 +1,107 @@
+"""The whole agent, dividing a pie of 100. An outcome is the agent's share, and the Nash point is 50."""
+
+import pytest
+
+from negobus import Accept, Offer, Scenario, WalkAway, run
+from negobus.prediction import fixed_estimate
+from negobus.testing import Sparring
+from negobus_agents.renting.agent import Renting
+from negobus_schemas.scenario import Additive, Curve, IntegerIssue, Profile
+
+NARROW, WIDE = (0.1, 0.15, 0.2), (0.1, 0.2, 0.35)
+
+
+def seated(seat, predictor=WIDE, steps=100, scale=1.0, reservation=0.0, **params):
+    ours, theirs = (Additive((Curve(scale, ((0, end), (100, 1 - end))),)) for end in (0, 1))
+    profiles = Profile("agent", ours), Profile("you", theirs)
+    pie = Scenario("pie", (IntegerIssue("share", 0, 100),), profiles[:: -1 if seat else 1])
+    options = {"steps": steps, "reservation": reservation, "predictor": predictor, "params": params}
+    return Sparring(Renting, pie, seat=seat, rules="anl2024", **options)
+
+
+def shares(match, offer=lambda step: 0):
+    """What the agent asks for in each step, against these offers."""
+    step = 0
+    while match.ending is None:
+        match.offer((offer(step),))
+        step += 1
+    return [move.outcome[0] for move in match.moves if isinstance(move, Offer)]
+
+
+@pytest.mark.parametrize(("steps", "step", "expected"), [(100, 94, 83), (201, 190, 97)])
+def test_the_opener_concedes_later_in_a_long_negotiation(steps, step, expected):
+    asked = shares(seated(0, steps=steps))  # 100 − 50 × (94/99)^20, and 100 − 50 × 0.95^50
+    assert (asked[0], asked[step], asked[-1]) == (100, expected, 50)
+
+
+def test_the_responder_reaches_the_nash_point_in_its_last_offer_that_can_be_accepted():
+    assert shares(seated(1))[97:99] == [60, 50]  # 100 − 50 × (97/98)^20
+
+
+@pytest.mark.parametrize("scale", [1, 40])
+def test_a_narrow_range_flatlines_the_opener_and_prices_its_final_offer(scale):
+    asked = shares(seated(0, tuple(scale * end for end in NARROW), scale=scale, margin=0.25))
+    assert asked[94:] == [83, 83, 83, 83, 83, 60]  # it leaves 20, and a quarter of the other 80
+
+
+def test_it_asks_only_in_the_last_twentieth_and_not_while_it_flatlines():
+    def steps_asked(seat, answer):
+        asked = []
+
+        def predictor(request):
+            asked.append(round(99 * request.progress))
+            return fixed_estimate(request, *answer)
+
+        shares(seated(seat, predictor))
+        return asked
+
+    assert steps_asked(0, WIDE) == [95, 96, 97, 98, 99]
+    assert steps_asked(0, NARROW) == [95, 99]
+    assert steps_asked(1, NARROW) == [94, 95, 96, 97, 98]
+
+
+def test_without_estimates_it_never_asks():
+    assert shares(seated(0, predictor=None, estimates=False))[-1] == 50
+
+
+def test_it_holds_out_against_a_curve_that_promises_more_than_the_nash_point():
+    match = seated(0)
+    shares(match, lambda step: round(80 * (step / 99) ** 10))
+    assert match.ending.agreement[0] >= 69  # about 0.9 × 80, and not 50
+
+
+@pytest.mark.parametrize(("last", "expected"), [(21, "agreement"), (20, "deadline")])
+def test_the_responder_takes_any_final_offer_above_its_reservation_value(last, expected):
+    match = seated(1, steps=10, reservation=0.2)
+    shares(match, lambda step: last)
+    assert (match.ending.kind, match.ending.steps) == (expected, 10)
+
+
+def test_it_accepts_what_matches_its_own_offer():
+    assert seated(1).offer((100,)) == Accept()
+    assert seated(1).offer((99,)) == Offer((100,))
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_it_never_offers_less_than_its_reservation_value(seat):
+    assert min(shares(seated(seat, (0.8, 0.85, 0.9), reservation=0.7))) == 85
+
+
+def test_it_walks_away_when_no_outcome_is_rational():
+    assert seated(0, reservation=1.5).moves == [WalkAway()]
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+@pytest.mark.parametrize("steps", [1, 2, 3])
+def test_it_plays_the_shortest_negotiations(seat, steps):
+    match = seated(seat, run.load_predictor(), steps)
+    shares(match)
+    assert match.ending.kind == "deadline"
+
+
+def test_the_shipped_model_changes_its_final_offer_to_an_opponent_that_shows_its_hand():
+    def opponent(step):
+        return int(85 * (step / 99) ** 5)
+
+    informed = seated(0, run.load_predictor())
+    assert shares(informed, opponent)[95:97] != shares(seated(0, estimates=False), opponent)[95:97]

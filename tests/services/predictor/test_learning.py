@@ -1,0 +1,216 @@
+"""From a stored run to a data set, an evaluation and a tiny model."""
+
+import json
+import shutil
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from negobus import InputError, run
+from negobus.scenarios.generators import anl2024
+from negobus_schemas.play import Estimated
+from negobus_services.predictor.dataset import TRAINING, build, examples, split
+from negobus_services.predictor.evaluation import Trial, accuracy, calibration
+from negobus_services.predictor.model import Model
+from negobus_services.store import Store
+from tests.harness import json_lines, negobus, refusal
+
+needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed: make torch")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("learning") / "run"
+    agents = ["renting", "boulware", "partner=negobus_services.predictor.partner:Partner"]
+    options = {"rules": "anl2024", "steps": 21, "fresh_reservations": True, "seed": 1, "replicas": 1}
+    run.tournament(agents, list(anl2024(10, seed=5)), out=out, progress=False, **options)
+    return out
+
+
+@pytest.fixture(scope="module")
+def store(folder):
+    with Store(folder) as opened:
+        assert opened.count_faults() == 0
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def data(store):
+    return build([store])
+
+
+def test_no_feature_reads_the_true_value(folder, data):
+    class Tampered(Store):
+        """The same offers, with another reservation value wherever one is stored or can be derived."""
+
+        def rows(self):
+            return (
+                replace(row, reservation=(0.123, 0.123), utilities=(), advantages=())
+                for row in super().rows()
+            )
+
+        def trace(self, id):
+            return replace(super().trace(id), ending=None)
+
+    with Tampered(folder) as tampered:
+        tampered.settings = replace(tampered.settings, seed=2)  # fresh values are drawn from the seed
+        tampered.scenarios = [
+            replace(
+                scenario, profiles=tuple(replace(profile, reservation=0.123) for profile in scenario.profiles)
+            )
+            for scenario in tampered.scenarios
+        ]
+        other = build([tampered])
+    assert (other.truth != data.truth).all()
+    assert np.array_equal(other.history, data.history)
+    assert np.array_equal(other.statistics, data.statistics)
+
+
+def test_an_example_is_the_request_that_the_agent_sent_in_play(store):
+    model, compared = Model(), 0
+    for row in store.rows():
+        for event in store.trace(row.id).events:
+            if isinstance(event, Estimated):
+                (example,) = (
+                    e for e in examples(store, row, [event.step / 20]) if e.request.seat == event.seat
+                )
+                estimate = model.predict(example.request)
+                assert (estimate.low, estimate.point, estimate.high) == (event.low, event.point, event.high)
+                assert example.truth == row.reservation[1 - event.seat]
+                compared += 1
+    assert compared > 20
+
+
+def test_the_split_is_70_15_15_by_scenario(store, data):
+    assert np.bincount(list(split(map(str, range(200))).values())).tolist() == [140, 30, 30]
+    scenarios = [row.scenario for row in store.rows()]
+    assert (
+        len({(scenarios[number - 1], part) for number, part in zip(data.negotiation, data.part, strict=True)})
+        == 10
+    )
+
+
+def test_the_figures_of_a_worked_example():
+    found = [
+        Trial(
+            "a",
+            "b",
+            0.95,
+            truth=0.2,
+            low=0.1,
+            point=0.3,
+            high=0.25,
+            narrow=True,
+            quantile=0.25,
+            rule=0.2,
+            curve=1,
+        ),
+        Trial(
+            "a",
+            "b",
+            0.95,
+            truth=0.6,
+            low=0.0,
+            point=0.3,
+            high=0.45,
+            narrow=False,
+            quantile=0.95,
+            rule=0.3,
+            curve=1,
+        ),
+    ]
+    figures = accuracy(found)
+    assert (figures.mae, figures.coverage, figures.mean_width, figures.narrow) == pytest.approx(
+        (0.2, 0.5, 0.3, 0.5)
+    )
+    assert (figures.constant_mae, figures.rule_mae, figures.curve_mae) == pytest.approx((0.2, 0.15, 0.6))
+    assert list(calibration(found).values()) == [0, 0] + [0.5] * 7
+
+
+def test_evaluate_counts_the_negotiations_that_lasted(folder, store, tmp_path):
+    lasted = [row for row in store.rows() if row.steps >= 20]  # step 19 is at 0.95
+    truths = np.array(
+        [row.reservation[row.agents.index("boulware")] for row in lasted if "boulware" in row.agents]
+    )
+    (one,) = json_lines("predictor", "evaluate", folder, "--opponent", "boulware")
+    assert one["count"] == len(truths) > 10
+    assert one["constant_mae"] == pytest.approx(abs(truths - np.median(truths)).mean())
+    assert one["mae"] < one["constant_mae"] / 2
+    shown = negobus("predictor", "evaluate", folder, "--chart", tmp_path / "chart.html").stdout
+    assert ["all", str(2 * len(lasted))] in [line.split()[:2] for line in shown.splitlines()]
+    assert "Error over time" in shown and "Error over time" in (tmp_path / "chart.html").read_text()
+    assert "its agents are renting" in refusal("predictor", "evaluate", folder, "--opponent", "linear")
+
+
+@needs_torch
+def test_a_tiny_model_is_trained_and_served_and_agrees_with_torch(folder, data, tmp_path):
+    import torch
+
+    from negobus_services.predictor.training import best_network
+
+    (trained,) = json_lines("predictor", "train", folder, "--out", tmp_path / "tiny", "--epochs", 12)
+    assert trained["epochs"][-1][0] < trained["epochs"][0][0]
+    assert "Learning rate" in (tmp_path / "tiny" / "curves.html").read_text()
+    model = Model(tmp_path / "tiny" / "model.onnx")
+    with torch.no_grad():
+        expected = best_network(tmp_path / "tiny")(*map(torch.from_numpy, data[:2])).numpy()
+    assert model.logits(*data[:2]) == pytest.approx(expected, abs=1e-4)
+
+    play = (
+        "play",
+        "renting",
+        "boulware",
+        "--scenario",
+        "job_offer",
+        "--rules",
+        "anl2024",
+        "--out",
+        tmp_path / "run",
+    )
+    assert json.loads(negobus(*play, "--model", trained["model"], "--json").stdout)["fault"] is None
+    with Store(tmp_path / "run") as played:
+        assert played.meta("predictor") == model.version != Model().version
+    assert f"is played with {model.version}" in refusal(*play)
+
+
+@needs_torch
+def test_a_resumed_training_gives_the_model_of_an_unbroken_one(data, tmp_path):
+    from negobus_services.predictor.training import Recipe, train
+
+    def interrupt(epochs):
+        if len(epochs) == 2:
+            raise KeyboardInterrupt
+
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    for path in (whole, broken):
+        path.mkdir()
+    train(data, whole, Recipe(epochs=4))
+    with pytest.raises(KeyboardInterrupt):
+        train(data, broken, Recipe(epochs=4), interrupt)
+    assert train(data, broken, Recipe(epochs=4)).resumed_at == 2
+    assert (broken / "model.onnx").read_bytes() == (whole / "model.onnx").read_bytes()
+
+    with pytest.raises(InputError, match="other options"):
+        train(data, broken, Recipe(epochs=4, seed=1))
+    with pytest.raises(InputError, match="at least three"):
+        train(data.where(data.part == TRAINING), tmp_path, Recipe())
+    shutil.copy(whole / "model.onnx", broken / "checkpoint.pt")
+    with pytest.raises(InputError, match="damaged"):
+        train(data, broken, Recipe(epochs=4))
+
+
+@needs_torch
+def test_a_second_phase_uses_response_times_only_when_told_to(data, tmp_path):
+    from negobus_services.predictor.training import Recipe, train
+
+    slower = data.history.copy()
+    slower[:, :, 6] += 1
+    first = None
+    for name, response_times in (("first", False), ("second", True)):
+        (tmp_path / name).mkdir()
+        train(data, tmp_path / name, Recipe(2, response_times=response_times, start_from=first))
+        model, first = Model(tmp_path / name / "model.onnx"), tmp_path / name
+        same = np.array_equal(model.logits(slower, data.statistics), model.logits(*data[:2]))
+        assert model.card.response_times == response_times != same

@@ -1,0 +1,161 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from negobus import InputError
+from negobus.prediction import kept
+from negobus_schemas.prediction import BINS, Predict, Seen
+from negobus_services.predictor.features import features_of
+from negobus_services.predictor.model import FORMAT, SHIPPED, Model
+from negobus_services.predictor.ranges import summarise
+from negobus_services.predictor.service import answer
+from tests.harness import refusal
+from tests.services.predictor.asking import request
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Model()
+
+
+def test_the_shipped_model_is_small_and_blind_to_response_times(model):
+    assert SHIPPED.stat().st_size < 2_000_000
+    quick = request()
+    slow = replace(quick, received=tuple(replace(seen, seconds=seen.step / 7) for seen in quick.received))
+    assert model.predict(slow) == model.predict(quick)
+
+
+@pytest.mark.parametrize("steps", [10, 100, 1_000, 10_000])
+@pytest.mark.parametrize("reservation", [0.1, 0.35])
+def test_it_reads_an_opponent_that_shows_its_hand(model, steps, reservation):
+    estimate = model.predict(request(reservation, steps=steps))
+    assert estimate.point == pytest.approx(reservation, abs=0.08)
+    assert (estimate.curve.end, estimate.curve.e) == pytest.approx((reservation, 0.25), abs=1e-3)
+
+
+def test_it_admits_that_it_cannot_read_a_hardliner(model):
+    estimate = model.predict(request(reservation=1.0))
+    assert estimate.high - estimate.low > 0.3
+    assert not estimate.curve.fitted
+
+
+def test_it_sees_the_end_of_a_long_negotiation(model):
+    firm = request(reservation=1.0, steps=10_000)
+    broken = replace(firm, received=(*firm.received[:-1], Seen(9_499, 0.9, 0.1)))
+    assert model.predict(broken).point < 0.11 < model.predict(firm).point
+
+
+@pytest.mark.parametrize("scale", [0.001, 250.0])
+def test_an_estimate_scales_with_the_utilities(model, scale):
+    unit, scaled = model.predict(request()), model.predict(request(scale=scale))
+    assert (scaled.low, scaled.point, scaled.high, scaled.edges[-1]) == pytest.approx(
+        (scale * unit.low, scale * unit.point, scale * unit.high, scale), rel=1e-2
+    )
+
+
+def test_sending_every_offer_gives_what_sending_the_thinned_ones_does(model):
+    def thinned(side):
+        steps, demands = np.array([(seen.step, seen.opponent) for seen in side]).T
+        return tuple(side[int(step)] for step in steps[kept(steps, demands)])
+
+    whole = request(steps=3_000)
+    thin = replace(whole, sent=thinned(whole.sent), received=thinned(whole.received))
+    assert len(thin.received) < 200
+    assert model.predict(thin) == model.predict(whole)
+
+
+def test_an_answer_has_the_same_bits_in_any_batch(model):
+    rng = np.random.default_rng(0)
+    requests = [request(rng.random(), rng.uniform(0.05, 3), int(rng.integers(10, 200))) for _ in range(37)]
+    alone = [model.predict(one) for one in requests]
+    assert answer(model, requests) == alone
+    assert answer(model, requests[::-1]) == alone[::-1]
+    assert answer(model, requests[3:8]) == alone[3:8]
+
+
+@st.composite
+def valid_requests(draw):
+    def ends():
+        return tuple(sorted(draw(st.tuples(*[st.floats(-1e9, 1e9)] * 2))))
+
+    def within(low, high):
+        return min(high, low + draw(st.floats(0, 1)) * (high - low))
+
+    def side(least):
+        steps = sorted(draw(st.sets(st.integers(0, last), min_size=least, max_size=8)))
+        return tuple(Seen(step, within(*own), within(*other), draw(st.floats(0, 1e300))) for step in steps)
+
+    own, other, last = ends(), ends(), draw(st.sampled_from([0, 1, 9, 99_999]))
+    nash, limit = (within(*own), within(*other)), draw(st.sampled_from([None, last + 1, 100_000]))
+    return Predict(
+        "q", draw(st.integers(0, 1)), draw(st.floats(0, 1)), own, other, nash, side(0), side(1), limit
+    )
+
+
+@settings(max_examples=150)
+@given(valid_requests())
+@pytest.mark.filterwarnings("error")
+def test_every_valid_request_gets_a_sound_estimate(model, valid):
+    estimate = model.predict(valid)
+    assert len(estimate.probabilities) == BINS == len(estimate.edges) - 1
+    assert math.fsum(estimate.probabilities) == pytest.approx(1)
+    assert estimate.edges[0] <= estimate.low <= estimate.point <= estimate.high <= estimate.edges[-1]
+    assert math.isfinite(estimate.curve.end)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"own_range": (1, 0)}, "own_range"),
+        ({"opponent_range": (0, math.inf)}, "opponent_range"),
+        ({"opponent_range": (-1e308, 1e308)}, "opponent_range"),
+        ({"nash": (0.5, 7)}, "nash"),
+        ({"received": (Seen(0, 0, math.nan),)}, "utilities in `received`"),
+        ({"sent": (Seen(0, 1e308, 0),)}, "utilities in `sent`"),
+        ({"received": (Seen(3, 0, 1), Seen(3, 0, 1))}, "steps in `received`"),
+        ({"steps": 10}, "under `steps`"),
+    ],
+)
+def test_a_request_that_contradicts_itself_is_refused(change, cause):
+    with pytest.raises(InputError, match=cause):
+        features_of(replace(request(), **change))
+
+
+def test_the_range_is_the_shortest_that_holds_the_mass():
+    probabilities = np.full(BINS, 0.2 / 27)
+    probabilities[8:10] = 0.4  # from 0.2 to 0.25
+    assert summarise(probabilities, 1.0, 0.78) == pytest.approx((0.2, 0.227, 0.25), abs=0.003)
+
+
+def flipped(data):
+    return data[:50_000] + bytes([data[50_000] ^ 1]) + data[50_001:]
+
+
+def newer(data):
+    return data.replace(f"negobus-model:{FORMAT}:".encode(), f"negobus-model:{FORMAT + 1}:".encode())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (flipped, "checksum"),
+        (lambda data: data[:9_000], "damaged"),
+        (lambda _: b"", "damaged"),
+        (newer, "upgrade"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(tmp_path, spoil, cause):
+    (tmp_path / "model.onnx").write_bytes(spoil(SHIPPED.read_bytes()))
+    with pytest.raises(InputError, match=cause):
+        Model(tmp_path / "model.onnx")
+
+
+def test_commands_refuse_a_damaged_model_before_they_start(tmp_path, broker):
+    path = tmp_path / "model.onnx"
+    path.write_bytes(flipped(SHIPPED.read_bytes()))
+    assert "checksum" in refusal("serve", "predictor", "--broker", broker.url, "--model", path)
+    assert "checksum" in refusal("play", "renting", "linear", "--scenario", "job_offer", "--model", path)
