@@ -76,8 +76,9 @@ def main(scenario_folder: str, runs: Path) -> None:
         for row in rows:
             by_scenario[row.scenario].append(row.advantages[row.agents.index("winner")])
         means[name] = [fmean(by_scenario[scenario.name]) for scenario in scenarios]
+        agreed = fmean(row.ending == "agreement" for row in rows)
         print(
-            f"{name}: advantage {fmean(means[name]):.3f}, agreements {fmean(r.ending == 'agreement' for r in rows):.0%}, "
+            f"{name}: advantage {fmean(means[name]):.3f}, agreements {agreed:.0%}, "
             f"{len(rows)} negotiations, {sum(row.fault is not None for row in rows)} faults"
         )
     for other, target in (("AgentRenting2024", " (target: all above -0.02)"), ("no-estimates", "")):

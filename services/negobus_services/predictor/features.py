@@ -1,6 +1,7 @@
 """A request as the network's inputs. The request is all that goes in, in training as in play."""
 
 import math
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +27,20 @@ ANCHORS = 6
 
 _SPREAD = 1 - np.linspace(1, 0, SPREAD, endpoint=False) ** 1.3
 _RECENT = np.arange(1 - RECENT, 1)
+_FIRST = np.array([True])
 _LARGEST = 1e100
 _SLACK = 1e-6
+
+
+class Scale(NamedTuple):
+    floor: float
+    span: float
+
+    def share(self, utility: float) -> float:
+        return (utility - self.floor) / self.span
+
+    def holds(self, *utilities: float) -> bool:
+        return all(-_SLACK <= self.share(utility) <= 1 + _SLACK for utility in utilities)
 
 
 class Features(NamedTuple):
@@ -48,13 +61,11 @@ class Features(NamedTuple):
 def features_of(request: Predict) -> Features:
     """Raises `InputError` for a request that contradicts itself."""
     own, other = _scale("own_range", request.own_range), _scale("opponent_range", request.opponent_range)
-    origin, unit = np.array([0, own[0], other[0], 0]), np.array([1, own[1], other[1], 1])
-    steps, gets, demands, waits = _offers("received", request.received, request.steps, origin, unit)
-    sent = _offers(
-        "sent", request.sent or (Seen(0, request.own_range[1], other[0]),), request.steps, origin, unit
-    )
-    own_nash, nash = (request.nash[0] - own[0]) / own[1], (request.nash[1] - other[0]) / other[1]
-    if not (-_SLACK <= own_nash <= 1 + _SLACK and -_SLACK <= nash <= 1 + _SLACK):
+    steps, gets, demands, waits = _offers("received", request.received, request.steps, own, other)
+    nothing_yet = Seen(0, request.own_range[1], other.floor)
+    sent = _offers("sent", request.sent or (nothing_yet,), request.steps, own, other)
+    own_nash, nash = own.share(request.nash[0]), other.share(request.nash[1])
+    if not (own.holds(request.nash[0]) and other.holds(request.nash[1])):
         raise InputError("`nash` must lie within `own_range` and `opponent_range`")
 
     last = float(steps[-1])
@@ -66,11 +77,11 @@ def features_of(request: Predict) -> Features:
     recent = changes[-max(5, len(changes) // 10) :]
     # An agent that follows a curve makes each new lowest offer just as the curve passes it. Those offers
     # trace the curve even where outcomes are few, or where it picks at random above the curve.
-    records = np.flatnonzero(np.concatenate([[True], lows[1:] < lows[:-1] - 1e-9]))
+    records = np.concatenate([_FIRST, lows[1:] < lows[:-1] - 1e-9]).nonzero()[0]
     record_times = (steps[records] + 1) / (horizon + 2)
     curve = fit_curve(times, demands, 1.0, 0.0)
     whole = sketch(record_times, 1 - demands[records])
-    late = sketch(record_times[-5:], 1 - demands[records[-5:]])
+    late = whole if len(records) <= 5 else sketch(record_times[-5:], 1 - demands[records[-5:]])
     missed = demands - (1 - (1 - curve.end) * times ** (1 / curve.e))
     whole_end, late_end = min(1.0, max(-0.25, 1 - whole.drop)), min(1.0, max(-0.25, 1 - late.drop))
     mean = float(demands.sum()) / len(demands)
@@ -79,16 +90,20 @@ def features_of(request: Predict) -> Features:
 
     statistics = [
         *(min(lowest, nash), lowest, nash, curve.end, whole_end, late_end),
-        *(mean, math.sqrt(max(0.0, float(demands @ demands) / len(demands) - mean**2)), float(demands.max())),
+        *(
+            mean,
+            math.sqrt(max(0.0, float(demands.dot(demands)) / len(demands) - mean**2)),
+            float(demands.max()),
+        ),
         *(_squashed(float(recent.sum()) / len(recent)), float(recent.sum()), request.progress),
         *(request.seat, math.log(horizon), 1 / horizon, math.log(1 - float(times[-1]) + 1e-3)),
         *(float(horizon - last < 0.5), float(horizon - last < 1.5), latest, float(demands[0])),
-        *(float(curve.fitted), math.log(curve.e), _log(math.sqrt(float(missed @ missed) / len(missed)))),
+        *(float(curve.fitted), math.log(curve.e), _log(math.sqrt(float(missed.dot(missed)) / len(missed)))),
         *(math.log(whole.power), _log(whole.error), math.log(late.power), _log(late.error)),
         *(_squashed(whole_end - late_end), _squashed(lowest - whole_end), _squashed(lowest - nash)),
         *(math.log(len(records)), len(records) / len(demands), _log(stalled)),
         *(np.count_nonzero(changes > 1e-9) / len(changes), _log(float(np.abs(changes).sum()) - 1 + lowest)),
-        *(own_nash, (request.opponent_range[0] - other[0]) / other[1], float(gets.max())),
+        *(own_nash, other.share(request.opponent_range[0]), float(gets.max())),
         *(float(gets[records[-1]]), refused, _squashed(lowest - refused), float(sent[1].min())),
     ]
     wanted = np.concatenate([_SPREAD * last, np.maximum(0, last + _RECENT)])
@@ -101,26 +116,30 @@ def features_of(request: Predict) -> Features:
     return Features(history.T.astype(np.float32), np.array(statistics, np.float32), curve, *other)
 
 
-def _scale(name: str, ends: tuple[float, float]) -> tuple[float, float]:
-    """Floor and span. The floor is 0 unless utilities are negative: a value may lie below every outcome."""
+def _scale(name: str, ends: tuple[float, float]) -> Scale:
+    """The floor is 0 unless utilities are negative: a value may lie below every outcome."""
     worst, best = ends
     if not -_LARGEST < worst <= best < _LARGEST:
         raise InputError(f"`{name}` must be [worst, best], finite and under {_LARGEST:g} in size")
     floor = min(0.0, worst)
-    return floor, best - floor if best - floor > 1 / _LARGEST else 1.0
+    return Scale(floor, best - floor if best - floor > 1 / _LARGEST else 1.0)
 
 
-def _offers(name: str, offers: tuple[Seen, ...], limit: int | None, origin: Floats, unit: Floats) -> Floats:
+def _offers(name: str, offers: tuple[Seen, ...], limit: int | None, own: Scale, other: Scale) -> Floats:
     """Rows of steps, both utilities and seconds, thinned as an asker of ours would have thinned them."""
-    table = np.array([value for offer in offers for value in astuple(offer)], np.float64).reshape(-1, 4)
-    with np.errstate(over="ignore"):
-        rows: Floats = ((table - origin) / unit).T
+    values = chain.from_iterable(map(astuple, offers))
+    rows = np.fromiter(values, np.float64, 4 * len(offers)).reshape(-1, 4).T.copy()
     steps = rows[0]
-    if (steps[1:] <= steps[:-1]).any() or (limit is not None and steps[-1] >= limit):
+    if np.count_nonzero(steps[1:] <= steps[:-1]) or (limit is not None and offers[-1].step >= limit):
         raise InputError(f"the steps in `{name}` must rise, and stay under `steps`")
-    if not (rows[1:3].min() >= -_SLACK and rows[1:3].max() <= 1 + _SLACK):
+    _, own_least, least, _ = rows.min(1).tolist()
+    _, own_most, most, _ = rows.max(1).tolist()
+    if not (own.holds(own_least, own_most) and other.holds(least, most)):
         raise InputError(f"the utilities in `{name}` must lie within `own_range` and `opponent_range`")
-    return rows[:, kept(steps, table[:, 2])]
+    rows = rows[:, kept(steps, rows[2])]
+    rows -= np.array([[0], [own.floor], [other.floor], [0]])
+    rows /= np.array([[1], [own.span], [other.span], [1]])
+    return rows
 
 
 def _last_step(request: Predict, seen: float) -> float:
