@@ -50,8 +50,8 @@ _QUICK = [name for name in FIELD if name not in SLOW]
 
 FIRST_PHASE = [
     Run("partners", (_PARTNER,), 2500, (10, 300), repeats=2),
-    Run("partners-long", (_PARTNER,), 200, (300, 10_000)),
-    Run("classics", (_FIRM, *CLASSICS), 60, (10, 300)),
+    Run("partners-long", (_PARTNER,), 50, (300, 2000)),
+    Run("classics", (_FIRM, *CLASSICS), 80, (10, 150)),
 ]
 FIELD_RUNS = [
     *(Run(f"firm-{name}", (_FIRM, _field(name)), 80, (10, 600)) for name in _QUICK[:2]),
@@ -60,9 +60,9 @@ FIELD_RUNS = [
     Run("quick-field", tuple(map(_field, _QUICK)), 6, (10, 150), everyone=True),
 ]
 RENTING_RUNS = [
-    Run("renting-partners", ("renting", _PARTNER), 150, (10, 1000)),
+    Run("renting-partners", ("renting", _PARTNER), 250, (10, 150)),
     *(
-        Run(f"renting-{name}", ("renting", _field(name)), 7 if name in SLOW else 25, (10, 200))
+        Run(f"renting-{name}", ("renting", _field(name)), 7 if name in SLOW else 20, (10, 150))
         for name in FIELD
     ),
 ]

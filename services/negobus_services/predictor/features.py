@@ -28,6 +28,9 @@ ANCHORS = 6
 _SPREAD = 1 - np.linspace(1, 0, SPREAD, endpoint=False) ** 1.3
 _RECENT = np.arange(1 - RECENT, 1)
 _FIRST = np.array([True])
+_LONG = 1000
+"""Once thinned, longer negotiations look like those of this length, so the network is told no more."""
+
 _LARGEST = 1e100
 _SLACK = 1e-6
 
@@ -96,7 +99,7 @@ def features_of(request: Predict) -> Features:
             float(demands.max()),
         ),
         *(_squashed(float(recent.sum()) / len(recent)), float(recent.sum()), request.progress),
-        *(request.seat, math.log(horizon), 1 / horizon, math.log(1 - float(times[-1]) + 1e-3)),
+        *(request.seat, math.log(min(horizon, _LONG)), 1 / horizon, math.log(1 - float(times[-1]) + 1e-3)),
         *(float(horizon - last < 0.5), float(horizon - last < 1.5), latest, float(demands[0])),
         *(float(curve.fitted), math.log(curve.e), _log(math.sqrt(float(missed.dot(missed)) / len(missed)))),
         *(math.log(whole.power), _log(whole.error), math.log(late.power), _log(late.error)),
