@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint negmas peers
+.PHONY: demo test lint negmas torch peers model
 
 demo: .venv/.installed
 	$(BIN)/negobus demo
@@ -19,6 +19,14 @@ lint: .venv/.dev
 # NegMAS alone is enough for the tests of the bridge.
 negmas: .venv/.dev
 	$(PIP) negmas
+
+# What `negobus predictor train` needs. Without it the tests of training are skipped.
+torch: .venv/.dev
+	$(PIP) --editable '.[train]'
+
+# The predictor's shipped model, from nothing. It takes about 40 minutes of one core, and resumes.
+model: peers torch
+	$(BIN)/python benchmarks/predictor_model.py runs/predictor
 
 # The published agents that the benchmarks play against. The ANL packages need only what is listed.
 peers: negmas

@@ -1,15 +1,40 @@
 """`negobus demo`: a first negotiation, with nothing to set up."""
 
+import asyncio
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
 from negobus.scenarios import EXAMPLES, load_scenario
+from negobus_schemas.play import Asked, Estimated, Event, Moved
+from negobus_schemas.scenario import Scenario
 from negobus_services.cli import options, output
+from negobus_services.cli.commentary import Commentary, conclude
 from negobus_services.cli.play import show
 from negobus_services.entrants import Entrant
-from negobus_services.runner import Setup
+from negobus_services.plan import Fixture
+from negobus_services.runner import Setup, execute
 from negobus_services.settings import Settings
+from negobus_services.store import Store
 
 EXAMPLE = "Example: negobus demo"
 
 MONITOR_PACE = 0.7
+
+ENCORES = {
+    "Now both utilities are known. renting asks a neural network how little the employer would take.": Settings(
+        entrants=(Entrant("renting"), Entrant("boulware")), single=True, rules="anl2024", steps=60, seed=1
+    ),
+    "Now no utility is known. ava has a ranking of 20 outcomes, and may pay to ask about more.": Settings(
+        entrants=(Entrant("ava"), Entrant("linear")),
+        single=True,
+        rules="uncertain",
+        steps=20,
+        ranking=20,
+        elicitation_cost=0.005,
+        seed=1,
+    ),
+}
 
 NEXT = """
 Try next:
@@ -29,5 +54,35 @@ def demo(
     """Watch two agents settle a job offer, each in its own process."""
     settings = Settings(entrants=(Entrant("boulware"), Entrant("linear")), single=True, steps=12, seed=1)
     setup = Setup(broker=broker, pace=(MONITOR_PACE if monitor else 0.0) if pace is None else pace, port=port)
-    show(settings, load_scenario(EXAMPLES / "job_offer"), None, setup, monitor=monitor)
+    scenario = load_scenario(EXAMPLES / "job_offer")
+    show(settings, scenario, None, setup, monitor=monitor)
+    if not monitor:
+        for title, encore in ENCORES.items():
+            output.out.print(f"\n{title}\n", style="italic")
+            _show_briefly(encore, scenario, Setup(broker=broker, port=port))
     output.out.print(NEXT)
+
+
+class _Highlights(Commentary):
+    """Tells questions, estimates and the moves from the first estimate on, and leaves out the other offers."""
+
+    _estimating = False
+
+    def happened(self, fixture: Fixture, events: Sequence[Event]) -> None:
+        told = []
+        for event in events:
+            self._estimating |= isinstance(event, Estimated)
+            if (
+                self._estimating
+                or isinstance(event, Asked)
+                or (isinstance(event, Moved) and event.action != "offer")
+            ):
+                told.append(event)
+        super().happened(fixture, told)
+
+
+def _show_briefly(settings: Settings, scenario: Scenario, setup: Setup) -> None:
+    with tempfile.TemporaryDirectory(prefix="negobus-") as scratch:
+        asyncio.run(execute(settings, [scenario], Path(scratch), setup, _Highlights(output.out)))
+        with Store(Path(scratch)) as store:
+            conclude(output.out, store.row(0))
