@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint negmas torch peers model
+.PHONY: demo test lint foreign negmas torch peers model
 
 demo: .venv/.installed
 	$(BIN)/negobus demo
 
-test: .venv/.dev
+test: .venv/.dev foreign
 	$(BIN)/pytest --numprocesses auto
 
 lint: .venv/.dev
@@ -15,6 +15,16 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The agents in other languages, and AsyncAPI's parser, as far as this machine has the tools. Their tests skip otherwise.
+foreign: $(if $(shell command -v npm),agents/javascript/node_modules tests/schemas/node_modules)
+ifneq ($(and $(shell command -v javac),$(or $(JARS),$(wildcard /usr/share/java/mqtt-client.jar))),)
+	$(MAKE) -C agents/java
+endif
+
+%/node_modules: %/package-lock.json
+	npm ci --prefix $* --ignore-scripts --no-audit --no-fund
+	touch $@
 
 # NegMAS alone is enough for the tests of the bridge.
 negmas: .venv/.dev

@@ -1286,7 +1286,9 @@ components:
 
         A scenario that was sent with a `scenario_id` may be left out of later assignments with that id.
 
-        `grace` is the time in seconds that a disconnected agent has to come back.'
+        `grace` is the time in seconds that a disconnected agent has to come back. `pace` is a pause in
+
+        seconds after each offer, for an audience: no turn''s budget is charged, but a limit in `seconds` runs on.'
       type: object
       properties:
         type:
@@ -1320,6 +1322,11 @@ components:
           type: number
           exclusiveMinimum: 0
           default: 30.0
+        pace:
+          type: number
+          minimum: 0
+          maximum: 60
+          default: 0.0
       required:
       - type
       - key
