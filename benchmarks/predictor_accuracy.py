@@ -68,9 +68,7 @@ def unseen(work: Path) -> None:
     for number, fold in enumerate(FOLDS):
         twin = ["renting"] if "AgentRenting2024" in fold else []
         model = second_phase(work, f"fold-{number}", fold + twin)
-        found += tried(
-            model, work, [run for run in FIELD_RUNS + RENTING_RUNS + TEST_RUNS if not run.everyone], fold
-        )
+        found += tried(model, work, FIELD_RUNS + RENTING_RUNS + TEST_RUNS, fold)
     finalists = [trial for trial in found if trial.opponent in FINALISTS]
     out.print(accuracy_table("asker", list(grouped(found, "asker").items())))
     out.print(accuracy_table("asker of finalists", list(grouped(finalists, "asker").items())))

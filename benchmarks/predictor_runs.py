@@ -27,18 +27,18 @@ CLASSICS = (
     "rv-fitter",
 )
 SLOW = ("RVFitter", "BidBot", "AgentRenting2024", "KosAgent", "CARCAgent", "HardChaosNegotiator", "Shochan")
-"""These take from 10 to 60 times as long as the rest of the field, so they play fewer and shorter games."""
+"""These take several times as long as the rest of the field, so they play fewer and shorter games."""
 
 
 class Run(NamedTuple):
-    """A tournament of the first entrant against the others or, with `everyone`, of all against all."""
+    """A tournament in which the first `focus` entrants meet the others."""
 
     name: str
     entrants: tuple[str, ...]
     scenarios: int
     steps: int | tuple[int, int]
     repeats: int = 1
-    everyone: bool = False
+    focus: int = 1
 
 
 def _field(name: str) -> str:
@@ -57,21 +57,26 @@ FIELD_RUNS = [
     *(Run(f"firm-{name}", (_FIRM, _field(name)), 80, (10, 600)) for name in _QUICK[:2]),
     *(Run(f"firm-{name}", (_FIRM, _field(name)), 70, (10, 200)) for name in _QUICK[2:]),
     *(Run(f"firm-{name}", (_FIRM, _field(name)), 28, (10, 120)) for name in SLOW),
-    Run("quick-field", tuple(map(_field, _QUICK)), 6, (10, 150), everyone=True),
 ]
+_SCENARIOS = dict.fromkeys(FIELD, 100) | {
+    **{"Conceder": 40, "NaiveTitForTat": 40, "MiCRO": 40, "UOAgent": 40, "CARCAgent": 60},
+    **{"HardChaosNegotiator": 80, "BidBot": 50, "Shochan": 30, "KosAgent": 20, "AgentRenting2024": 10},
+}
+"""An opponent gets fewer if it is slow, or if there is little to learn from its offers."""
+
 RENTING_RUNS = [
     Run("renting-partners", ("renting", _PARTNER), 250, (10, 150)),
-    *(
-        Run(f"renting-{name}", ("renting", _field(name)), 7 if name in SLOW else 20, (10, 150))
-        for name in FIELD
-    ),
+    *(Run(f"renting-{name}", ("renting", _field(name)), _SCENARIOS[name], (10, 150)) for name in FIELD),
 ]
 
 FOLDS = [list(FIELD)[first::4] for first in range(4)]
 TEST_RUNS = [
-    Run(f"test-{asker}-{steps}-{number}", (asker, *map(_field, fold)), scenarios, steps)
-    for asker in ("hardliner", "renting")
-    for steps, scenarios in ((10, 8), (100, 5), (1000, 1))
+    Run(f"test-{steps}-{number}", (*askers, *map(_field, fold)), scenarios, steps, focus=len(askers))
+    for steps, scenarios, askers in (
+        (10, 8, ("hardliner", "renting")),
+        (100, 5, ("hardliner", "renting")),
+        (1000, 1, ("renting",)),
+    )
     for number, fold in enumerate(FOLDS)
 ]
 
@@ -87,7 +92,7 @@ def play(run: Run, work: Path, model: Path | None = None) -> Path:
     entrants, seed = tuple(map(Entrant.parse, run.entrants)), zlib.crc32(run.name.encode())
     settings = Settings(
         entrants=entrants,
-        focus=() if run.everyone else (entrants[0].name,),
+        focus=tuple(entrant.name for entrant in entrants[: run.focus]),
         repeats=run.repeats,
         self_play=len(entrants) == 1,
         rules="anl2024",
