@@ -16,6 +16,8 @@ from negobus_schemas.scenario import Outcome, Scenario, Value
 
 Values = Sequence[Value] | Mapping[str, Value]
 
+DUPLICATE = "the move is a duplicate"
+
 
 class NotAllowed(Exception):
     """A message that the rules ignore. The state is unchanged, and the text says why."""
@@ -150,7 +152,7 @@ class Negotiation:
         if turn % 2 != seat:
             return f"the move is out of turn: turn {turn} belongs to seat {turn % 2}"
         if 0 <= turn < self.turn:
-            return f"the move is a duplicate: turn {turn} has been played, and it is now turn {self.turn}"
+            return f"{DUPLICATE}: turn {turn} has been played, and it is now turn {self.turn}"
         return f"the move for turn {turn} is early: it is now turn {self.turn}"
 
     def _party(self, scenario: Scenario, index: int, seat: Seat) -> Party:

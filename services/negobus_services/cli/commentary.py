@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from negobus.connection import Connection
+from negobus.rules import DUPLICATE
 from negobus_schemas.play import Asked, Dismissed, Estimated, Event, Moved
 from negobus_schemas.scenario import Outcome, Value
 from negobus_services.cli.output import err, plain
@@ -57,7 +58,9 @@ class Commentary(Waiting):
         introduce(self._console, plan, plan[0])
 
     def happened(self, fixture: Fixture, events: Sequence[Event]) -> None:
-        narrate(self._console, self._plan, fixture, [e for e in events if not isinstance(e, Dismissed)])
+        # A slow agent answers a repeated turn twice, which is no news. Any other rejection is a bug to mend.
+        news = [e for e in events if not (isinstance(e, Dismissed) and DUPLICATE in e.reason)]
+        narrate(self._console, self._plan, fixture, news)
 
     def aborted(self, fixture: Fixture) -> None:
         self._console.print("That attempt was cut short. Playing it again.", style="yellow")
@@ -70,7 +73,7 @@ def introduce(console: Console, plan: Plan, fixture: Fixture) -> None:
         f"{plan.settings.entrants[entrant].name} as {scenario.profiles[seat.profile or 0].name}"
         for entrant, seat in zip(fixture.entrants, fixture.seats, strict=True)
     )
-    limits = [f"{terms.steps:,} steps"] if terms.steps else []
+    limits = [_steps(terms.steps)] if terms.steps else []
     limits += [f"{terms.seconds:g} s"] if terms.seconds else []
     console.print(plain(f"{first} against {second}; {terms.rules} rules, {' or '.join(limits)}."))
     console.print("\nstep  utilities  move", style="dim")
@@ -91,7 +94,7 @@ def narrate(console: Console, plan: Plan, fixture: Fixture, events: Sequence[Eve
 
 
 def conclude(console: Console, row: Row) -> None:
-    steps = f"{row.steps:,} step{'' if row.steps == 1 else 's'}"
+    steps = _steps(row.steps)
     console.print()
     if row.agreement is not None:
         console.print(f"Deal after {steps}:", style="bold green")
@@ -129,6 +132,10 @@ def told(event: Event) -> str:
 
 def words(outcome: Outcome) -> str:
     return " | ".join(map(_value, outcome))
+
+
+def _steps(count: int) -> str:
+    return f"{count:,} step{'' if count == 1 else 's'}"
 
 
 def _value(value: Value) -> str:

@@ -71,11 +71,13 @@ def show(
             execute(settings, [scenario], folder, setup, Waiting() if quiet else Commentary(output.out))
         )
         with Store(folder) as store:
-            row = store.row(0)
+            row, seed = store.row(0), store.settings.seed
         if json:
             output.print_json([row])
         else:
             conclude(output.out, row)
+            if settings.seed is None:
+                output.out.print(f"To play it again, add --seed {seed}", style="dim")
         logs = [log for log in sorted(folder.glob("logs/agent-*.log")) if log.stat().st_size]
         kept = Path(tempfile.mkdtemp(prefix="negobus-logs-")) if logs and out is None else None
         for log in logs:
