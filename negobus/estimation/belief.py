@@ -14,8 +14,11 @@ from negobus.estimation.truncation import truncate
 from negobus.ranking import Ranking
 from negobus.utility import Utility
 
-WEIGHT_SPREAD = 1.4
-"""The prior deviation of an issue's weight, as a share of an equal weight."""
+WEIGHT_SPREAD = 0.8
+"""The prior deviation of an issue's weight, as a share of its expected weight."""
+
+LEVEL = 0.45
+"""The expected worth of a discrete issue's middling values, as a share of its weight."""
 
 TREND = {"numeric": 0.9, "end to end": 0.8, "other": 0.1}
 """How much of a value's worth is expected to follow from where it lies between the worst and the best value."""
@@ -90,7 +93,7 @@ class Belief:
         prior, basis = self._prior(unknown)
         issues = len(self._best)
         # Values scatter in proportion to their issue's weight, which is unknown too. So a first pass takes the
-        # weights as equal, and a second takes them from the first.
+        # weights as expected, and a second takes them from the first.
         weights = prior[self._best]
         for _ in range(2):
             self._basis = np.hstack(
@@ -112,27 +115,28 @@ class Belief:
         """
         knots, issue_of = self.knots, self.knots.issue_of
         weighty = self._worst != self._best
-        equal = 1 / weighty.sum()
+        sizes = np.bincount(issue_of)
+        # A weight is the gap between an issue's worst and best value, and few values tend to span less.
+        expected = weighty * (1 - 1 / sizes) ** 2
+        expected /= expected.sum()
         points = np.concatenate(knots.points)
         from_worst, from_best = (np.abs(points - points[end][issue_of]) for end in (self._worst, self._best))
         slant = (
             np.divide(from_worst, from_worst + from_best, out=np.zeros(knots.size), where=self._matters) - 0.5
         )
-        end_to_end = np.abs(self._best - self._worst) == np.bincount(issue_of) - 1
+        end_to_end = np.abs(self._best - self._worst) == sizes - 1
         kinds = np.where(knots.numeric, "numeric", np.where(end_to_end, "end to end", "other"))
         trend = np.where(self._inner, np.array([TREND[kind] for kind in kinds])[issue_of], 1.0)
         self._scatter = np.array([SCATTER[kind] for kind in kinds])[issue_of]
-        score = (0.5 + trend * slant) * self._matters
+        score = (np.where(self._inner & ~knots.numeric[issue_of], LEVEL, 0.5) + trend * slant) * self._matters
         own_issue = np.eye(len(weighty))[issue_of]
-        centring = np.diag(weighty.astype(np.float64)) - equal * np.outer(
-            weighty, weighty
-        )  # weights sum to 1
+        centring = np.diag(expected) - np.outer(expected, expected)  # weights sum to 1
         scatter = np.zeros((knots.size, len(unknown)))
         scatter[unknown, np.arange(len(unknown))] = self._scatter[unknown]
-        weights = WEIGHT_SPREAD * equal * score[:, None] * (own_issue @ centring)
+        weights = WEIGHT_SPREAD * score[:, None] * (own_issue @ centring)
         trends = TREND_SPREAD * (slant * self._inner)[:, None] * own_issue
         level = LEVEL_SPREAD * self._inner[:, None]
-        return equal * score, np.hstack([weights, trends, level, scatter])
+        return expected[issue_of] * score, np.hstack([weights, trends, level, scatter])
 
     def _regress(self, located: NDArray[np.intp], shares: Floats) -> Floats:
         """Ridge regression of the ranks' normal scores on the knots, one issue at a time."""
