@@ -6,6 +6,7 @@ import numpy as np
 
 from negobus import Accept, Agent, Move, Offer, Outcome, Turn, WalkAway
 from negobus.domain import Floats
+from negobus.errors import InputError
 from negobus.estimation import Belief
 from negobus_agents.ava.acceptance import accepts
 from negobus_agents.ava.elicitation import best_question
@@ -32,6 +33,7 @@ LEAST_GAIN = 0.001
 """A question's value is not measured more finely than this share of the range of utilities."""
 
 IMPATIENCE = 0.5
+"""Under a discount, the target is eased by this power of what waiting for the deadline would cost."""
 
 
 class Ava(Agent):
@@ -42,6 +44,10 @@ class Ava(Agent):
     """
 
     def __init__(self, e: float = 0.1, questions: int = 30) -> None:
+        if not isinstance(e, int | float) or not e > 0:
+            raise InputError(f"e must be a number above 0, not {e!r}")
+        if not isinstance(questions, int) or questions < 0:
+            raise InputError(f"questions must be a whole number from 0, not {questions!r}")
         self.e, self.questions = e, questions
 
     def on_start(self) -> None:
@@ -84,9 +90,8 @@ class Ava(Agent):
         if offer is not None and accepts(self.utility(offer), target, self.utility(bid), self.reservation):
             return Accept()
         if now.used == 1 and target * self.discount ** (1 - turn.progress) < self.reservation >= self._floor:
-            return (
-                WalkAway()
-            )  # nothing worth having was offered, and waiting only shrinks the reservation value
+            # Nothing worth having was offered, and waiting only shrinks the reservation value.
+            return WalkAway()
         return Offer(bid)
 
     async def _ask(self, turn: Turn, rows: Floats, chances: Floats, fallback: float) -> bool:

@@ -1,6 +1,7 @@
 """Ava as published."""
 
 from negobus import Accept, Agent, Move, Offer, Turn, WalkAway
+from negobus.errors import InputError
 from negobus_agents.ava.acceptance import KA, accepts, target_utility
 from negobus_agents.ava.bidding import NashBidding
 from negobus_agents.ava.linear_program import linear_program_utility
@@ -16,6 +17,8 @@ class AvaPaper(Agent):
     """
 
     def __init__(self, ka: float = KA) -> None:
+        if not isinstance(ka, int | float) or not 0 <= ka <= 1:
+            raise InputError(f"ka must be a number from 0 to 1, not {ka!r}")
         self.ka = ka
 
     def on_start(self) -> None:

@@ -10,7 +10,7 @@ from negobus.domain import Floats
 from negobus_agents.ava.opponent import FrequencyModel
 from negobus_agents.ava.search import near_front
 
-YIELDING = 0.15
+YIELDING = 0.05
 """The chance that an opponent takes, at the deadline, the outcome that is best for us."""
 
 OWN_OFFER = 0.97
@@ -19,7 +19,10 @@ OWN_OFFER = 0.97
 UNTRIED = 0.9
 """The chance that it takes an outcome which only our model rates as high as its own offers."""
 
-DEMAND = 0.2
+STEEPNESS = 3
+"""Between those two, the chance rises as this power of the share of its demand that is met."""
+
+DEMAND = 0.9
 """The opponent is taken to demand this quantile of its own offers' estimated utilities."""
 
 OFFERS_KEPT = 50
@@ -53,6 +56,6 @@ def survey(
     other = opponent(rows)
     demand = np.sort(opponent(offered))[int(DEMAND * len(offered))] if received else 1.0
     met = np.clip((other - other[0]) / max(demand - other[0], 0.05), 0, 1)
-    chances = YIELDING + (UNTRIED - YIELDING) * met
+    chances = YIELDING + (UNTRIED - YIELDING) * met**STEEPNESS
     chances[len(rows) - len(repeatable) :] = OWN_OFFER
     return Prospects(rows, utility.of_rows(rows), other, chances, floor)
