@@ -17,17 +17,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
+from ava_audit import MODELS, irrational_moves
 from ava_scenarios import DOMAINS, TABLE_3, find
 from peers import PORTS, entrants
 from plotly.subplots import make_subplots
 
 from negobus import Domain, Front, Ranking, Scenario, Utility, run
 from negobus.user import User
-from negobus_agents.ava import Belief, linear_program_utility
 from negobus_services.intervals import Interval, interval
+from negobus_services.store import Store
 
 AVAS = ("ava", "ava-paper")
 SILENT = "ava-silent"
+SILENT_ENTRANT = f'{SILENT}=ava{{"questions": 0}}'
 OPPONENTS = ["boulware", "conceder", *PORTS]
 FIELD = ["boulware", "conceder", *entrants(PORTS)]
 BASELINES = ["linear", "hardliner", "random", "tit-for-tat", "micro"]
@@ -76,20 +78,19 @@ class Yard:
                 payoff = row["utilities"][seat]
                 fees = point[own] * profiles[own].discount ** used - payoff
                 yield Game(
-                    *(
-                        agent,
-                        row["agents"][1 - seat],
-                        row["scenario"],
-                        own,
-                        (seat, own, row["repeat"]),
-                        setting,
-                    ),
-                    *(deal is not None, payoff, point[own], point[1 - own]),
-                    *(
-                        self.front.distance(point),
-                        math.dist(point, self.nash),
-                        fees / setting[1] if setting else 0,
-                    ),
+                    agent=agent,
+                    opponent=row["agents"][1 - seat],
+                    domain=row["scenario"],
+                    profile=own,
+                    draw=(seat, row["repeat"]),
+                    setting=setting,
+                    agreed=deal is not None,
+                    payoff=payoff,
+                    utility=point[own],
+                    opponent_utility=point[1 - own],
+                    to_front=self.front.distance(point),
+                    to_nash=math.dist(point, self.nash),
+                    questions=fees / setting[1] if setting else 0,
                 )
 
 
@@ -100,6 +101,7 @@ class Experiments:
         self.table_3_yard = Yard(find(genius, "Table 3", TABLE_3))
         self.played = 0
         self.faults: list[tuple[str, str]] = []
+        self.irrational: list[str] = []
         self.missed = False
 
     def play(
@@ -113,21 +115,29 @@ class Experiments:
     ) -> list[Game]:
         by_name = {yard.scenario.name: yard for yard in yards}
         user = {"ranking": setting[0], "elicitation_cost": setting[1]} if setting else {}
-        rows = run.tournament(
+        played = run.tournament(
             [*focus, *field],
             [yard.scenario for yard in by_name.values()],
             focus=[agent.partition("=")[0] for agent in focus],
             repeats=repeats,
             out=self.runs / name,
             **COMMON | user,
-        ).rows()
+        )
         games = []
-        for row in rows:
-            games += by_name[row["scenario"]].games(row, setting)
-            self.played += row["scenario"] in DOMAINS
-            if fault := row["fault"]:
-                self.faults.append((row["agents"][fault["seat"]], f"{name} #{row['id']}: {fault['reason']}"))
+        with Store(played.folder) as store:
+            for row in played.rows():
+                games += by_name[row["scenario"]].games(row, setting)
+                self._audit(store, row, f"{name} #{row['id']}")
         return games
+
+    def _audit(self, store: Store, row: dict[str, Any], where: str) -> None:
+        self.played += 1
+        if fault := row["fault"]:
+            self.faults.append((row["agents"][fault["seat"]], f"{where}: {fault['reason']}"))
+        for seat, agent in enumerate(row["agents"]):
+            if model := MODELS.get("ava" if agent == SILENT else agent):
+                moves = irrational_moves(store, row["id"], seat, model)
+                self.irrational += [f"{agent} in {where}, step {move.step}" for move in moves]
 
     def target(self, text: str, met: bool) -> None:
         print(f"Target, {text}: {'met' if met else 'MISSED'}", flush=True)
@@ -137,14 +147,13 @@ class Experiments:
         """This one experiment plays no negotiation."""
         from scipy.stats import spearmanr
 
-        models = {"ava": lambda *known: Belief(*known).utility, "ava-paper": linear_program_utility}
         lines, means = [], {}
-        for domain, size, agent in ((d, s, a) for d in ("Party", "Energy") for s in (10, 50) for a in models):
+        for domain, size, agent in ((d, s, a) for d in ("Party", "Energy") for s in (10, 50) for a in MODELS):
             scores = []
             for truth in self.yards[domain].utilities:
                 for seed in range(20):
                     ranking = Ranking(User(truth, size, 0, seed).first_ranking, truth.minimum, truth.maximum)
-                    pair = truth.listed(), models[agent](truth.domain, ranking).listed()
+                    pair = truth.listed(), MODELS[agent](truth.domain, ranking).listed()
                     scores.append((spearmanr(*pair).statistic, np.sqrt(np.mean(np.subtract(*pair) ** 2))))
             means[domain, size, agent] = by_profile = np.reshape(scores, (2, 20, 2)).mean(axis=1)
             lines.append([domain, size, agent, *by_profile[:, 0], by_profile[:, 1].mean()])
@@ -154,10 +163,12 @@ class Experiments:
             self.target(f"Spearman of {least} on {domain}", means[domain, 10, "ava"][:, 0].min() >= least)
 
     def table_3(self) -> None:
-        played = self.play("table-3", [*AVAS], FIELD, [self.table_3_yard], None, 3 * self.repeats)
+        """These profiles set no fee, so `ava` also plays without its free questions."""
+        focus = [*AVAS, SILENT_ENTRANT]
+        played = self.play("table-3", focus, FIELD, [self.table_3_yard], None, 3 * self.repeats)
         games = [game for game in played if game.profile == 0 and game.opponent in OPPONENTS]
         fields = ("to_front", "to_nash", "utility", "opponent_utility")
-        for agent in AVAS:
+        for agent in (*AVAS, SILENT):
             own = pick(games, agent=agent)
             lines = [[name, *means(pick(own, opponent=name), *fields)] for name in OPPONENTS]
             lines += [["Average", *means(own, *fields)], ["The paper's average", 0.056, 0.240, 0.726, 0.792]]
@@ -171,8 +182,7 @@ class Experiments:
         for setting in SETTINGS:
             name = "ranking-{}-fee-{}".format(*setting)
             games += self.play(name, [*AVAS], FIELD, yards, setting, self.repeats)
-        silent = [f'{SILENT}=ava{{"questions": 0}}']
-        games += self.play("no-questions", silent, FIELD, yards, SETTINGS[0], self.repeats)
+        games += self.play("no-questions", [SILENT_ENTRANT], FIELD, yards, SETTINGS[0], self.repeats)
         games = [game for game in games if game.opponent in OPPONENTS]
         self._table_2(games)
         self._box_plots(games)
@@ -206,6 +216,10 @@ class Experiments:
         for agent, fault in (own or self.faults)[:10]:
             print(f"  {agent} in {fault}")
         self.target(f"{PAPER_COUNT:,} with no fault of an Ava", self.played >= PAPER_COUNT and not own)
+        print(f"Offers and acceptances estimated below the reservation value: {len(self.irrational)}")
+        for move in self.irrational[:10]:
+            print(f"  {move}")
+        self.target("no such move", not self.irrational)
 
     def _table_2(self, games: list[Game]) -> None:
         def rate(own: list[Game]) -> str:
@@ -307,7 +321,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("genius", type=Path)
     parser.add_argument("runs", type=Path)
-    parser.add_argument("--repeats", type=int, default=1, help="draws for each opponent, seat and profile")
+    parser.add_argument("--repeats", type=int, default=3, help="draws for each opponent, seat and profile")
     options = parser.parse_args()
     experiments = Experiments(options.genius, options.runs, options.repeats)
     experiments.estimates()
