@@ -6,6 +6,7 @@ import pytest
 
 from negobus import Accept, Domain, Offer, Ranking, Turn, WalkAway
 from negobus.analysis import undominated
+from negobus.errors import InputError
 from negobus.scenarios.generators import additive, anl2024
 from negobus.testing import Sparring
 from negobus_agents.ava import Ava, AvaPaper, Belief, FrequencyModel, best_question, near_front
@@ -67,13 +68,31 @@ def test_a_seed_gives_one_play(agent):
 
 
 def test_ava_plays_a_space_too_large_to_list():
-    game = Sparring(Ava, HUGE, seat=0, rules="uncertain", steps=10, ranking=100)
     own, other = truth(HUGE), truth(HUGE, 1)
+    too_much = own(other.best) + 0.1  # so that it cannot end by accepting
+    game = Sparring(Ava, HUGE, seat=0, rules="uncertain", steps=10, ranking=100, reservation=too_much)
     while game.ending is None:
         game.offer(other.best)
     last = game.moves[-1].outcome
     assert own(last) > own(other.best) + 0.1
     assert other(last) > other(own.best) + 0.1
+
+
+def test_ava_ends_on_a_sure_deal_where_a_better_one_is_unlikely():
+    offer = ("70k", "one", "26 days", "next week")
+    game = Sparring(Ava, JOB, seat=0, steps=10, reservation=0)
+    while game.ending is None:
+        game.offer(offer)
+    assert game.ending.agreement == offer
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "value"),
+    [(Ava, "e", 0), (Ava, "e", "1"), (Ava, "questions", -1), (Ava, "questions", 1.5), (AvaPaper, "ka", 90)],
+)
+def test_a_bad_parameter_is_named(agent, name, value):
+    with pytest.raises(InputError, match=f"{name} must be .*, not {value!r}"):
+        agent(**{name: value})
 
 
 def test_ava_asks_only_when_a_question_is_worth_its_fee():
