@@ -9,6 +9,7 @@ from typing import NamedTuple
 from negobus.errors import InputError
 from negobus.user import DEFAULT_RANKING, User
 from negobus.utility import Utility, shared_domain, shared_utility
+from negobus.validation import check_ranking
 from negobus_schemas.limits import MAX_QUESTIONS, MAX_REASON, MAX_STEPS
 from negobus_schemas.play import Action, Asked, Ending, EndingKind, Fault, Moved, Terms
 from negobus_schemas.requests import Seat
@@ -164,7 +165,9 @@ class Negotiation:
         user = None
         if self.terms.rules == "uncertain":
             fee = profile.elicitation_cost if seat.elicitation_cost is None else seat.elicitation_cost
-            user = User(utility, seat.ranking or profile.ranking or DEFAULT_RANKING, fee, seat.user_seed)
+            size = seat.ranking or profile.ranking or DEFAULT_RANKING
+            check_ranking(size, scenario.issues)
+            user = User(utility, size, fee, seat.user_seed)
         reservation = (profile.reservation or 0.0) if seat.reservation is None else seat.reservation
         return Party(utility, reservation, profile.discount, user)
 

@@ -103,10 +103,8 @@ def check_issue(issue: Issue) -> None:
 
 
 def check_profile(profile: Profile, issues: Sequence[Issue]) -> None:
-    if not 0 < profile.discount <= 1:
-        raise InputError(f"the discount must be above 0 and at most 1, not {profile.discount}")
-    if not 0 <= profile.elicitation_cost <= MAX_NUMBER:
-        raise InputError(f"the elicitation cost must be 0 or more, not {profile.elicitation_cost}")
+    check_discount(profile.discount)
+    check_cost(profile.elicitation_cost)
     check_numbers([profile.reservation or 0.0], "the reservation value")
     check_numbers([profile.utility.cap or 0.0], "the cap")
     if profile.ranking is not None:
@@ -117,6 +115,16 @@ def check_profile(profile: Profile, issues: Sequence[Issue]) -> None:
         _check_nonlinear(profile.utility, issues)
 
 
+def check_discount(discount: float) -> None:
+    if not 0 < discount <= 1:
+        raise InputError(f"the discount must be above 0 and at most 1, not {discount}")
+
+
+def check_cost(cost: float) -> None:
+    if not 0 <= cost <= MAX_NUMBER:
+        raise InputError(f"the elicitation cost must be 0 or more, not {cost}")
+
+
 def check_ranking(size: int, issues: Sequence[Issue]) -> None:
     """A ranking of this many outcomes must fit in the message that starts a negotiation."""
     if not 2 <= size <= MAX_RANKING:
@@ -125,7 +133,8 @@ def check_ranking(size: int, issues: Sequence[Issue]) -> None:
         max(issue.values, key=lambda value: len(str(value))) if isinstance(issue, DiscreteIssue) else -math.pi
         for issue in issues
     ]
-    check_limit(size * _json_size(outcome), MAX_BYTES // 2, f"bytes in a ranking of {size:,} outcomes")
+    held = min(size, math.prod(map(value_count, issues)))
+    check_limit(held * _json_size(outcome), MAX_BYTES // 2, f"bytes in a ranking of {size:,} outcomes")
 
 
 def check_numbers(numbers: Sequence[float], what: str) -> None:

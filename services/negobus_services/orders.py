@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from negobus.errors import InputError
 from negobus.scenarios import load_scenario, load_scenarios
+from negobus.validation import check_ranking, place
 from negobus_agents.catalog import BUILT_IN
 from negobus_schemas.play import Rules
 from negobus_schemas.scenario import Scenario
@@ -68,7 +69,12 @@ def prepare(values: Mapping[str, Any], single: bool = False) -> Order:
     setup = build(Setup, values)
     settings.check()  # before the scenarios, which may be slow to read
     out = None if sources.out is None else Path(sources.out).expanduser()
-    return Order(settings, _scenarios(sources, single), setup, out, classes.pickled)
+    scenarios = _scenarios(sources, single)
+    if settings.ranking is not None:
+        for scenario in scenarios:
+            with place(f"--ranking {settings.ranking} is too large for {scenario.name}"):
+                check_ranking(settings.ranking, scenario.issues)
+    return Order(settings, scenarios, setup, out, classes.pickled)
 
 
 def read_settings(file: Path) -> dict[str, Any]:

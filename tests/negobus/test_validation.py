@@ -47,7 +47,9 @@ CASES = {
     "the reservation value must be": scenario(reservation=-math.inf),
     "the elicitation cost must be": scenario(elicitation_cost=-1),
     "a ranking holds from 2": scenario(ranking=1),
-    "bytes in a ranking": scenario([DiscreteIssue("w", ("x" * 500,))], ranking=10_000),
+    "bytes in a ranking": scenario(
+        [DiscreteIssue("w", ("x" * 500,)), IntegerIssue("n", 1, 10_000)], ranking=10_000
+    ),
     "0 terms for 1 issues": scenario(spec=Additive(())),
     "the offset must be": scenario(spec=Additive((Curve(1, ((0, 0),)),), math.inf)),
     "one score for each": scenario([WORD], Additive((Table(1, (1,)),))),
