@@ -106,6 +106,12 @@ def undominated(xs: Floats, ys: Floats) -> Indices:
     return kept
 
 
+def rising_order(values: Floats) -> Indices:
+    """A stable argsort. A radix sort by slice comes first, which leaves the full sort only near neighbours."""
+    rough = np.argsort(_slices(values, 2**16 - 1).astype(np.uint16), kind="stable")
+    return rough[np.argsort(values[rough], kind="stable")]
+
+
 def _contenders(xs: Floats, ys: Floats) -> Indices:
     """Drops, without sorting, each point that lies under one in a slice further to the right."""
     count = len(xs) // 16

@@ -34,7 +34,7 @@ class Ladder:
     """Outcomes from worst to best: all of a listable space, or what a search found in a larger one."""
 
     def __init__(self, utilities: Floats, outcome_at: Callable[[int], Outcome]) -> None:
-        self.order = np.argsort(utilities, kind="stable")
+        self.order = search.rising_order(utilities)
         self.utilities = _frozen(utilities[self.order])
         self._outcome_at = outcome_at
         self._floats: Sequence[float] = self.utilities.data  # bisect on a buffer beats numpy for one value

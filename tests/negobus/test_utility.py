@@ -66,6 +66,12 @@ def test_the_top_of_a_searched_ladder_is_exact(monkeypatch, issues, values):
     assert [searched(searched.ladder[rung]) for rung in range(-search.TOP, 0)] == top.tolist()
 
 
+@pytest.mark.parametrize("scale", [0, 1e-14, 1, 1e30])
+def test_equal_utilities_keep_the_order_of_their_outcomes(scale):
+    values = scale * np.random.default_rng(0).standard_cauchy(50_000).round(3)
+    assert np.array_equal(search.rising_order(values), np.argsort(values, kind="stable"))
+
+
 def test_more_issues_than_numpy_has_dimensions():
     domain = Domain(IntegerIssue(str(i), 0, int(i == 70)) for i in range(100))
     boxes = Box(1, (Bound(70, 1, 1), Bound(5, 0, 0))), Box(2, (Bound(5, 1, 1),), inside=False)
