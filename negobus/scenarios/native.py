@@ -20,7 +20,17 @@ from negobus.scenarios.reading import (
     too_deep,
     whole_number,
 )
-from negobus.validation import MAX_ISSUES, MAX_VALUES, check_issue, check_limit, check_profile, check_term
+from negobus.validation import (
+    MAX_ISSUES,
+    MAX_VALUES,
+    check_cost,
+    check_discount,
+    check_issue,
+    check_limit,
+    check_profile,
+    check_ranking,
+    check_term,
+)
 from negobus_schemas.scenario import (
     Additive,
     Bound,
@@ -93,6 +103,10 @@ class NativeFile(Document):
             self._check_head()
             with _at("profiles"):
                 entries = mapping(self._data.get("profiles"), "the table of profiles")
+                for name, entry in entries.items():
+                    with _at(name):
+                        _check_profile_keys(mapping(entry, "a profile"))
+                _check_whole(entries)
         return [_HeldProfile(name, entry, self) for name, entry in entries.items()]
 
     @contextmanager
@@ -120,7 +134,7 @@ class NativeFile(Document):
 class _HeldProfile(Document):
     role = "profile"
 
-    def __init__(self, name: str, entry: object, file: NativeFile) -> None:
+    def __init__(self, name: str, entry: dict[str, Any], file: NativeFile) -> None:
         self.name, self._entry, self._file = name, entry, file
 
     def issues(self) -> tuple[Issue, ...]:
@@ -128,7 +142,7 @@ class _HeldProfile(Document):
 
     def profile(self, domain: Document, issues: Sequence[Issue]) -> Profile:
         with self._file.located(), _at("profiles", self.name):
-            return _profile(self.name, mapping(self._entry, "a profile"), issues)
+            return _profile(self.name, self._entry, issues)
 
 
 def toml_key(name: str) -> str:
@@ -222,21 +236,41 @@ def _value(value: object) -> Value:
     return value
 
 
-def _profile(name: str, entry: dict[str, Any], issues: Sequence[Issue]) -> Profile:
+def _check_profile_keys(entry: dict[str, Any]) -> None:
     _check_keys(entry, (*SETTINGS, *ADDITIVE_KEYS, *NONLINEAR_KEYS), "key")
     for key in ADDITIVE_KEYS if "boxes" in entry else NONLINEAR_KEYS:
         if key in entry:
             raise _Mistake((key,), "a profile has weights, scores and an offset, or else boxes and a divisor")
+
+
+def _check_whole(profiles: dict[str, Any]) -> None:
+    """A misspelt name splits a profile in two, which is a mistake and not a choice to offer."""
+    for key, partner in (("weights", "scores"), ("scores", "weights")):
+        for name, entry in profiles.items():
+            if key not in entry and "boxes" not in entry:
+                others = [other for other, e in profiles.items() if key in e and partner not in e]
+                hint = f"; is this the same profile as {brief(others[0])}?" if others else ""
+                raise _Mistake((name, key), f"it is missing{hint}")
+
+
+def _profile(name: str, entry: dict[str, Any], issues: Sequence[Issue]) -> Profile:
     cap = _number(entry, "cap") if "cap" in entry else None
+    discount, cost = _number(entry, "discount", 1.0), _number(entry, "elicitation_cost", 0.0)
+    with _at("discount"):
+        check_discount(discount)
+    with _at("elicitation_cost"):
+        check_cost(cost)
     with _at("ranking"):
         ranking = whole_number(entry["ranking"], "it") if "ranking" in entry else None
+        if ranking is not None:
+            check_ranking(ranking, issues)
     profile = Profile(
         name,
         _nonlinear(entry, issues, cap) if "boxes" in entry else _additive(entry, issues, cap),
         None if entry.get("reservation") == NO_RESERVATION else _number(entry, "reservation", 0.0),
-        _number(entry, "discount", 1.0),
+        discount,
         ranking,
-        _number(entry, "elicitation_cost", 0.0),
+        cost,
     )
     check_profile(profile, issues)
     return profile

@@ -9,7 +9,7 @@ import yaml
 
 from negobus.domain import brief, value_count
 from negobus.errors import InputError
-from negobus.scenarios.negmas_yaml import MAX_PARTS
+from negobus.scenarios.negmas_functions import MAX_PARTS, MAX_TABULATED
 from negobus.scenarios.reading import warn
 from negobus.scenarios.writing import bare_name, file_names, may_exceed, merged_bounds
 from negobus.validation import check_limit, place
@@ -25,9 +25,6 @@ from negobus_schemas.scenario import (
     Scenario,
     Table,
 )
-
-MAX_TABULATED = 1_000
-"""A bent curve over an integer issue is written as a table, up to this many values."""
 
 
 def files(scenario: Scenario) -> dict[str, str]:
@@ -62,7 +59,8 @@ def _profile(profile: Profile, scenario: Scenario) -> dict[str, Any]:
     spec = profile.utility
     if spec.cap is not None and may_exceed(spec, scenario, spec.cap):
         raise InputError(
-            f"its utility is capped at {spec.cap:g} and may go above that, and NegMAS has no cap"
+            f"its utility is capped at {spec.cap:g} and may go above that, and NegMAS has no cap. "
+            "To do without it, convert to TOML first and delete the `cap` lines"
         )
     if profile.ranking is not None or profile.elicitation_cost:
         warn(profile.name, "NegMAS has no ranking or elicitation cost, so they are left out")

@@ -4,31 +4,25 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from negobus.domain import Floats, brief
+from negobus.domain import brief
 from negobus.errors import InputError
 from negobus.scenarios import plain_yaml
 from negobus.scenarios.document import Document
+from negobus.scenarios.negmas_functions import kind_of, parameter, term, unread, weights_of
 from negobus.scenarios.reading import check_spelling, distinct, mapping, number, sequence, warn, whole_number
 from negobus.validation import MAX_ISSUES, MAX_VALUES, check_limit, place
 from negobus_schemas.scenario import (
     Additive,
     Bound,
     Box,
-    Curve,
     DiscreteIssue,
     IntegerIssue,
     Issue,
     Nonlinear,
     Profile,
     RealIssue,
-    Table,
     Value,
 )
-
-MAX_PARTS = 1_000
-"""Functions that one `AggregatingFun` adds up."""
 
 LISTED_ISSUES = ("CategoricalIssue", "DiscreteCardinalIssue", "DiscreteOrdinalIssue")
 
@@ -37,7 +31,11 @@ class NegmasFile(Document):
     def __init__(self, name: str, text: str) -> None:
         self.name, self.role = name, None
         self._data = plain_yaml.parse(text)
-        kind = _kind(self._data) if isinstance(self._data, dict) else ""
+        kind = kind_of(self._data) if isinstance(self._data, dict) else ""
+        if self._data is None:
+            raise InputError("it is empty")
+        if not kind and isinstance(self._data, dict) and self._data.keys() & {"issues", "reserved_value"}:
+            raise InputError("its `type` is missing, which says whether it is a domain or a profile")
         if kind.endswith("OutcomeSpace"):
             self.role = "domain"
         elif kind.lower().endswith(("utilityfunction", "ufun")):
@@ -58,8 +56,10 @@ class NegmasFile(Document):
     def profile(self, domain: Document, issues: Sequence[Issue]) -> Profile:
         data, discount = self._data, 1.0
         reservation = _reservation(data)
-        if _kind(data) == "ExpDiscountedUFun":
+        if kind_of(data) == "ExpDiscountedUFun":
             discount = number(data.get("discount") or 1.0, "the discount")
+            if discount < 1:
+                self._warn_of_other_discounting()
             data = mapping(data.get("ufun"), "the ufun inside ExpDiscountedUFun")
             if _reservation(data) not in (None, reservation):
                 warn(
@@ -68,14 +68,14 @@ class NegmasFile(Document):
                 )
         if data.get("constraints") or self._data.get("constraints"):
             raise InputError("it has constraints, which are code and are not read")
-        read = _nonlinear if _kind(data) == "HyperRectangleUtilityFunction" else _additive
+        read = _nonlinear if kind_of(data) == "HyperRectangleUtilityFunction" else _additive
         return Profile(self.name, read(data, issues), reservation, discount)
 
-
-def _kind(data: dict[Any, Any]) -> str:
-    """The class's name, which some files give with its module."""
-    kind = data.get("type", data.get("__python_class__"))
-    return (kind.rpartition(".")[2] or kind) if isinstance(kind, str) else ""
+    def _warn_of_other_discounting(self) -> None:
+        if (factor := self._data.get("factor")) not in (None, "relative_time"):
+            warn(self.name, f"the discount applies once over the whole negotiation, not by {brief(factor)}")
+        if str(self._data.get("dynamic_reservation")).lower() == "false":
+            warn(self.name, "the reservation value is discounted too, though dynamic_reservation is false")
 
 
 def _name(entry: dict[Any, Any], position: int) -> str:
@@ -84,11 +84,11 @@ def _name(entry: dict[Any, Any], position: int) -> str:
 
 
 def _issue(name: str, entry: dict[Any, Any], room: int) -> Issue:
-    kind, values = _kind(entry), entry.get("values")
+    kind, values = kind_of(entry), entry.get("values")
     if kind in LISTED_ISSUES:
         return DiscreteIssue(name, tuple(map(_value, sequence(values, "its list of values"))))
     if kind not in ("ContiguousIssue", "ContinuousIssue"):
-        raise InputError(f"issues of type {brief(kind)} are not read")
+        raise unread("issues", kind)
     ends = [0, values - 1] if isinstance(values, int) else sequence(values, "its range")
     if len(ends) != 2 and (kind, len(ends)) != ("ContiguousIssue", 3):
         raise InputError(f"the values of a {kind} are its two ends, not {brief(ends)}")
@@ -127,115 +127,29 @@ def _per_issue(entries: object, issues: Sequence[Issue], what: str) -> list[Any]
 
 
 def _additive(data: dict[Any, Any], issues: Sequence[Issue]) -> Additive:
-    kind = _kind(data)
+    kind = kind_of(data)
     if kind == "LinearAdditiveUtilityFunction":
         functions, even = _per_issue(data.get("values"), issues, "values"), 1.0
     elif kind in ("AffineUtilityFunction", "LinearUtilityFunction"):
         functions, even = [{"type": "IdentityFun"}] * len(issues), 1 / len(issues)
     else:
-        raise InputError(f"utility functions of type {brief(kind)} are not read")
+        raise unread("utility functions", kind)
     weights = [even] * len(issues) if data.get("weights") is None else data["weights"]
     terms = []
     for issue, weight, function in zip(
         issues, _per_issue(weights, issues, "weights"), functions, strict=True
     ):
         with place(f"issue {brief(issue.name)}"):
-            terms.append(_term(issue, number(weight, "its weight"), mapping(function, "its function")))
-    return Additive(tuple(terms), 0.0 if kind == "LinearUtilityFunction" else _part(data, "bias", 0.0))
-
-
-def _part(data: dict[Any, Any], key: str, default: float | None = None) -> float:
-    return number(data.get(key, default), f"the {key}")
-
-
-def _term(issue: Issue, weight: float, function: dict[Any, Any]) -> Table | Curve:
-    kind = _kind(function)
-    if kind in ("TableFun", ""):
-        return _looked_up(
-            issue, weight, mapping(function.get("mapping"), "its mapping") if kind else function
-        )
-    if kind != "AggregatingFun":
-        _simple_scores(
-            function, np.zeros(0)
-        )  # an unknown type is named before the values that it cannot take
-    if isinstance(issue, DiscreteIssue):
-        xs = [0.0 if kind == "ConstFun" else number(value, f"a value under {kind}") for value in issue.values]
-        return Table(weight, tuple(_scores(function, np.array(xs)).tolist()))
-    corners = (x for part in _parts(function) for x in _corners(part) if issue.low < x < issue.high)
-    xs = sorted({float(issue.low), float(issue.high), *corners})
-    return Curve(weight, tuple(zip(xs, _scores(function, np.array(xs)).tolist(), strict=True)))
-
-
-def _looked_up(issue: Issue, weight: float, table: dict[Any, Any]) -> Table | Curve:
-    if isinstance(issue, RealIssue):
-        raise InputError("a table cannot score a continuous issue")
-    # Quoting a number in one file and not in the other leaves it the same value.
-    by_text = {str(key): score for key, score in table.items()}
-
-    def score(value: Value) -> float:
-        found = table.get(value, by_text.get(str(value)))
-        return found if isinstance(found, float) else number(found, f"the score of {brief(value)}")
-
-    if isinstance(issue, DiscreteIssue):
-        return Table(weight, tuple(map(score, issue.values)))
-    return Curve(weight, tuple((float(x), score(x)) for x in range(issue.low, issue.high + 1)))
-
-
-def _parts(function: dict[Any, Any]) -> list[dict[Any, Any]]:
-    if _kind(function) != "AggregatingFun":
-        return [function]
-    parts = sequence(function.get("funs"), "the list of funs")
-    check_limit(len(parts), MAX_PARTS, "funs in an AggregatingFun")
-    return [mapping(part, "each of its funs") for part in parts]
-
-
-def _corners(function: dict[Any, Any]) -> list[float]:
-    if _kind(function) != "TriangularFun":
-        return []
-    start, middle, end = (_part(function, key) for key in ("start", "middle", "end"))
-    if not start < middle < end:
-        raise InputError("a TriangularFun needs start < middle < end")
-    return [start, middle, end]
-
-
-def _weights(data: dict[Any, Any], count: int) -> list[float]:
-    weights = sequence(data.get("weights") or [1.0] * count, "the list of weights")
-    if len(weights) != count:
-        raise InputError(f"it has {len(weights)} weights for {count} parts")
-    return [number(weight, "a weight") for weight in weights]
-
-
-def _scores(function: dict[Any, Any], xs: Floats) -> Floats:
-    if _kind(function) != "AggregatingFun":
-        return _simple_scores(function, xs)
-    # NegMAS applies `normalize` when it builds the function, and saves the weights that came of it.
-    parts, total = _parts(function), np.full(len(xs), _part(function, "bias", 0.0))
-    for weight, part in zip(_weights(function, len(parts)), parts, strict=True):
-        total += weight * _simple_scores(part, xs)
-    return total
-
-
-def _simple_scores(function: dict[Any, Any], xs: Floats) -> Floats:
-    check_spelling(function, ("bias", "scale"))
-    bias = _part(function, "bias", 0.0)
-    match kind := _kind(function):
-        case "IdentityFun":
-            return xs
-        case "ConstFun":
-            return np.full(len(xs), bias)
-        case "AffineFun" | "LinearFun":
-            return xs * _part(function, "slope") + bias
-        case "TriangularFun":
-            return bias + _part(function, "scale", 1.0) * np.interp(xs, _corners(function), [0.0, 1.0, 0.0])
-    raise InputError(f"functions of type {brief(kind)} are not read")
+            terms.append(term(issue, number(weight, "its weight"), mapping(function, "its function")))
+    return Additive(tuple(terms), 0.0 if kind == "LinearUtilityFunction" else parameter(data, "bias", 0.0))
 
 
 def _nonlinear(data: dict[Any, Any], issues: Sequence[Issue]) -> Nonlinear:
     ranges, utilities = (sequence(data.get(key), key) for key in ("outcome_ranges", "utilities"))
     if len(ranges) != len(utilities):
         raise InputError(f"it has {len(utilities)} utilities for {len(ranges)} outcome_ranges")
-    boxes = [Box(bias, ())] if (bias := _part(data, "bias", 0.0)) else []
-    for entry, utility, weight in zip(ranges, utilities, _weights(data, len(ranges)), strict=True):
+    boxes = [Box(bias, ())] if (bias := parameter(data, "bias", 0.0)) else []
+    for entry, utility, weight in zip(ranges, utilities, weights_of(data, len(ranges)), strict=True):
         bounds = tuple(_bound(key, ends) for key, ends in mapping(entry or {}, "a range").items())
         boxes.append(Box(weight * number(utility, "a range's utility"), bounds))
     return Nonlinear(tuple(boxes))

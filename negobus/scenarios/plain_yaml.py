@@ -17,9 +17,10 @@ from negobus.scenarios.reading import MAX_NESTING, too_deep
 MAX_NODES = 500_000
 """Scalars, lists and mappings in a file, counting an alias as all that it stands for."""
 
+# Binary stays text. NegMAS pickles functions into it, and the reader refuses those by their type.
 _PLAIN_TAGS = {None, "!"} | {
     f"tag:yaml.org,2002:{name}"
-    for name in ("str", "int", "float", "bool", "null", "seq", "map", "python/tuple")
+    for name in ("str", "int", "float", "bool", "null", "binary", "seq", "map", "python/tuple")
 }
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None}
 _WORDS_FOR_FLOATS = re.compile(r"[-+]?\.(inf|Inf|INF|nan|NaN|NAN)")
@@ -32,6 +33,8 @@ def parse(text: str) -> Any:
     try:
         return _Builder(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))).document()
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # the scanner looks ahead, and may meet its own limit first
+            raise too_deep() from None
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise InputError(f"{line}it is not YAML: {error.problem}") from None
     except yaml.YAMLError as error:

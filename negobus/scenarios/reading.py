@@ -45,7 +45,9 @@ def check_spelling(data: dict[Any, Any], optional: Sequence[str]) -> None:
     """Other tools add keys of their own, so unknown ones pass. But a misspelt one would change the utilities."""
     absent = [key for key in optional if key not in data]
     for key in islice(data, 100):
-        if isinstance(key, str) and (close := get_close_matches(key[:80], absent, 1, 0.75)):
+        if key in optional or not isinstance(key, str):
+            continue
+        if close := get_close_matches(key[:80], absent, 1, 0.75):
             raise InputError(f"there is no key {brief(key)}; did you mean {brief(close[0])}?")
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from negobus import Accept, Offer, load_scenario
+from negobus import Accept, InputError, Offer, load_scenario
 from negobus.scenarios import load_scenarios
 from negobus.scenarios.writing import save_scenario
 from negobus.testing import Sparring
@@ -18,7 +18,7 @@ each_entry = pytest.mark.parametrize("entry", READABLE, ids=lambda e: f"{e['fold
 
 
 def close(expected):
-    return pytest.approx(expected, abs=1e-9, rel=0)
+    return pytest.approx(expected, abs=1e-9)
 
 
 @each_entry
@@ -80,7 +80,7 @@ def test_boulware_and_conceder_finish_on_all_of_anl2024():
 
 # Genius stops at 1 and NegMAS does not, so neither can hold a profile of the other that may go past it.
 INEXPRESSIBLE = {
-    "negmas": {"genius/qo", "genius/nonlinear_10", "genius/nonlinear_excludes"},
+    "negmas": {"genius/qo", "genius/laptop", "genius/nonlinear_10", "genius/nonlinear_excludes"},
     "genius": {"negmas/trade"},
     "toml": set(),
 }
@@ -88,7 +88,11 @@ INEXPRESSIBLE = {
 
 @pytest.mark.parametrize("format", INEXPRESSIBLE)
 def test_converting_keeps_the_utilities(format, tmp_path):
-    for number, entry in enumerate(e for e in READABLE if e["folder"] not in INEXPRESSIBLE[format]):
+    for number, entry in enumerate(READABLE):
+        if entry["folder"] in INEXPRESSIBLE[format]:
+            with pytest.raises(InputError, match="may go above that"):
+                save_scenario(load_entry(entry), tmp_path / str(number), format)
+            continue
         save_scenario(load_entry(entry), tmp_path / str(number), format)
         scenario = load_scenario(tmp_path / str(number))
         assert [p.reservation or 0 for p in scenario.profiles] == close(

@@ -40,7 +40,13 @@ def test_boxes_and_no_reservation_value(tmp_path):
             "[profiles.bob.score]",
             "line 19, profiles.bob.score: there is no key 'score'",
         ),
-        ("[profiles.bob.scores]", "[profiles.bbo.scores]", "line 19, profiles.bbo.weights: it is missing"),
+        (
+            "[profiles.bob.scores]",
+            "[profiles.bbo.scores]",
+            "line 19, profiles.bbo.weights: it is missing; is this the same profile as 'bob'?",
+        ),
+        ("discount = 0.5", "ranking = 1", "line 16, profiles.bob.ranking: a ranking holds from 2"),
+        ("discount = 0.5", "elicitation_cost = -1", "line 16, profiles.bob.elicitation_cost: the"),
         (
             "days = 0.5",
             "dais = 0.5",

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from negobus import load_scenario
@@ -21,6 +23,23 @@ TRIANGLE = "{type: TriangularFun, start: 1, middle: 2, end: 4, scale: 2}"
         (ADDITIVE.format("{type: ConstFun, bias: 0.5}"), [1] * 5),
         (ADDITIVE.format(TRIANGLE), [0, 4, 2, 0, 0]),
         (ADDITIVE.format(f"{{type: AggregatingFun, bias: 1, funs: [&t {TRIANGLE}, *t]}}"), [2, 10, 6, 2, 2]),
+        (ADDITIVE.format("{type: TriangularFun, start: 1, middle: 1, end: 5}"), [0, 1.5, 1, 0.5, 0]),
+        (ADDITIVE.format("{type: TriangularFun, start: 1, middle: 5, end: 5}"), [0, 0.5, 1, 1.5, 0]),
+        (
+            ADDITIVE.format("{type: TrapezoidalFun, start: 2, rise_end: 2, fall_start: 3, end: 5}"),
+            [0, 2, 2, 1, 0],
+        ),
+        (ADDITIVE.format("{type: BiasedFun, bias: 1, fun: {type: IdentityFun}}"), [4, 6, 8, 10, 12]),
+        (ADDITIVE.format("{type: QuadraticFun, a2: 1, a1: -2, bias: 1}"), [0, 2, 8, 18, 32]),
+        (ADDITIVE.format("{type: PolynomialFun, coefficients: [-2, 1], bias: 1}"), [0, 2, 8, 18, 32]),
+        (ADDITIVE.format("{type: ExponentialFun, tau: -1, base: 2}"), [1, 0.5, 0.25, 0.125, 0.0625]),
+        (ADDITIVE.format("{type: LogFun, tau: 2, base: 2, scale: 0.5}"), [1, 2, 2.584963, 3, 3.321928]),
+        (
+            ADDITIVE.format("{type: GaussianFun, center: 3, sigma: 2}"),
+            [1.213061, 1.764994, 2, 1.764994, 1.213061],
+        ),
+        (ADDITIVE.format(f"{{type: SinFun, multiplier: {math.pi / 2}, bias: 1}}"), [4, 2, 0, 2, 4]),
+        (ADDITIVE.format(f"{{type: CosFun, multiplier: {math.pi}, amplitude: 2}}"), [-4, 4, -4, 4, -4]),
         ("{type: AffineUtilityFunction, weights: [0.5], bias: 1}", [1.5, 2, 2.5, 3, 3.5]),
         (
             "{type: HyperRectangleUtilityFunction, outcome_ranges: [{0: [1, 4]}, null], utilities: [2, 1]}",
@@ -63,18 +82,51 @@ def test_a_discounted_function_has_the_outer_reservation_value(tmp_path, caplog,
 
 
 @pytest.mark.parametrize(
+    ("setting", "warning"),
+    [
+        ("factor: step", "not by 'step'"),
+        ("dynamic_reservation: false", "is discounted too"),
+        ("factor: relative_time", None),
+    ],
+)
+def test_discounting_that_negmas_would_apply_otherwise_gets_a_warning(tmp_path, caplog, setting, warning):
+    profile = f"{{type: ExpDiscountedUFun, discount: 0.75, {setting}, ufun: {{type: AffineUtilityFunction}}}}"
+    load_scenario(write(tmp_path, yaml_files(RANGE, profile)))
+    assert warning in caplog.text if warning else not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("issue", "cause"),
+    [
+        ("ContinuousIssue, values: [0.0, 1.0]", "its QuadraticFun is curved"),
+        (
+            "ContiguousIssue, values: [0, 1000]",
+            "1,001 values under its curved QuadraticFun, and the limit is 1,000",
+        ),
+    ],
+)
+def test_a_curved_function_is_refused_where_its_values_cannot_be_listed(tmp_path, issue, cause):
+    files = yaml_files(f"[{{type: {issue}}}]", ADDITIVE.format("{type: QuadraticFun, a2: 1, a1: 0}"))
+    assert cause in refused(write(tmp_path, files))
+
+
+@pytest.mark.parametrize(
     ("profile", "cause"),
     [
         (ADDITIVE.format("{type: TableFun, mapping: {1: 1}}"), "issue 'n': the score of 2 is missing"),
         (
-            ADDITIVE.format("{type: LambdaFun, f: code}"),
+            ADDITIVE.format("{type: LambdaFun, f: !!binary Y29kZQ==}"),
             "issue 'n': functions of type 'LambdaFun' are not read",
         ),
         (ADDITIVE.format("{type: IdentityFun}, {type: IdentityFun}"), "it has 2 values for 1 issues"),
+        (ADDITIVE.format("{type: LogFun, tau: -1}"), "issue 'n': each half of a point must be a number"),
         ("{type: LinDiscountedUFun}", "type 'LinDiscountedUFun' are not read"),
         ("{type: AffineUtilityFunction, reserved_value: .nan}", "reserved_value must be a number"),
         ("{type: AffineUtilityFunction, reserved_valeu: 1}", "did you mean 'reserved_value'?"),
         ("{type: AffineUtilityFunction, constraints: [code]}", "it has constraints"),
+        ("{reserved_value: 0.5}", "its `type` is missing"),
+        ("{type: ExpDiscountedUFun, ufun: {weights: [1]}}", "a `type` is missing"),
+        ("# nothing\n", "it is empty"),
         ("type: a\nb: [", "it is not YAML"),
     ],
 )
