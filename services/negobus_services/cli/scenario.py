@@ -2,7 +2,7 @@
 
 import secrets
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -94,7 +94,8 @@ def generate(
         raise InputError(f"KIND must be anl2024 or additive, not {kind!r}")
     if not 1 <= count <= MAX_COUNT:
         raise InputError(f"--count must be from 1 to {MAX_COUNT:,}, not {count}")
-    shape = options.given({"issues": issues, "values": values, "conflict": conflict})
+    asked: dict[str, Any] = {"issues": issues, "values": values, "conflict": conflict}
+    shape = {name: value for name, value in asked.items() if value is not None}
     if shape and kind != "additive":
         raise InputError(f"--{next(iter(shape))} applies only to additive scenarios")
     seed = secrets.randbits(32) if seed is None else seed

@@ -24,6 +24,8 @@ MARKS = {
     "Maximum welfare": ("square-open", "#8e44ad", 19),
 }
 
+CONFIG = {"displaylogo": False, "showSendToCloud": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
+
 PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -36,7 +38,7 @@ PAGE = """<!doctype html>
 
 def write_plot(summary: Summary, path: Path) -> None:
     figure = {"data": _traces(summary), "layout": _layout(summary)}
-    plot = plotly.io.to_html(figure, {"displaylogo": False}, full_html=False, validate=False, div_id="space")
+    plot = plotly.io.to_html(figure, CONFIG, full_html=False, validate=False, div_id="space")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(PAGE.format(title=_text(summary.scenario.name), plot=plot), encoding="utf-8")
@@ -86,6 +88,7 @@ def _dots(summary: Summary, name: str, rows: Floats, **marker: object) -> dict[s
         "x": xs,
         "y": ys,
         "marker": marker,
+        "cliponaxis": False,
         "text": [_hover(summary.domain.named(summary.domain.decode(row)).items()) for row in rows],
         "hovertemplate": "<b>%{x:.3f}, %{y:.3f}</b><br>%{text}<extra></extra>",
     }

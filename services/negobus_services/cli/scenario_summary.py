@@ -96,9 +96,7 @@ class Summary:
     def _outcome(self, text: str) -> Outcome:
         with place(f"--outcome {brief(text)}"):
             try:
-                given = msgspec.json.decode(
-                    plain_text(text), type=dict[str, Value | bool] | list[Value | bool]
-                )
+                given = msgspec.json.decode(text, type=dict[str, Value | bool] | list[Value | bool])
             except (ValueError, msgspec.DecodeError) as error:
                 raise InputError(f'it must be JSON such as {{"issue": "value"}}: {error}') from None
             if isinstance(given, list):
@@ -106,6 +104,7 @@ class Summary:
                     return self.domain.outcome(given)
                 given = dict(zip(self.domain.names, given, strict=True))
             listed = dict(zip(self.domain.names, self.domain.positions, strict=True))
+            given = {name if name in listed else plain_text(name): value for name, value in given.items()}
             return self.domain.outcome({name: _as_listed(v, listed.get(name)) for name, v in given.items()})
 
     def _table(self, first: str, *last: str, each: str = "") -> Table:
@@ -159,8 +158,8 @@ class Summary:
 
 
 def _as_listed(value: Value | bool, positions: dict[Value, int] | None) -> Value:
-    """Genius and GeniusWeb list numbers as text, so 900 may stand for "900"."""
-    text = msgspec.json.encode(value).decode()
+    """Genius and GeniusWeb list numbers as text, so 900 may stand for "900". Text is read as in a file."""
+    text = plain_text(value) if isinstance(value, str) else msgspec.json.encode(value).decode()
     unlisted = positions is not None and value not in positions and text in positions
     return text if unlisted or isinstance(value, bool) else value
 

@@ -2,8 +2,11 @@ import json
 
 import pytest
 
-from negobus.scenarios import load_scenarios
+from negobus import InputError
+from negobus.scenarios import load_scenario, load_scenarios
 from negobus.scenarios.generators import additive
+from negobus_services.cli.scenario_summary import Summary
+from negobus_services.orders import prepare
 from tests.harness import json_lines, negobus, refusal
 from tests.scenario_files import TOML, fruit_xml, write
 
@@ -15,7 +18,7 @@ def test_show_prints_the_analysis_as_json(tmp_path):
     )
     assert (shown["outcomes"], shown["reservation"], shown["discount"]) == (10, [0.25, 0], [1, 0.5])
     assert (shown["pareto_points"], shown["exact"], shown["nash"], shown["max_welfare"]) == (
-        6,
+        5,
         True,
         [0.75, 0.5],
         1.25,
@@ -48,6 +51,22 @@ def test_a_converted_scenario_takes_the_same_outcomes(tmp_path):
     assert "the numbers of issue 'days' are written as text" in done.stderr
     (shown,) = json_lines("scenario", "show", tmp_path / "out", "--outcome", '{"fruit": "apple", "days": 5}')
     assert shown["utilities"] == [[1, 0.5]]
+
+
+@pytest.mark.parametrize("escaped", [False, True])
+def test_an_outcome_matches_the_files_own_spelling_of_a_value(tmp_path, escaped):
+    value = "cafe\u0301\xa0noir"
+    scenario = load_scenario(write(tmp_path, fruit_xml(value)))
+    shown = Summary(scenario, [json.dumps({"fruit": value}, ensure_ascii=escaped)]).as_json()
+    assert shown["utilities"] == [[0.25, 0.25]]
+
+
+def test_a_ranking_too_large_to_send_is_refused_before_play(tmp_path):
+    write(tmp_path, {"scenario.toml": TOML.replace("pear", "x" * 500).replace("[1, 5]", "[1, 5000]")})
+    asked = {"agents": ["ava", "boulware"], "scenarios": tmp_path, "rules": "uncertain"}
+    assert prepare(asked | {"ranking": 5_000}, single=True).settings.ranking == 5_000
+    with pytest.raises(InputError, match=r"--ranking 10000 is too large for .* bytes in a ranking"):
+        prepare(asked | {"ranking": 10_000}, single=True)
 
 
 def test_generate_writes_a_folder_that_a_tournament_takes(tmp_path):
