@@ -36,6 +36,8 @@ _SOCKET_OPTIONS = [
     *((socket.IPPROTO_TCP, getattr(socket, n), v) for n, v in _TCP_PROBES.items() if hasattr(socket, n)),
 ]
 _ACK_SECONDS = 120
+_LOGIN_REFUSED = (134, 135)
+"""The reason codes for a bad user name or password, and for "not authorized"."""
 
 
 class Connected(msgspec.Struct, frozen=True):
@@ -48,6 +50,10 @@ class Gone(msgspec.Struct, frozen=True):
 
 class TooLarge(ValueError):
     """A message is past the payload limit."""
+
+
+class _Flooded(aiomqtt.MqttError):
+    """Ends a connection, so that the next can leave a sender out."""
 
 
 class Bus:
@@ -170,7 +176,7 @@ class Bus:
     async def _stay_connected(self) -> None:
         loop = asyncio.get_running_loop()
         give_up: float | None = loop.time() + self._patience
-        delay = 0.02
+        delay, reported = 0.02, ""
         while True:
             failure: BaseException | None = None
             try:
@@ -179,11 +185,17 @@ class Bus:
             except* aiomqtt.MqttError as errors:
                 failure = errors.exceptions[0]
             if self.connected:
-                log.warning("lost the broker; reconnecting", broker=self.connection.url)
-                give_up, delay = None, 0.02
+                if not isinstance(failure, _Flooded):
+                    log.warning("lost the broker; reconnecting", broker=self.connection.url)
+                give_up, delay, reported = None, 0.02, ""
             self.connected = False
             self._outbox.clear()
             self._flushed.set()
+            if refusal := _refusal(self.connection, failure):
+                if give_up is not None:
+                    raise InputError(refusal)
+                if refusal != reported:
+                    log.warning(reported := refusal)
             if give_up is not None and (loop.time() >= give_up or isinstance(failure, aiomqtt.MqttCodeError)):
                 raise InputError(
                     f"cannot connect to the broker at {self.connection.url}: {failure}. "
@@ -218,9 +230,10 @@ class Bus:
         hello_topic = topics.hello(self.connection.root, self.me)
         try:
             async with asyncio.TaskGroup() as tasks:
+                self.gate.changed.clear()
                 filters = self._filters()
                 tasks.create_task(self._publish(client, hello_topic, filters))
-                tasks.create_task(self._steer_around_floods(client, filters))
+                tasks.create_task(self._steer_around_floods(client, filters, tasks))
                 async for _ in client.messages:  # yields nothing, and raises when the connection is lost
                     pass
         except asyncio.CancelledError:
@@ -231,20 +244,26 @@ class Bus:
 
     def _filters(self) -> list[str]:
         root, sources = self.connection.root, self.gate.sources
-        filters = [topics.between(root, peer, self.me) for peer in sources(self._readers)]
-        return filters + [topics.hello(root, peer) for peer in sources(self._watches)]
+        # Hellos first: the retained ones then arrive ahead of a flood that is let back in.
+        filters = [topics.hello(root, peer) for peer in sources(self._watches)]
+        return filters + [topics.between(root, peer, self.me) for peer in sources(self._readers)]
 
-    async def _steer_around_floods(self, client: aiomqtt.Client, filters: list[str]) -> None:
+    async def _steer_around_floods(
+        self, client: aiomqtt.Client, filters: list[str], tasks: asyncio.TaskGroup
+    ) -> None:
         while True:
             await self.gate.changed.wait()
             self.gate.changed.clear()
+            if self.gate.shut:
+                # Unsubscribing is not enough. The backlog would still have to be read, and Mosquitto drops
+                # even acknowledgements from a full queue.
+                raise _Flooded
             before, filters = filters, self._filters()
-            # Both go out at once: the broker's answer to the first would wait behind the flood.
-            async with asyncio.TaskGroup() as tasks:
-                if added := [(topic, 1) for topic in filters if topic not in before]:
-                    tasks.create_task(client.subscribe(added, timeout=_ACK_SECONDS))
-                if dropped := [topic for topic in before if topic not in filters]:
-                    tasks.create_task(client.unsubscribe(dropped, timeout=_ACK_SECONDS))
+            # Not awaited here: the answers may be lost in a flood that goes on, which must be noticed.
+            if added := [(topic, 1) for topic in filters if topic not in before]:
+                tasks.create_task(client.subscribe(added, timeout=_ACK_SECONDS))
+            if dropped := [topic for topic in before if topic not in filters]:
+                tasks.create_task(client.unsubscribe(dropped, timeout=_ACK_SECONDS))
 
     async def _publish(self, client: aiomqtt.Client, hello_topic: str, filters: list[str]) -> None:
         if filters:
@@ -300,6 +319,25 @@ class Bus:
             return
         self._inbox.append((sender, messages))
         self._arrived.set()
+
+
+def _refusal(link: Connection, failure: BaseException | None) -> str | None:
+    """What is wrong, if it is the login or the broker's certificate: trying again will mend neither."""
+    cause = failure and failure.__context__
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return (
+            f"cannot trust the certificate of the broker at {link.url}: {cause.verify_message.rstrip('.')}. "
+            "Use the host name and the ca.crt that came with your login."
+        )
+    if isinstance(failure, aiomqtt.MqttCodeError) and failure.rc in _LOGIN_REFUSED:
+        if link.username is None:
+            return (
+                f"the broker at {link.url} needs a login: set NEGOBUS_LOGIN to the folder that you were given"
+            )
+        return (
+            f"the broker at {link.url} refused the login of {link.username}: it is wrong, or has been revoked"
+        )
+    return None
 
 
 def _direct_queue(deliver: Callable[[aiomqtt.Message], None]) -> type[asyncio.Queue[aiomqtt.Message]]:

@@ -1,12 +1,14 @@
 """Keeps one sender's flood from drowning the others.
 
 A broker has one queue for each subscriber, and drops what does not fit, whoever sent it. Ignoring a flood on
-arrival is therefore too late: the subscriber has to stop subscribing to it.
+arrival is therefore too late: the subscriber has to connect again, and subscribe to everyone else.
 """
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Generic, TypeVar
 
 from negobus.log import get_logger
 from negobus_schemas.topics import Peer
@@ -14,13 +16,18 @@ from negobus_schemas.topics import Peer
 log = get_logger(__name__)
 
 UNTRUSTED = ("agent", "spectator")
-RATE = 1000.0
-"""What a sender may spend in a second. A payload costs 1, and more if it is large or is a hello."""
-BURST = 5000.0
+RATE = 250.0
+"""What a sender may spend in a second. A payload costs 1, and more if it is large or is a hello.
+
+A sender is charged as its payloads are read, so this must stay far below what a busy machine can read.
+"""
+BURST = 2500.0
 BYTES_FOR_ONE = 16_384
 MESSAGES_FOR_ONE = 10
 HELLO_COST = 10
 SHUT_SECONDS = 10.0
+
+T = TypeVar("T")
 
 
 class Floodgate:
@@ -39,9 +46,10 @@ class Floodgate:
         if paid_at - now <= BURST / RATE:
             return True
         log.warning("not listening to a flood", sender=sender.name, seconds=SHUT_SECONDS)
+        if not self.shut:
+            asyncio.get_running_loop().call_later(SHUT_SECONDS, self._reopen)
         self.shut.add(sender)
         self.changed.set()
-        asyncio.get_running_loop().call_later(SHUT_SECONDS, self._reopen, sender)
         return False
 
     def excuse(self, sender: Peer, moves: int) -> None:
@@ -59,8 +67,39 @@ class Floodgate:
             if peer.role == role and peer not in self.shut
         ]
 
-    def _reopen(self, sender: Peer) -> None:
-        # Most of its debt stands, so that a flood that goes on is caught again before the queue fills.
-        self._paid_at[sender] = time.monotonic() + 0.8 * BURST / RATE
-        self.shut.discard(sender)
+    def _reopen(self) -> None:
+        """To all at once: newcomers are heard only while nobody is shut out, so two floods must not take turns."""
+        # Half of the debt stands, so a flood that goes on is soon caught, but not by its retained hello alone.
+        self._paid_at |= dict.fromkeys(self.shut, time.monotonic() + 0.5 * BURST / RATE)
+        self.shut.clear()
         self.changed.set()
+
+
+class FairQueue(Generic[T]):
+    """Work that is taken from each sender in turn. Past `most` from one sender, its oldest is dropped."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._queues: dict[Peer, deque[T]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._queues)
+
+    def add(self, sender: Peer, items: Sequence[T]) -> None:
+        if items:
+            self._queues.setdefault(sender, deque(maxlen=self._most)).extend(items)
+
+    def drop(self, senders: Iterable[Peer]) -> None:
+        for sender in senders:
+            self._queues.pop(sender, None)
+
+    def take(self, count: int) -> Iterator[tuple[Peer, T]]:
+        for _ in range(count):
+            if not self._queues:
+                return
+            sender = next(iter(self._queues))
+            queue = self._queues.pop(sender)
+            item = queue.popleft()
+            if queue:
+                self._queues[sender] = queue
+            yield sender, item

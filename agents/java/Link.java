@@ -6,8 +6,8 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import java.io.IOException;
 import java.net.URI;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import javax.net.ssl.SSLException;
 import org.fusesource.hawtbuf.Buffer;
 import org.fusesource.hawtbuf.UTF8Buffer;
 import org.fusesource.mqtt.client.Callback;
@@ -17,9 +17,13 @@ import org.fusesource.mqtt.client.MQTT;
 import org.fusesource.mqtt.client.MQTTException;
 import org.fusesource.mqtt.client.QoS;
 import org.fusesource.mqtt.client.Topic;
+import org.fusesource.mqtt.codec.CONNACK;
 
 /** The connection to the broker, set up from the NEGOBUS_* variables. */
 final class Link {
+    private static final Set<CONNACK.Code> LOGIN_REFUSED = Set.of(
+            CONNACK.Code.CONNECTION_REFUSED_BAD_USERNAME_OR_PASSWORD, CONNACK.Code.CONNECTION_REFUSED_NOT_AUTHORIZED);
+
     private final String broker = setting("BROKER", "mqtt://127.0.0.1:1883");
     private final String root = setting("TOPIC_ROOT", "negobus");
     private final String name = setting("NAME", setting("USERNAME", "java"));
@@ -38,12 +42,16 @@ final class Link {
         String reported = null;
         while (true) {
             Throwable failure = session(client.callbackConnection()).get();
+            if (failure instanceof MQTTException refusal && LOGIN_REFUSED.contains(refusal.connack.code())) {
+                stop("the broker at " + broker + " refused the login of " + name
+                        + ": it is missing, wrong, or has been revoked");
+            }
+            if (Tls.distrusted(failure)) {
+                stop("cannot trust the certificate of the broker at " + broker + ": " + failure.getMessage());
+            }
             String problem = "no connection to " + broker + ": " + failure.getMessage();
             if (!problem.equals(reported)) {
                 System.err.println(reported = problem);
-            }
-            if (failure instanceof MQTTException || failure instanceof SSLException && Tls.distrusted(failure)) {
-                System.exit(2);
             }
             Thread.sleep(250);
         }
@@ -76,6 +84,7 @@ final class Link {
     }
 
     /** Completes with the reason when the connection is lost, or cannot be made. */
+    @SuppressWarnings("deprecation") // Listener's successor extends it, and adds nothing that is needed here
     private CompletableFuture<Throwable> session(CallbackConnection connection) {
         CompletableFuture<Throwable> lost = new CompletableFuture<>();
         connection.listener(new Listener() {
@@ -129,6 +138,11 @@ final class Link {
                 lost.complete(failure);
             }
         };
+    }
+
+    private static void stop(String reason) {
+        System.err.println("error: " + reason);
+        System.exit(2);
     }
 
     private static String setting(String key, String fallback) {

@@ -53,10 +53,19 @@ export function serve(Strategy, abilities) {
 
   let reported;
   client.on("error", (error) => {
-    if (error.message !== reported) console.error(`no connection to ${broker}: ${(reported = error.message)}`);
     // The network may mend itself. A refused login or a wrong certificate will not.
-    if (error instanceof mqtt.ErrorWithReasonCode || /CERT|VERIFY/.test(error.code)) process.exit(2);
+    if (error instanceof mqtt.ErrorWithReasonCode && [4, 5].includes(error.code)) {
+      stop(`the broker at ${broker} refused the login of ${name}: it is missing, wrong, or has been revoked`);
+    }
+    if (/CERT|VERIFY/.test(error.code)) stop(`cannot trust the certificate of the broker at ${broker}: ${error.message}`);
+    const problem = error.message || error.code;
+    if (problem !== reported) console.error(`no connection to ${broker}: ${(reported = problem)}`);
   });
+}
+
+function stop(reason) {
+  console.error(`error: ${reason}`);
+  process.exit(2);
 }
 
 /** Messages that are ready together share one payload for each peer. */

@@ -6,10 +6,11 @@ from pathlib import Path
 from negobus.bus import Bus
 from negobus.connection import Connection
 from negobus.errors import InputError
+from negobus.floodgate import FairQueue
 from negobus.log import get_logger
 from negobus.payloads import Malformed
 from negobus_schemas import PROTOCOL
-from negobus_schemas.limits import MAX_REASON
+from negobus_schemas.limits import MAX_OPEN, MAX_REASON
 from negobus_schemas.prediction import AgentToPredictor, Predict, PredictorToAgent, Seen, Unanswerable
 from negobus_schemas.presence import Hello
 from negobus_schemas.topics import Peer
@@ -34,21 +35,24 @@ async def serve_predictor(
     model.predict(_WARM_UP)  # loads scipy before anyone is waiting
     hello = Hello(PROTOCOL, ("anl2024",), ("additive", "nonlinear"), version=model.version)
     me = Peer("predictor", name)
-    async with Bus(connection, me, {"agent": AgentToPredictor}, hello=hello, patience=patience) as bus:
+    # The hellos tell the floodgate whom to go on hearing while it shuts another agent out.
+    bus = Bus(connection, me, {"agent": AgentToPredictor}, hello=hello, watches=["agent"], patience=patience)
+    waiting: FairQueue[Predict | Malformed] = FairQueue(MAX_OPEN)
+    async with bus:
         log.info("serving", name=name, model=model.version, broker=connection.url, root=connection.root)
         while True:
-            asked = [
-                (sender, message)
-                for sender, messages in await bus.receive()
-                for message in messages
-                if isinstance(message, Predict | Malformed)
-            ]
-            for first in range(0, len(asked), BATCH):
-                if first:
-                    await bus.flush()
-                senders, requests = zip(*asked[first : first + BATCH], strict=True)
+            # All is read before any is answered: in the broker's queue, nobody could overtake a flood.
+            while batch := await bus.receive(0 if waiting else None):
+                for sender, messages in batch:
+                    waiting.add(sender, [m for m in messages if isinstance(m, Predict | Malformed)])
+            waiting.drop(bus.gate.shut)
+            if waiting:
+                senders, requests = zip(*waiting.take(BATCH), strict=True)
                 for sender, reply in zip(senders, answer(model, requests), strict=True):
                     bus.send(sender, reply)
+                    bus.gate.excuse(sender, not isinstance(reply, Unanswerable))
+            if waiting:
+                await bus.flush()
 
 
 def answer(model: Model, requests: Sequence[Predict | Malformed]) -> list[PredictorToAgent]:

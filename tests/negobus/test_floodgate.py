@@ -1,0 +1,38 @@
+from negobus import floodgate
+from negobus.floodgate import FairQueue, Floodgate
+from negobus_schemas.topics import Peer
+
+ANN, BOB, EVE, MAL = (Peer("agent", name) for name in ("ann", "bob", "eve", "mal"))
+EVERYONE = [Peer("agent", "+"), Peer("requester", "+")]
+ROLES = ["agent", "requester"]
+
+
+async def test_a_flood_is_unsubscribed_from_and_all_floods_are_let_back_together(monkeypatch):
+    monkeypatch.setattr(floodgate, "SHUT_SECONDS", 0)
+    gate = Floodgate()
+    assert gate.charge(ANN, 100, 1, is_hello=True)
+    assert gate.sources(ROLES) == EVERYONE
+    assert not gate.charge(EVE, 48 * 2**20, 1, is_hello=False)
+    monkeypatch.setattr(floodgate, "SHUT_SECONDS", 3600)
+    assert not gate.charge(MAL, 2**20, 60_000, is_hello=False)
+    assert gate.sources(ROLES) == [ANN, Peer("requester", "+")]
+    gate.changed.clear()
+    await gate.changed.wait()
+    assert gate.sources(ROLES) == EVERYONE
+
+
+async def test_play_is_no_flood_at_any_speed():
+    gate = Floodgate()
+    for _ in range(50_000):
+        assert gate.charge(ANN, 25_000, 250, is_hello=False)
+        gate.excuse(ANN, 250)
+
+
+def test_a_long_queue_delays_other_senders_by_one_item_and_loses_its_oldest():
+    queue = FairQueue(most=3)
+    queue.add(EVE, range(100))
+    queue.add(BOB, [])
+    queue.add(ANN, "ab")
+    assert list(queue.take(3)) == [(EVE, 97), (ANN, "a"), (EVE, 98)]
+    assert list(queue.take(9)) == [(ANN, "b"), (EVE, 99)]
+    assert not queue
