@@ -194,6 +194,8 @@ def check_entrant(entrant: Entrant) -> None:
 
 def _fit_to_login(setup: Setup, entrants: Sequence[Entrant]) -> Setup:
     """An issued login is good for one connection, so the run can start nothing of its own."""
+    if setup.broker is None and os.environ.get("NEGOBUS_LOGIN") and all(e.remote for e in entrants):
+        setup = msgspec.structs.replace(setup, broker=Connection.parse(None, setup.topic_root).url)
     if setup.own_broker or not Connection.parse(setup.broker, setup.topic_root).issued:
         return setup
     if local := [entrant.title for entrant in entrants if not entrant.remote]:

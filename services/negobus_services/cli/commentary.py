@@ -34,9 +34,10 @@ class Waiting(Observer):
         self._remote = {entrant.title: entrant.remote for entrant in plan.settings.entrants if entrant.remote}
 
     def waiting(self, names: Sequence[str]) -> None:
-        absent = [name for name in names if name in self._remote]
+        # On a secured broker the run starts no referee either.
+        absent = [name for name in names if name in self._remote or (self._secured and name == "the referee")]
         if absent and absent != self._named:
-            example = f"negobus serve agent AGENT --name {self._remote[absent[0]]} {self._address}"
+            example = f"negobus serve agent AGENT --name {self._remote.get(absent[0])} {self._address}"
             advice = "" if self._secured else f" To connect one: {example}"
             err.print(plain(f"Waiting for {', '.join(absent)}.{advice}"))
         self._named = absent

@@ -32,4 +32,4 @@ class Outages:
 
     def _asks(self, table: Table, seat: int) -> bool:
         hello = self._bus.peers.get(table.agents[seat])
-        return hello is not None and hello.predictor
+        return hello is not None and hello.predictor and table.game.terms.rules == "anl2024"

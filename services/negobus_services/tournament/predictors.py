@@ -28,7 +28,7 @@ class PredictorWatch:
         """The predictor, if the run has to wait for it. It stops the run if the wait is too long."""
         replicas = self._roster.replicas.values()
         self._wanted = self._wanted or any(r.hello is not None and r.hello.predictor for r in replicas)
-        if not self._wanted or not self._bus.connected:
+        if not self._wanted or self._store.settings.rules != "anl2024" or not self._bus.connected:
             self._absent_since = None
             return []
         present = self._bus.present("predictor")

@@ -14,13 +14,13 @@ from negobus_services.referee.table import Table
 PREDICTOR = Peer("predictor", "predictor.1")
 
 
-def waiting_for_the_opener(asks, **terms):
+def waiting_for_the_opener(asks, rules="anl2024", **terms):
     peers = {Peer("agent", "a"): Hello(1, predictor=asks), Peer("agent", "b"): Hello(1, predictor=not asks)}
     bus = SimpleNamespace(
         peers=peers, send=lambda *_: None, present=lambda role: [peer for peer in peers if peer.role == role]
     )
     floor = Floor(bus, SimpleNamespace(pending=[]), lambda _: None)
-    assign = Assign("key", (Seat("a"), Seat("b")), Terms("anl2024", 10, turn_seconds=2, **terms))
+    assign = Assign("key", (Seat("a"), Seat("b")), Terms(rules, 10, turn_seconds=2, **terms))
     table = Table("id", Peer("requester", "r"), assign, load_scenario("job_offer"), 0.0)
     table.game.get_ready(0)
     table.game.get_ready(1)
@@ -50,7 +50,8 @@ def test_once_a_predictor_is_back_silence_is_a_fault_again():
     assert table.game.ending.fault.seat == 0
 
 
-def test_an_outage_excuses_no_agent_that_uses_no_predictor():
-    floor, table, _ = waiting_for_the_opener(asks=False)
+@pytest.mark.parametrize(("asks", "rules"), [(False, "anl2024"), (True, "private")])
+def test_an_outage_excuses_no_agent_that_uses_no_predictor(asks, rules):
+    floor, table, _ = waiting_for_the_opener(asks, rules)
     tick(floor, range(1, 5))
     assert table.game.ending.fault.seat == 0
