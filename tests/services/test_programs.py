@@ -16,12 +16,19 @@ from tests.harness import refusal
         ("exec:", "needs a command"),
         ("exec:node 'agent.js", "No closing quotation"),
         ("exec:no-such-program", "was not found"),
-        (f"exec:{shlex.quote(__file__)}", "is not executable"),
+        (f"exec:{shlex.quote(__file__)}", "is not executable: run chmod"),
+        ("exec:./agent{e: 0.5}", "use single quotes"),
     ],
 )
 def test_a_command_that_cannot_run_is_refused(agent, cause):
     with pytest.raises(InputError, match=cause):
         command_of(Entrant(agent))
+
+
+def test_a_file_that_is_here_but_not_on_the_path_is_told_how_to_be_named(tmp_path):
+    (tmp_path / "agent.js").touch()
+    with pytest.raises(InputError, match=r"write \./agent\.js"):
+        command_of(Entrant("exec:agent.js", directory=str(tmp_path)))
 
 
 def test_no_shell_reads_the_command():

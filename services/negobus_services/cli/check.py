@@ -20,7 +20,8 @@ _STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
 def check(
     agent: Annotated[str, Argument(metavar="AGENT", help=options.AGENT_HELP)],
     only: Annotated[
-        list[str] | None, Option(metavar="CHECK", help="Make only this check, after `connects`.")
+        list[str] | None,
+        Option(metavar="CHECK", help="Make only this check, after `connects`. Repeat it for more."),
     ] = None,
     turn_seconds: Annotated[float, Option(metavar="S", help="The time allowed for an answer.")] = 10,
     start_seconds: Annotated[
@@ -53,17 +54,19 @@ def check(
         output.out.print(
             Text.assemble((f"{verdict.result:<8}", _STYLES[verdict.result]), verdict.check, problem)
         )
+        if verdict.output:
+            output.out.print("        It printed:")
+        for line in verdict.output:
+            output.out.print(Text(f"          {output.plain(line.expandtabs(4))}", "dim"))
         if verdict.fix is not None:
-            output.out.print(f"        To fix it: {verdict.fix}")
+            output.out.print(Text(f"        To fix it: {verdict.fix}"))
 
     def on_wait(connection: Connection) -> None:
         variables = f"NEGOBUS_BROKER={connection.url} NEGOBUS_TOPIC_ROOT={connection.root}"
         output.err.print(f"Start the agent with {variables} NEGOBUS_NAME={entrant.remote}")
 
-    for logger in (
-        "negobus",
-        "negobus_services",
-    ):  # the restarts that they would report are the checks' doing
+    # The restarts that they would report are the checks' doing.
+    for logger in ("negobus", "negobus_services"):
         logging.getLogger(logger).setLevel(logging.ERROR)
     chosen = Options(broker, topic_root, turn_seconds, start_seconds, only or ())
     asyncio.run(run_checks(entrant, chosen, on_wait, report))

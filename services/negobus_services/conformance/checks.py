@@ -213,7 +213,7 @@ def _during(circumstance: str) -> Iterator[None]:
     try:
         yield
     except Failure as failure:
-        raise Failure(f"{circumstance}: {failure}") from None
+        raise Failure(f"{circumstance}: {failure}", failure.fix) from None
 
 
 def _compare(first: Move, again: Move) -> None:

@@ -1,6 +1,7 @@
 """The checker's line to one agent: two referees' connections, and what has arrived on them."""
 
 import asyncio
+import os
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
@@ -15,10 +16,23 @@ from negobus_services.launcher.stack import Stack
 
 TICK = 0.05
 PREDICTOR_SECONDS = 120
+LINES_SHOWN = 12
+UNREADABLE = (
+    "Send every payload as a UTF-8 JSON array, even of one message: [{...}]. Give each message its `type` and "
+    'its fields their own types: `id` is text, and `turn` is a number, so 1 and not "1".'
+)
+EXITED = (
+    "Mend whatever made it exit. One process connects, plays every negotiation, "
+    "connects again when the connection is lost, and runs until it is killed."
+)
 
 
 class Failure(Exception):
-    """The agent did something wrong. The text says what."""
+    """The agent did something wrong. The text says what. Without a `fix`, the check's own applies."""
+
+    def __init__(self, problem: str, fix: str | None = None) -> None:
+        super().__init__(problem)
+        self.fix = fix
 
 
 class Skipped(Exception):
@@ -41,6 +55,7 @@ class Line:
         """Agents that said hello under another name."""
         self._unreadable: str | None = None
         self._arrived = asyncio.Event()
+        self._shown = 0
 
     async def listen(self, bus: Bus) -> None:
         while True:
@@ -58,18 +73,29 @@ class Line:
         while True:
             if (reason := self._unreadable) is not None:
                 self._unreadable = None
-                raise Failure(f"it sent what a referee cannot read: {reason}")
+                problem = reason.removeprefix("unreadable message: ")
+                raise Failure(f"it sent what a referee cannot read: {problem}", UNREADABLE)
             if condition():
                 return True
-            for name, code in self.stack.poll():
+            for _, code in self.stack.poll():
                 how = f"exited with code {code}" if code >= 0 else f"died of signal {-code}"
-                raise Failure(f"its process {how}. Its last output: {self.stack.last_words(name)}")
+                raise Failure(f"its process {how}", EXITED)
             if time.monotonic() > give_up:
                 return False
             self._arrived.clear()
             timer = asyncio.get_running_loop().call_later(TICK, self._arrived.set)
             await self._arrived.wait()
             timer.cancel()
+
+    def output(self) -> tuple[str, ...]:
+        """The last lines of what the agent has printed since the call before."""
+        if not self.launched:
+            return ()
+        with self.stack.log_of(self.agent.name).open("rb") as log:
+            log.seek(max(self._shown, log.seek(0, os.SEEK_END) - 4096))
+            lines = log.read().decode(errors="replace").strip().splitlines()
+            self._shown = log.tell()
+        return tuple(lines[-LINES_SHOWN:])
 
     async def start_predictor(self) -> None:
         self.stack.start_predictor(others=False)

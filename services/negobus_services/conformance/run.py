@@ -27,6 +27,8 @@ class Verdict(Struct, frozen=True):
     result: Literal["passed", "failed", "skipped"]
     problem: str | None = None
     fix: str | None = None
+    output: tuple[str, ...] = ()
+    """The end of what the agent printed during a check that it failed."""
 
 
 class Options(Struct, frozen=True):
@@ -74,19 +76,26 @@ async def run_checks(
 
 
 async def _examine(exam: Examiner, names: list[str], report: Callable[[Verdict], None]) -> None:
-    usable = True
+    """An agent that cannot play at all would fail every later check for the same cause, so those are skipped."""
+    obstacle = None
     for name in names:
-        if not usable:
-            report(Verdict(name, "skipped", "the agent is not connected"))
+        if obstacle is not None:
+            report(Verdict(name, "skipped", obstacle))
             continue
         try:
             await CHECKS[name](exam)
+            exam.line.output()
             report(Verdict(name, "passed"))
         except Skipped as reason:
             report(Verdict(name, "skipped", str(reason)))
         except Failure as failure:
-            report(Verdict(name, "failed", str(failure), " ".join((CHECKS[name].__doc__ or "").split())))
-            usable = name not in ("connects", names[-1]) and await _start_afresh(exam)
+            fix = failure.fix or " ".join((CHECKS[name].__doc__ or "").split())
+            report(Verdict(name, "failed", str(failure), fix, exam.line.output()))
+            if name == "both-seats":
+                obstacle = "it needs an agent that passes both-seats"
+                continue
+            if name in ("connects", names[-1]) or not await _start_afresh(exam):
+                obstacle = "the agent is not connected"
 
 
 async def _start_afresh(exam: Examiner) -> bool:

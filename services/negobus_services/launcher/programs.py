@@ -25,9 +25,14 @@ def command_of(entrant: Entrant) -> list[str] | None:
     if os.sep in words[0]:
         program = Path(entrant.directory or ".", program).absolute()
     if shutil.which(program) is None:
-        problem = "is not executable" if program.is_file() else "was not found"
-        raise InputError(
-            f"the program {words[0]!r} of {entrant.agent!r} {problem}. The command runs without a shell: "
-            'name the interpreter, as in "exec:node agent.js", or use "exec:sh -c \'...\'".'
-        )
+        interpreter = 'name its interpreter, as in "exec:node agent.js"'
+        if "{" in words[0]:
+            problem = """was not found. Parameters are JSON, so use single quotes: 'exec:./agent{"e": 0.5}'"""
+        elif program.is_file() and os.sep in words[0]:
+            problem = f"is not executable: run chmod +x on it, or {interpreter}"
+        elif Path(entrant.directory or ".", program).is_file():
+            problem = f"is not on the PATH: write ./{words[0]}, or {interpreter}"
+        else:
+            problem = "was not found. The command runs without a shell: for one, use \"exec:sh -c '...'\""
+        raise InputError(f"the program {words[0]!r} of {entrant.agent!r} {problem}")
     return [str(program), *words[1:]]

@@ -117,6 +117,9 @@ class Stack:
         self._processes.stop(self._agents[name])
         self._processes.start(self._agents[name])
 
+    def log_of(self, name: str) -> Path:
+        return self._agents[name].log
+
     def last_words(self, name: str) -> str:
         return _last_line(self._agents[name].log)
 

@@ -26,6 +26,9 @@ def value(issue):
 def move(game, turn):
     if FLAW == "strict" and turn.keys() - FIELDS:
         return {"type": "failed", "reason": "a field that I do not know"}
+    if FLAW == "turn as text":
+        print("my turn", flush=True)
+        return {"type": "move", "turn": str(turn["turn"]), "action": "walk_away"}
     if FLAW == "accepts anything":
         return {"type": "move", "turn": turn["turn"], "action": "accept"}
     if game.get("turn") != turn["turn"] or FLAW == "thinks again":

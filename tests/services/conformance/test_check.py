@@ -23,7 +23,7 @@ FLAWS = {
     "strict": ("unknown-fields", "a field that I do not know"),
     "never lost": ("forgotten-turn", "KeyError"),
     "done once": ("ending", "a repeated `end` with `lost`"),
-    "gives up": ("reconnecting", "lost the broker"),
+    "gives up": ("reconnecting", "exited with code 1"),
     "no will": ("last-will", "stayed on the broker"),
 }
 PASSED = dict.fromkeys(CHECKS, "passed")
@@ -75,6 +75,15 @@ def test_every_check_has_a_flaw_and_is_documented():
 def test_one_flaw_fails_one_check_and_the_command_exits_1():
     lines = json_lines("check", flawed("strict"), "--turn-seconds", 60, code=1)
     assert {line["check"]: line["result"] for line in lines} == PASSED | {"unknown-fields": "failed"}
+
+
+async def test_an_agent_that_cannot_play_gets_one_failure_with_the_fix_for_its_cause_and_its_output():
+    found = await verdicts(flawed("turn as text"))
+    failed = found.pop("both-seats")
+    assert failed.problem.endswith("cannot read: Expected `int`, got `str` - at `$.turn`")
+    assert '1 and not "1"' in failed.fix
+    assert failed.output == ("my turn",)
+    assert [verdict.result for verdict in found.values()] == ["passed"] + ["skipped"] * 8
 
 
 def test_a_program_that_exits_fails_without_waiting_for_its_budget():
