@@ -1,8 +1,8 @@
-# A secured broker, its services, three example agents and a tournament. docs/hosting.md explains it.
+# A secured broker, its services, three example agents, a tournament and its monitor. See docs/hosting.md.
 #
 #   docker compose up --build --scale referee=2 --scale boulware=2
 #
-# `setup` draws every password on the first start. Each service mounts only its own login, and each container
+# `setup` draws every password and token on the first start. Each service mounts only its own login, and each container
 # claims a free replica of it.
 
 x-image: &image
@@ -39,6 +39,11 @@ services:
         negobus credentials issue /secrets boulware javascript java --role agent --replicas 8
         negobus credentials issue /secrets tournament --role requester
         negobus credentials issue /secrets monitor --role watcher
+        umask 077
+        for page in organiser spectator; do
+          token=/secrets/logins/monitor/$$page.token
+          test -s $$token || openssl rand -hex 24 > $$token
+        done
     environment:
       PUBLIC_HOST: ${NEGOBUS_HOST:-localhost}
     volumes:
@@ -96,7 +101,7 @@ services:
   tournament:
     <<: *client
     command: >
-      negobus tournament --broker mqtts://broker:8883 --out /runs/example
+      negobus tournament --out /runs/example
       --agent remote:boulware --agent remote:javascript --agent remote:java
       --scenario job_offer --rules anl2024 --steps 50
     volumes: ["login-tournament:/login:ro", "runs:/runs"]
@@ -104,6 +109,21 @@ services:
       referee: {condition: service_healthy}
       predictor: {condition: service_healthy}
     restart: "no"
+
+  monitor:
+    <<: *client
+    # A token that the monitor drew itself would be printed in its log.
+    command:
+      - sh
+      - -ec
+      - |
+        NEGOBUS_MONITOR_TOKEN=$$(cat /login/organiser.token)
+        NEGOBUS_SPECTATOR_TOKEN=$$(cat /login/spectator.token)
+        export NEGOBUS_MONITOR_TOKEN NEGOBUS_SPECTATOR_TOKEN
+        exec negobus monitor /runs/example --host 0.0.0.0 --port 8765
+    # Not read-only: a reader of SQLite's write-ahead log has to write its index.
+    volumes: ["login-monitor:/login:ro", "runs:/runs"]
+    ports: ["127.0.0.1:8765:8765"]
 
 volumes:
   secrets:

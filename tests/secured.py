@@ -46,4 +46,4 @@ class Secured:
     def client(self, name, **options):
         login = {"username": name, "password": self.variables(name)["NEGOBUS_PASSWORD"]} if name else {}
         context = ssl.create_default_context(cafile=self.folder / "ca.crt")
-        return aiomqtt.Client(HOST, self.port, tls_context=context, timeout=60, **login | options)
+        return aiomqtt.Client(HOST, self.port, **{"tls_context": context, "timeout": 60} | login | options)
