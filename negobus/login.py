@@ -52,9 +52,12 @@ def _read(file: Path) -> dict[str, str]:
         raise InputError(f"cannot read the login {file}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"the login {file} is not UTF-8 text: ask for it again") from None
-    variables = {name.strip(): value.strip() for name, _, value in (line.partition("=") for line in lines)}
+    # People add `export` and quotes, so that a shell can read it.
+    pairs = (line.strip().removeprefix("export ").partition("=") for line in lines)
+    variables = {name.strip(): value.strip().strip("'\"") for name, _, value in pairs}
+    variables = {name: value for name, value in variables.items() if name.startswith("NEGOBUS_") and value}
     for name in _REQUIRED:
-        if not variables.get(name):
+        if name not in variables:
             raise InputError(f"{file} is not a login: it has no line {name}=...")
     if "NEGOBUS_CA_FILE" in variables:
         variables["NEGOBUS_CA_FILE"] = str(file.absolute().parent / variables["NEGOBUS_CA_FILE"])

@@ -65,10 +65,9 @@ async def listening(secured, *names):
 async def heard_before(client, last):
     """The topics that arrive before the payload `last`. The broker keeps order, so nothing can follow it."""
     topics = set()
-    async for packet in client.messages:
-        if packet.payload == last:
-            return topics
+    while (packet := await anext(client.messages)).payload != last:
         topics.add(packet.topic.value.removeprefix(f"{V1}/"))
+    return topics
 
 
 async def test_each_private_message_reaches_its_reader_and_no_agent_or_spectator_besides(secured):
