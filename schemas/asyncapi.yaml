@@ -1819,8 +1819,10 @@ components:
       - fresh
     Surveyed:
       title: Surveyed
-      description: Answers `survey` with the number of open negotiations, their steps in all, and the oldest of
-        them.
+      description: 'Answers `survey` with the number of open negotiations, and the oldest of them.
+
+
+        `steps` counts those of all the referee''s negotiations, open or ended: its growth is the throughput.'
       type: object
       properties:
         type:

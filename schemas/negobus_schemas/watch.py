@@ -64,7 +64,10 @@ class Glance(Struct, frozen=True):
 
 
 class Surveyed(Struct, frozen=True, tag="surveyed"):
-    """Answers `survey` with the number of open negotiations, their steps in all, and the oldest of them."""
+    """Answers `survey` with the number of open negotiations, and the oldest of them.
+
+    `steps` counts those of all the referee's negotiations, open or ended: its growth is the throughput.
+    """
 
     open: int
     steps: int

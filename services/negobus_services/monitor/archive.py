@@ -16,6 +16,7 @@ from negobus_services.store import FILE_NAME, Store
 
 REST = 30
 """While a run writes, each pass over its rows is followed by a rest this many times as long."""
+RECOUNT_SECONDS = 0.5
 
 
 class Archive:
@@ -26,6 +27,7 @@ class Archive:
         self._tally: Tally | None = None
         self._stamp: object = None
         self._rested_at = 0.0
+        self._stored, self._recount_at = 0, 0.0
         self._lock = asyncio.Lock()
 
     def id_of(self, key: str) -> int | None:
@@ -47,8 +49,15 @@ class Archive:
             if self._tally is None or (
                 stamp != self._stamp and (hurry or time.monotonic() > self._rested_at)
             ):
-                await asyncio.to_thread(self._count, stamp)
+                await asyncio.to_thread(self._retally, stamp)
             return self._tally or Tally(self.plan, ())
+
+    async def stored(self) -> int:
+        """How many rows there are. It takes far less than a tally, and so keeps up with a large run."""
+        if time.monotonic() > self._recount_at:
+            self._recount_at = time.monotonic() + RECOUNT_SECONDS
+            await asyncio.to_thread(self._recount)
+        return self._stored
 
     def rows(self, ids: list[int]) -> list[Row]:
         with _unless_unreadable(), Store(self.folder) as store:
@@ -79,12 +88,18 @@ class Archive:
         scores = Scores(row.advantages, row.distance_to_pareto, row.distance_to_nash)
         return Record(staging, trace.events, trace.ending, scores)
 
-    def _count(self, stamp: object) -> None:
+    def _retally(self, stamp: object) -> None:
         began = time.thread_time()
         with _unless_unreadable(), Store(self.folder) as store:
             if store.meta("id") == self.id:
                 self._tally, self._stamp = Tally(self.plan, store.timed_rows()), stamp
         self._rested_at = time.monotonic() + REST * (time.thread_time() - began)
+
+    def _recount(self) -> None:
+        began = time.thread_time()
+        with _unless_unreadable(), Store(self.folder) as store:
+            self._stored = store.count()
+        self._recount_at += REST * (time.thread_time() - began)
 
     def _last_change(self) -> object:
         with contextlib.suppress(OSError):

@@ -88,6 +88,8 @@ class Onlooker:
         watches = ("agent", "referee", "predictor")
         self.bus = Bus(connection, Peer(role, name), hears, watches=watches, patience=patience)
         self.surveys: dict[Peer, Surveyed] = {}
+        self.steps = 0
+        """Those played since each referee's first survey."""
         self.lapses = 0
         """The times that a referee has had to begin again unasked. Whatever ended meanwhile was missed."""
         self.heard = False
@@ -155,6 +157,7 @@ class Onlooker:
             case Seated():
                 return self._seat(referee, lease, message)
             case Surveyed():
+                self.steps += max(0, message.steps - self.surveys.get(referee, message).steps)
                 self.surveys[referee] = message
             case Watching():
                 if message.fresh:

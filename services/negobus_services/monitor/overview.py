@@ -16,15 +16,16 @@ MOST_FAULTS = 50
 MOST_PLAYING = 6
 MOST_PLAYING_ALONE = 50
 MOST_PEERS = 500
+MOST_IN_MATRIX = 16
 
 
 async def overview_events(
     source: Source, organiser: bool, closing: Signal
 ) -> AsyncIterator[tuple[str, object]]:
-    shown = None
+    shown: dict[str, Any] = {"playing": []}
     while True:
         last = closing.fired
-        if (overview := await _overview(source, organiser, hurry=last)) != shown:
+        if (overview := await _overview(source, organiser, last, shown["playing"])) != shown:
             shown = overview
             yield "overview", overview
         if last:
@@ -63,34 +64,43 @@ def facts(plan: Plan) -> list[str]:
     return told + ([f"{settings.seconds:g} s"] if settings.seconds else [])
 
 
-async def _overview(source: Source, organiser: bool, hurry: bool) -> dict[str, Any]:
+async def _overview(source: Source, organiser: bool, hurry: bool, listed: list[Any]) -> dict[str, Any]:
     archive, onlooker = source.archive, source.onlooker
     attached = onlooker is not None and onlooker.bus.connected
     tally = archive and await archive.tally(hurry or not (source.running or attached))
     stored = len(tally.ids) if tally else 0
-    source.note_progress(stored, tally.steps if tally else 0)
+    if archive is not None and (source.running or attached):
+        stored = max(stored, await archive.stored())
+    source.note_progress(stored)
     complete = archive is not None and stored == archive.plan.size
+    if archive is not None and complete:
+        tally = await archive.tally(hurry=True)
     live = (source.running or attached) and not complete
     count, glances = source.playing()
     most = MOST_PLAYING if archive else MOST_PLAYING_ALONE
+    # A row stays until its negotiation ends, so that it can be clicked, and the youngest lasts longest.
+    places = {row["reference"]: place for place, row in enumerate(listed)}
+    playing = [_glance(glance, archive, organiser) for glance in reversed(glances)]
+    playing.sort(key=lambda row: places.get(row["reference"], most))
     about = facts(archive.plan) if archive else ["Results appear here once the monitor has a run's folder"]
     return {
         "name": run_name(source),
         "audience": "organiser" if organiser else "spectator",
         "state": "live" if live else "stored" if archive else "waiting",
         "facts": about,
-        "results": _results(archive, tally, organiser) if archive and tally else None,
+        "results": _results(archive, tally, organiser) | {"stored": stored} if archive and tally else None,
         "seconds_left": _seconds_left(source, archive.plan.size) if live and archive else None,
         "rates": list(source.rates) if live else [],
         "peers": sorted(onlooker.bus.peers)[:MOST_PEERS] if live and onlooker else [],
         "open": count,
-        "playing": [_glance(glance, archive, organiser) for glance in glances[:most]],
+        "playing": playing[:most],
     }
 
 
 def _results(archive: Archive, tally: Tally, organiser: bool) -> dict[str, Any]:
     names = archive.names(organiser)
-    leaderboard: list[Any] = tally.standings.leaderboard()
+    leaderboard: list[Any] = tally.leaderboard
+    in_matrix = organiser and 2 < len(leaderboard) <= MOST_IN_MATRIX
     faults = [(f.entrant, f.reason, f.id, f.count) for f in tally.faults]
     if not organiser:
         # Even a mean gives a private value away: in a short run, or to one who subtracts the mean before.
@@ -104,10 +114,11 @@ def _results(archive: Archive, tally: Tally, organiser: bool) -> dict[str, Any]:
         faults = [(e, "", min(f.id for f in own), sum(f.count for f in own)) for e, own in by_entrant.items()]
     return {
         "planned": archive.plan.size,
-        "stored": len(tally.ids),
+        "tallied": len(tally.ids),
         "steps": tally.steps,
         "endings": tally.endings,
         "leaderboard": leaderboard,
+        "matchups": [(m.agent, m.opponent, m.advantage) for m in tally.matchups] if in_matrix else [],
         "fault_kinds": len(faults),
         "faults": [
             {"agent": names[entrant], "reason": reason, "id": id, "count": count}
@@ -120,7 +131,8 @@ def _glance(glance: Glance, archive: Archive | None, organiser: bool) -> dict[st
     reference, agents = glance.id, list(glance.agents)
     if archive is not None and (id := archive.id_of(glance.key)) is not None:
         reference, agents = str(id), [archive.names(organiser)[e] for e in archive.plan.entrants_of(id)]
-    return {"reference": reference, "agents": agents, "steps": glance.steps, "step_limit": glance.step_limit}
+    public = {name: getattr(glance, name) for name in ("scenario", "steps", "step_limit")}
+    return {"reference": reference, "agents": agents} | public
 
 
 def _seconds_left(source: Source, planned: int) -> float | None:

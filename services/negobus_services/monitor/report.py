@@ -1,5 +1,7 @@
 """A run as one HTML file with no script. It is built as a tree, so names can only ever be text."""
 
+import math
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,6 +23,7 @@ from negobus_services.store import Store, TimedRow
 MOST_SCENARIOS = 200
 MOST_FAULTS = 200
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 Child = Element | str | None
 Samples = dict[tuple[int, int], "array[float]"]
@@ -50,7 +53,9 @@ def render(store: Store) -> str:
         sections.append(_faults(plan, tally))
     sections += [_settings(plan), _node("p.note", f"Made by negobus {version('negobus')}.")]
     page = _node("html", head, _node("body", _node("main", *sections)), lang="en")
-    return f"<!doctype html>\n{tostring(page, encoding='unicode', method='html')}\n"
+    # The file may be shown in a terminal too.
+    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], tostring(page, encoding="unicode", method="html"))
+    return f"<!doctype html>\n{text}\n"
 
 
 def _sampling(plan: Plan, rows: Iterable[TimedRow], samples: Samples) -> Iterator[TimedRow]:
@@ -87,7 +92,7 @@ def _totals(plan: Plan, tally: Tally) -> Element:
 
 def _leaderboard(standings: Standings) -> Element:
     lines = standings.leaderboard()
-    scale = _Scale(value for line in lines for value in (line.advantage, line.low, line.high))
+    scale = _Scale((value for line in lines for value in (line.advantage, line.low, line.high)), top=0.1)
     leads = {(lead.agent, lead.other): lead for lead in standings.comparisons()}
     columns = ["#.muted", "Agent.name", "Advantage.number", f"{LEVEL:.0%} interval.muted", ".stretch.wide"]
     columns += [
@@ -109,7 +114,9 @@ def _leaderboard(standings: Standings) -> Element:
             parts.append(
                 _node("p.note", "These met only the focus agents, so they do not compare with those above.")
             )
-        parts.append(_table(columns, [row(rank, line) for rank, line in enumerate(group, 1)]))
+        table = _table(columns, [row(rank, line) for rank, line in enumerate(group, 1)])
+        table.findall(".//th")[4].append(scale.axis())
+        parts.append(table)
     verdicts = [
         f"{lead.agent} is ahead of {lead.other} by {_number(lead.difference)} ({_span(lead.low, lead.high)})."
         if lead.distinct
@@ -172,9 +179,7 @@ def _boxes(plan: Plan, standings: Standings, samples: Samples) -> Element:
                 box,
                 _node("span", _number(line.advantage)),
             ]
-        ticks = (_node("span", f"{at:g}", style=scale.style(at=at)) for at in (0, 0.5, 1))
-        axis = _node("div.axis", *ticks)
-        plot = _node("div.boxes", *parts, _node("span"), axis, _node("span.note", "mean"))
+        plot = _node("div.boxes", *parts, _node("span"), scale.axis(), _node("span.note", "mean"))
         figures.append(_node("figure", _node("figcaption.clip", plan.scenarios[scenario].name), plot))
     more = "The rest are in `negobus results --by scenario`." if next(scored, None) else None
     note = "advantage in each negotiation: range, quartiles and median"
@@ -213,11 +218,18 @@ def _settings(plan: Plan) -> Element:
 
 
 class _Scale:
-    """From 0 to 1, or wider if the values need it."""
+    """From 0 to `top`, or wider if the values need it."""
 
-    def __init__(self, values: Iterable[float | None]) -> None:
-        known = [0.0, 1.0, *(value for value in values if value is not None)]
+    def __init__(self, values: Iterable[float | None], top: float = 1.0) -> None:
+        known = [0.0, top, *(value for value in values if value is not None)]
         self.low, self.high = min(known), max(known)
+
+    def axis(self) -> Element:
+        rough = (self.high - self.low) / 4
+        power = 10.0 ** math.floor(math.log10(rough))
+        gap = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
+        ticks = (gap * n for n in range(math.ceil(self.low / gap), math.floor(self.high / gap) + 1))
+        return _node("div.axis", *(_node("span", f"{at:g}", style=self.style(at=at)) for at in ticks))
 
     def style(self, **values: float) -> str:
         shares = {

@@ -58,6 +58,8 @@ class Source:
         """Serve until cancelled. Only a broker that was named and cannot be reached is an error."""
         if self.connection is not None:
             await self._attend(self.connection)
+        if self.archive is not None and not self.running:
+            await self.archive.tally(hurry=True)  # while the browser is still starting
         while True:
             self._look()
             if (found := self._beacon) is not None:
@@ -91,7 +93,7 @@ class Source:
         surveys = self.onlooker.surveys.values() if self.onlooker else []
         return sum(s.open for s in surveys), [glance for s in surveys for glance in s.negotiations]
 
-    def note_progress(self, stored: int, stored_steps: int) -> None:
+    def note_progress(self, stored: int) -> None:
         """Called by each open overview, which is what keeps the surveys going."""
         now, onlooker = time.monotonic(), self.onlooker
         if now - self._surveyed < 0.9 * SURVEY_SECONDS:
@@ -100,13 +102,12 @@ class Source:
             self.progress.clear()
             self.rates.clear()
         self._surveyed = now
-        steps = stored_steps + (sum(s.steps for s in onlooker.surveys.values()) if onlooker else 0)
+        steps = onlooker.steps if onlooker else 0
         if onlooker is not None:
             onlooker.survey()
         self.progress.append((now, stored, steps))
-        if len(self.progress) > 2:  # the first may come before any survey's answer
-            # The rows are counted in bursts, so the rate is taken over a few of them.
-            then, _, before = self.progress[max(1, len(self.progress) - 5)]
+        if len(self.progress) > 2:  # each holds the answer to the survey before it, and the first holds none
+            then, _, before = self.progress[max(1, len(self.progress) - 3)]
             self.rates.append(max(0.0, (steps - before) / (now - then)))
 
     def _look(self) -> None:

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import get_args
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from negobus_schemas.play import EndingKind
 from negobus_services.plan import Plan
-from negobus_services.standings import Standings
+from negobus_services.standings import Matchup, Standing, Standings
 from negobus_services.store import TimedRow
 
 ENDINGS: tuple[EndingKind, ...] = tuple(kind for kind in get_args(EndingKind) if kind != "aborted")
@@ -40,6 +41,14 @@ class Tally:
         self.ids = np.asarray(self._ids)
         self.endings = dict(zip(ENDINGS, np.bincount(self._endings, minlength=4).tolist(), strict=True))
         self.faults = sorted(self._faults.values(), key=lambda faults: -faults.count)
+
+    @cached_property
+    def leaderboard(self) -> list[Standing]:
+        return self.standings.leaderboard()
+
+    @cached_property
+    def matchups(self) -> list[Matchup]:
+        return self.standings.by_opponent()
 
     def search(self, query: str, names: list[str]) -> NDArray[np.int32]:
         """The ids that match every word: in an agent's name, the scenario's or the ending, or as the id."""

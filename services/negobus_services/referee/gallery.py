@@ -58,6 +58,7 @@ class Gallery:
         self._watches: dict[Peer, Watch] = {}
         self._surveys: set[Peer] = set()
         self._stream_at = self._answer_at = 0.0
+        self._ended_steps = 0
 
     def hear(self, sender: Peer, messages: Iterable[object]) -> None:
         for message in messages:
@@ -83,6 +84,7 @@ class Gallery:
 
     def ended(self, table: Table) -> None:
         """At once, because the table may be closed, and the run stopped, before the next round."""
+        self._ended_steps += _steps(table)
         for onlooker in self._onlookers.values():
             self._show(onlooker, table)
 
@@ -164,7 +166,7 @@ class Gallery:
             )
             for table in playing[:MAX_SURVEYED]
         ]
-        return Surveyed(len(playing), sum(map(_steps, playing)), glances)
+        return Surveyed(len(playing), self._ended_steps + sum(map(_steps, playing)), glances)
 
 
 def _matches(watch: Watch, table: Table) -> bool:

@@ -24,7 +24,7 @@ class Gated(Agent):
     async def respond(self, turn):
         while int(Path("gate").read_text() or 0) <= turn.step:
             await asyncio.sleep(0.01)
-        return Accept() if turn.step == 5 else Offer(self.domain.at(turn.step % self.domain.size))
+        return Accept() if turn.step == 5 else Offer(self.utility.best)
 
 
 class Blabber(Agent):

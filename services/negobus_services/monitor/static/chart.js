@@ -3,7 +3,10 @@ import { SHAPES, fill, h } from "./dom.js";
 
 const paths = Object.fromEntries(Object.entries(SHAPES).map(([name, outline]) => [name, new Path2D(outline)]));
 const colours = new Map();
-addEventListener("themechange", () => colours.clear());
+addEventListener("themechange", () => {
+  colours.clear();
+  for (const element of document.querySelectorAll(".chart")) element.chart.reset();
+});
 
 function colour(name) {
   if (!colours.has(name)) {
@@ -15,7 +18,7 @@ function colour(name) {
   return colours.get(name);
 }
 
-function ticks([low, high], most, least) {
+export function ticks([low, high], most, least = 0) {
   const rough = (high - low) / Math.max(most, 2);
   const power = 10 ** Math.floor(Math.log10(rough));
   const gap = Math.max(least, power * [1, 2, 5, 10].find((factor) => factor * power >= rough));
@@ -41,9 +44,9 @@ export class Chart {
     this.element = h(`.chart.${size}`, this.canvas, this.tip);
     this.pen = this.canvas.getContext("2d");
     this.targets = [];
-    this.backdrop = null;
+    this.layers = {};
+    this.element.chart = this;
     new ResizeObserver(([{ contentRect }]) => this.resize(contentRect)).observe(this.element);
-    addEventListener("themechange", () => this.reset());
     this.canvas.onpointermove = (event) => this.hover(this.nearest(event));
     this.canvas.onpointerleave = () => this.hover(null);
     this.canvas.onclick = (event) => this.nearest(event) && onPick?.(this.nearest(event).item);
@@ -57,25 +60,43 @@ export class Chart {
   }
 
   reset() {
-    this.backdrop = null;
+    this.layers = {};
     this.draw();
   }
 
   draw() {
     if (!this.width || !this.height) return;
     this.targets = [];
-    this.pen.reset();
-    this.pen.scale(devicePixelRatio, devicePixelRatio);
-    Object.assign(this.pen, { lineJoin: "round", lineCap: "round" });
+    this.clear();
     this.paint(this);
   }
 
-  /** Draw what never changes once, and copy it from then on. */
-  cached(paint) {
-    if (this.backdrop) return this.pen.drawImage(this.backdrop, 0, 0, this.width, this.height);
-    paint();
-    this.backdrop = new OffscreenCanvas(this.canvas.width, this.canvas.height);
-    this.backdrop.getContext("2d").drawImage(this.canvas, 0, 0);
+  clear() {
+    this.pen.reset();
+    this.pen.scale(devicePixelRatio, devicePixelRatio);
+    Object.assign(this.pen, { lineJoin: "round", lineCap: "round" });
+  }
+
+  /** Paint once for each `version`, and copy it from then on. What lies right of `upTo` is pale. */
+  layer(name, version, paint, upTo = Infinity) {
+    const { pen } = this;
+    if (this.layers[name]?.version !== version) {
+      const sheet = this.layers[name]?.sheet ?? new OffscreenCanvas(this.canvas.width, this.canvas.height);
+      this.pen = sheet.getContext("2d");
+      this.clear();
+      paint();
+      this.pen = pen;
+      this.layers[name] = { version, sheet };
+    }
+    const { sheet } = this.layers[name];
+    const edge = Math.max(0, Math.min(sheet.width, Math.round(upTo * devicePixelRatio)));
+    pen.save();
+    pen.resetTransform();
+    for (const [left, span, alpha] of [[0, edge, 1], [edge, sheet.width - edge, 0.13]]) {
+      pen.globalAlpha = alpha;
+      if (span) pen.drawImage(sheet, left, 0, span, sheet.height, left, 0, span, sheet.height);
+    }
+    pen.restore();
   }
 
   scale(xs, ys, [top, right, bottom, left]) {
@@ -86,18 +107,20 @@ export class Chart {
     Object.assign(this, { xs, ys });
   }
 
-  axes(xs, ys, xTitle, yTitle, { xGap = 0, yGap = 0 } = {}) {
-    this.scale(xs, ys, [0.3, 0.6, 2.7, 3.4]);
+  /** With no `yTitle`, the caller labels that side. */
+  axes(xs, ys, xTitle, yTitle, { xGap = 0 } = {}) {
+    this.scale(xs, ys, [0.3, 0.6, 2.7, yTitle ? 3.4 : 7]);
     const { box, pen, rem } = this;
     for (const x of ticks(xs, (box.right - box.left) / (3.4 * rem), xGap)) {
       this.rule([x, ys[0]], [x, ys[1]], "grid", { width: 1 });
       this.text(x.toLocaleString("en"), this.x(x), box.bottom + 0.8 * rem);
     }
-    for (const y of ticks(ys, (box.bottom - box.top) / (2.4 * rem), yGap)) {
+    this.text(xTitle, (box.left + box.right) / 2, this.height - 0.55 * rem);
+    if (!yTitle) return;
+    for (const y of ticks(ys, (box.bottom - box.top) / (2.4 * rem))) {
       this.rule([xs[0], y], [xs[1], y], "grid", { width: 1 });
       this.text(y.toLocaleString("en"), box.left - 0.4 * rem, this.y(y), { align: "right" });
     }
-    this.text(xTitle, (box.left + box.right) / 2, this.height - 0.55 * rem);
     pen.save();
     pen.rotate(-Math.PI / 2);
     this.text(yTitle, -(box.top + box.bottom) / 2, 0.55 * rem);
@@ -105,14 +128,22 @@ export class Chart {
   }
 
   /** At a position in pixels. */
-  text(text, x, y, { align = "center", tone = "muted", weight = 400, halo = false } = {}) {
+  text(text, x, y, { align = "center", tone = "muted", weight = 400, halo = false, most = 40 } = {}) {
     const { pen } = this;
-    const shown = text.length > 40 ? `${text.slice(0, 39)}…` : text;
+    const shown = text.length > most ? `${text.slice(0, most - 1)}…` : text;
     Object.assign(pen, { font: `${weight} ${0.82 * this.rem}px ${this.family}`, textAlign: align, textBaseline: "middle", globalAlpha: 1 });
     Object.assign(pen, { fillStyle: colour(tone), strokeStyle: colour("card"), lineWidth: 4 });
     pen.setLineDash([]);
     if (halo) pen.strokeText(shown, x, y);
     pen.fillText(shown, x, y);
+  }
+
+  /** Beside a point: up and to its right, or to its left where there is no room or `side` is -1. */
+  label(text, [x, y], tone, { gap = 0.9, side = 1 } = {}) {
+    const [left, top] = [this.x(x), this.y(y)];
+    if (left + side * 4 * this.rem > this.width) side = -1;
+    const below = side < 0 || top < 1.5 * this.rem;
+    this.text(text, left + side * gap * this.rem, top + (below ? gap : -gap) * this.rem, { align: side > 0 ? "left" : "right", tone, weight: 620, halo: true });
   }
 
   rule(from, to, tone, style) {
@@ -145,7 +176,7 @@ export class Chart {
   }
 
   /** A mark at `at(item)` for each item; the last of those that would cover one another is kept. */
-  marks(items, at, shape, { tone = shape, size = 4, alpha = 1, edge = false, hollow = false, describe = null } = {}) {
+  marks(items, at, shape, { tone = shape, size = 4, alpha = 1, edge = false, hollow = false } = {}) {
     const { pen } = this;
     const radius = (size * this.rem) / 14;
     const cell = items.length > 1000 ? 1.5 * radius : 1;
@@ -159,8 +190,6 @@ export class Chart {
       const key = Math.round(x / cell) * 8192 + Math.round(y / cell);
       if (taken.has(key)) continue;
       taken.add(key);
-      if (describe) this.targets.push({ x, y, item: items[i], describe });
-      if (!alpha) continue;
       pen.setTransform(radius * devicePixelRatio, 0, 0, radius * devicePixelRatio, x * devicePixelRatio, y * devicePixelRatio);
       if (edge || hollow) pen.stroke(paths[shape]);
       if (!hollow) pen.fill(paths[shape]);
@@ -168,11 +197,20 @@ export class Chart {
     pen.restore();
   }
 
+  /** Near `at(item)`, the pointer brings up the lines of `describe(item)`. */
+  pickable(items, at, describe) {
+    this.targets.push({ items, at, describe });
+  }
+
   nearest({ offsetX, offsetY }) {
     let [best, reach] = [null, 24];
-    for (const target of this.targets) {
-      const distance = Math.hypot(target.x - offsetX, target.y - offsetY);
-      if (distance <= reach) [best, reach] = [target, distance];
+    for (const { items, at, describe } of this.targets) {
+      for (const item of items) {
+        const point = at(item);
+        const [x, y] = [this.x(point[0]), this.y(point[1])];
+        const distance = Math.hypot(x - offsetX, y - offsetY);
+        if (distance <= reach) [best, reach] = [{ x, y, item, describe }, distance];
+      }
     }
     return best;
   }

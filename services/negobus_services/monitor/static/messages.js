@@ -84,7 +84,7 @@ export function messages(story, onPick) {
     // Short lists stay on one line.
     const json = JSON.stringify(line.body, null, 2).replace(/\[\n[^[\]{}]{0,400}\n *\]/g, (flat) => flat.replace(/(,?)\n */g, (_, comma) => comma && ", "));
     return [
-      h("code", { id: "topic" }, topic(line) ?? "This run did not store its topics."),
+      h("code", { id: "topic" }, topic(line)?.split(/(?<=\/)/).map((level) => h("span", level)) ?? "This run did not store its topics."),
       h("p.note", `${duration(line.at)} into play${thought}`),
       h("pre", { id: "json" }, json.length > 50000 ? `${json.slice(0, 50000)}\n…` : json),
     ];

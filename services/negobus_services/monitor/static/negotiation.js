@@ -1,43 +1,36 @@
 // The page of one negotiation, live or stored.
-import { fill, h, pill, refill, tagged } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { listen, mount, perFrame, setPlace, setState } from "./frame.js";
 import { messages } from "./messages.js";
-import { offers, questions, result } from "./panels.js";
-import { concession, dispute, prediction, utilitySpace } from "./plots.js";
+import { offers, questions, scoreboard } from "./panels.js";
+import { concession, lanes, prediction, utilitySpace } from "./plots.js";
 import { Story } from "./story.js";
 import { Transport } from "./transport.js";
-import { ENDINGS, counted, limitText } from "./words.js";
 
 const reference = decodeURIComponent(location.pathname.split("/").pop());
-const [body, verdict] = [h(".stack"), h("", { id: "verdict" })];
+const body = h(".stack");
 const redraw = perFrame(draw);
 const transport = new Transport(redraw);
-let [story, parts, extras] = [null, [], null];
+let [story, parts] = [null, []];
 
 function draw() {
   if (!story) return;
   transport.update(story);
   for (const part of parts) part.update();
-  extras.hidden = [...extras.children].every((child) => child.hidden);
-  refill(verdict, story.ending, (ending) => ending && pill(ending.kind, `${ENDINGS[ending.kind]} after ${counted(ending.steps, "step")}`));
 }
 
 function begin(header) {
-  story = new Story(header);
+  [story, parts] = [new Story(header), []];
   const pick = (line) => line.position != null && transport.seek(line.position);
-  const top = [...(story.space ? [utilitySpace(story, pick), concession(story, pick)] : [dispute(story, pick)]), offers(story)];
-  const more = story.space ? [prediction(story, 0, pick), prediction(story, 1, pick), questions(story)] : [];
-  const [outcome, trace] = [result(story), messages(story, pick)];
-  parts = [...top, outcome, ...more, trace];
-  const side = (seat) => [tagged(`seat${seat}`, story.agents[seat]), h("small", `as ${story.profiles[seat]}`)];
-  const facts = [story.scenario, `${story.terms.rules} rules`, limitText(story.terms), !story.space && "utilities are hidden from spectators"];
-  const heading = h(".heading", h("", h("h1", side(0), h("small", "against"), side(1)), h("p.muted", facts.filter(Boolean).join(" · "))), verdict);
-  extras = h(".row", more.map((part) => part.element));
-  fill(body, heading, h(".row", top.map((part) => part.element)), outcome.element, extras, trace.element);
-  transport.element.hidden = false;
+  const add = (part) => (parts.push(part), part.element);
+  const stage = story.space
+    ? h(".stage", add(utilitySpace(story, pick)), h(".stack", add(concession(story, pick)), add(prediction(story, 0, pick)), add(prediction(story, 1, pick))))
+    : h(".stage.public", add(lanes(story, pick)));
+  stage.append(add(offers(story)));
+  fill(body, h(".screen", add(scoreboard(story)), stage), transport.element, add(questions(story)), add(messages(story, pick)));
   setPlace([story.run, "/"], [`Negotiation ${reference}`]);
   setState(story.live ? "live" : "stored", story.audience);
-  redraw();
+  draw();
 }
 
 function notice(text) {
@@ -45,8 +38,7 @@ function notice(text) {
   setState("waiting");
 }
 
-transport.element.hidden = true;
-mount(body, transport.element);
+mount(body);
 setPlace([`Negotiation ${reference}`]);
 const stop = listen(`/api/negotiations/${encodeURIComponent(reference)}`, {
   begin,

@@ -1,12 +1,12 @@
 // The page of a whole run.
-import { Chart } from "./chart.js";
+import { Chart, ticks } from "./chart.js";
 import { card, h, meter, pill, refill, table, tagged, tile } from "./dom.js";
 import { listen, mount, setPlace, setState } from "./frame.js";
 import { finder, linkTo } from "./finder.js";
 import { ENDINGS, counted, duration, percent, score, whole } from "./words.js";
 
 const ROLE_SHAPES = { agent: "seat0", referee: "square", predictor: "nash" };
-const [heading, progress, speed, deals, faultCount, standings, peers, playing, faults] = Array.from({ length: 9 }, () => h(""));
+const [heading, progress, speed, deals, faultCount, standings, duels, peers, playing, faults] = Array.from({ length: 10 }, () => h(""));
 const [standingsNote, peerCount, playingCount, faultNote] = Array.from({ length: 4 }, () => h("span.note"));
 let rates = [];
 
@@ -20,7 +20,9 @@ const list = finder();
 const speedTitle = h("span");
 const tiles = h(".tiles", tile("Progress", progress), tile(speedTitle, speed, spark.element), tile("Deals", deals), tile("Faults", faultCount));
 const board = card("Leaderboard", standingsNote, h(".scroll", { id: "leaderboard" }, standings));
-const side = h(".stack", card("Connected", peerCount, peers), card("Playing now", playingCount, playing));
+const duelCard = card("Head to head", h("span.note", "the row's advantage against the column"), h(".scroll", { id: "opponents" }, duels));
+const live = h(".row", card("Playing now", playingCount, playing), card("Connected", peerCount, peers));
+live.firstChild.classList.add("double");
 const faultCard = card("Faults", faultNote, h(".capped", { id: "faults" }, faults));
 const figure = (value, unit) => h("p.figure", value, unit && h("small", ` ${unit}`));
 const empty = (text) => h("p.empty", text);
@@ -41,43 +43,60 @@ function leaderboard(rows) {
   const name = (row) => h("span", { title: row.agent }, row.agent, row.focus && h("span.note", " in focus"));
   const bounds = ({ low, high }) => (low == null ? "" : `${score(low)} to ${score(high)}`);
   const grid = table(
-    ["#.muted", "Agent.name", "Advantage.number", ".muted.wide", ".wide.stretch", "Utility.number", "Deals.number", "To Pareto.number.wide", "To Nash.number.wide", "Faults.number.wide", "Played.number.wide"],
+    ["#.muted", "Agent.name", "Advantage.number", "95% interval.muted.wide", ".wide.stretch", "Utility.number", "Deals.number", "To Pareto.number.wide.spare", "To Nash.number.wide.spare", "Faults.number.wide", "Played.number.wide"],
     rows.map((row) => [rank(row), name(row), h("b", score(row.advantage)), bounds(row), interval(row), score(row.utility), percent(row.agreement_rate), score(row.distance_to_pareto), score(row.distance_to_nash), whole(row.faults), whole(row.negotiations)]),
   );
-  grid.tHead.rows[0].cells[4].append(h(".scale", h("span", least), h("span", most)));
+  grid.tHead.rows[0].cells[4].append(h(".axis", ticks([least, most], 4).map((tick) => h("span", { "--at": at(tick) }, tick))));
   return grid;
 }
 
-function glance({ reference, agents, steps, step_limit }) {
-  return h("a", { href: linkTo(reference) }, h("span.clip", agents.join(" against ")), h("span.note", counted(steps, "step")), meter([step_limit ? steps / step_limit : 0, "seat0"]));
+function matrix(matchups) {
+  const agents = [...new Set(matchups.map(([agent]) => agent))];
+  const cell = (agent, opponent) => {
+    const advantage = matchups.find(([a, b]) => a === agent && b === opponent)?.[2];
+    if (advantage == null) return h("td", "–");
+    return h("td", h(`.cell.${advantage < 0 ? "bad" : "seat0"}`, { "--shade": `${100 * Math.min(1, Math.abs(advantage))}%` }, score(advantage)));
+  };
+  return h("table.matrix",
+    h("thead", h("tr", h("th"), agents.map((agent) => h("th.brief", { title: agent }, agent)))),
+    h("tbody", agents.map((agent) => h("tr", h("td.name", { title: agent }, agent), agents.map((opponent) => cell(agent, opponent))))));
 }
 
-function showResults({ planned, stored, steps, endings, leaderboard: rows, faults: reasons, fault_kinds }, run) {
+function glance({ reference, agents, scenario, steps, step_limit }) {
+  return h("a", { href: linkTo(reference) },
+    h(".duel", agents.map((name, seat) => tagged(`seat${seat}`, name))),
+    meter([step_limit ? steps / step_limit : 0, "seat0"]),
+    h("span.note.clip", scenario), h("span.note", counted(steps, "step")));
+}
+
+function showResults({ planned, stored, tallied, steps, endings, leaderboard: rows, matchups, faults: reasons, fault_kinds }, run) {
   const left = run.seconds_left == null ? "" : `, ${run.seconds_left < 10 ? "a few seconds" : duration(run.seconds_left)} left`;
   refill(progress, [stored, left], () => [figure(whole(stored), `of ${whole(planned)}`), meter([stored / planned, "seat0"]), h("p.note", stored === planned ? "Complete" : `${Math.floor((100 * stored) / planned)}%${left}`)]);
   refill(deals, endings, () => [
-    figure(stored ? percent(endings.agreement / stored) : "–"),
-    meter(...Object.entries(endings).map(([kind, count]) => [count / stored, kind === "deadline" ? "faint" : kind])),
+    figure(tallied ? percent(endings.agreement / tallied) : "–"),
+    meter(...Object.entries(endings).map(([kind, count]) => [count / tallied, kind === "deadline" ? "faint" : kind])),
     h(".legend", Object.entries(endings).map(([kind, count]) => count > 0 && tagged(kind, `${ENDINGS[kind]} ${whole(count)}`))),
   ]);
-  refill(faultCount, [endings.fault, stored], () => [figure(whole(endings.fault)), h("p.note", endings.fault ? `${percent(endings.fault / stored)} of negotiations` : "Every agent has kept to the rules")]);
+  refill(faultCount, [endings.fault, tallied], () => [figure(whole(endings.fault)), h("p.note", endings.fault ? `${percent(endings.fault / tallied)} of negotiations` : "Every agent has kept to the rules")]);
   refill(standings, rows, leaderboard);
-  standingsNote.textContent = run.audience === "spectator" ? "scores are hidden from spectators" : rows[0]?.low == null ? "mean advantage" : "mean advantage, with its 95% interval over scenarios";
+  standingsNote.textContent = run.audience === "spectator" ? "scores are hidden from spectators" : `mean advantage over scenarios${tallied < stored ? `, after ${whole(tallied)} negotiations` : ""}`;
+  duelCard.hidden = !matchups.length;
+  refill(duels, matchups, matrix);
   faultCard.hidden = !reasons.length;
   faultNote.textContent = fault_kinds > reasons.length ? `the ${reasons.length} most frequent` : "";
   refill(faults, reasons, () => table(["Agent.name", "Reason.wrap.stretch", "Times.number", "First.number"], reasons.map((fault) => [fault.agent, fault.reason || "hidden from spectators", whole(fault.count), h("a", { href: linkTo(fault.id) }, `#${fault.id}`)])));
-  speedTitle.textContent = run.state === "live" ? "Throughput" : "Steps";
-  if (run.state !== "live") refill(speed, steps, () => [figure(whole(steps)), h("p.note", stored ? `${(steps / stored).toFixed(1)} in each negotiation` : "")]);
-  list.refresh(stored);
+  if (run.state === "stored") refill(speed, steps, () => [figure(whole(steps)), h("p.note", tallied ? `${(steps / tallied).toFixed(1)} in each negotiation` : "")]);
+  list.refresh(tallied);
 }
 
 function show(run) {
   setPlace([run.name]);
   setState(run.state, run.audience);
   refill(heading, [run.name, run.facts], () => h(".heading", h("", h("h1", run.name), h("p.muted", run.facts.join(" · ")))));
-  tiles.hidden = board.hidden = list.element.hidden = faultCard.hidden = !run.results;
+  for (const part of [progress.parentNode, deals.parentNode, faultCount.parentNode, board.parentNode, list.element, faultCard]) part.hidden = !run.results;
+  speedTitle.textContent = run.state === "stored" ? "Steps" : "Throughput";
   if (run.results) showResults(run.results, run);
-  side.hidden = spark.element.hidden = run.state === "stored";
+  live.hidden = spark.element.hidden = run.state === "stored";
   if (run.state === "stored") return;
   rates = run.rates;
   refill(speed, [rates.at(-1)], ([rate]) => figure(rate == null ? "–" : whole(rate), "steps a second"));
@@ -88,6 +107,6 @@ function show(run) {
   refill(playing, run.playing, () => (run.playing.length ? h(".playing", run.playing.map(glance)) : empty("Nothing is being played.")));
 }
 
-const page = h(".stack", { hidden: true }, heading, tiles, h(".row", board, side), faultCard, list.element);
+const page = h(".stack", { hidden: true }, heading, tiles, h(".row", board, duelCard), live, faultCard, list.element);
 mount(page);
 listen("/api/overview", { overview: (run) => ((page.hidden = false), show(run)) });

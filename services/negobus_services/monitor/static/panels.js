@@ -1,9 +1,11 @@
-// What a negotiation's page tells in words: the offers, the questions and the result.
-import { card, h, icon, refill, table, tagged, tile } from "./dom.js";
-import { VERBS, duration, outcomeText, score, valueText, whole } from "./words.js";
+// What a negotiation's page tells in words: the score, the offers, the questions and a fault.
+import { card, h, icon, meter, pill, refill, table, tagged } from "./dom.js";
+import { placeOf } from "./story.js";
+import { ENDINGS, VERBS, counted, limitText, outcomeText, score, valueText, whole } from "./words.js";
 
 const SEATS = [0, 1];
 const MOST_LISTED = 8;
+const MOST_RECENT = 12;
 
 /** One issue, with each seat's mark on the value that it last offered. */
 function issueRow(issue, held) {
@@ -15,7 +17,7 @@ function issueRow(issue, held) {
   };
   const title = h("h3", h("span.clip", issue.name), shared && tagged("agreement", "agreed"));
   if (issue.values?.length <= MOST_LISTED) return h(".issue", title, h(".values", issue.values.map(value)));
-  const share = (at) => (issue.values ? issue.values.indexOf(at) / (issue.values.length - 1) : (at - issue.low) / (issue.high - issue.low || 1));
+  const share = (at) => placeOf(issue, at);
   const offered = [...new Set(held)].filter((at) => at !== undefined).sort((a, b) => share(a) - share(b));
   const pins = SEATS.filter((seat) => held[seat] !== undefined).map((seat) => {
     const pin = icon(`seat${seat}`);
@@ -29,31 +31,20 @@ const moveRow = ({ step, seat, kind, outcome }) =>
   h("li", h("span.muted", whole(step)), tagged(`seat${seat}`, VERBS[kind]), h("span.clip", outcome ? outcomeText(outcome) : ""));
 
 export function offers(story) {
-  const [issues, recent, worths, aside] = [h(".issues"), h("ul.recent"), h(".worths"), h("span.note")];
+  const [issues, recent, aside] = [h(".issues"), h("ul"), h("span.note")];
   const update = () => {
-    const latest = SEATS.map((seat) => story.deal ?? story.latestOffer(seat));
+    const latest = SEATS.map((seat) => (story.deal ?? story.latestOffer(seat))?.outcome);
     aside.textContent = story.deal ? "the agreement" : "each side's latest offer";
-    refill(issues, latest.map((move) => move?.outcome), (outcomes) => story.issues.map((issue, i) => issueRow(issue, outcomes.map((outcome) => outcome?.[i]))));
-    // A scenario with few issues leaves room for the latest moves.
-    const room = Math.max(0, 9 - 3 * story.issues.length);
-    recent.hidden = !room;
-    refill(recent, story.shown, () => story.moves.slice(Math.max(0, story.shown - room), story.shown).reverse().map(moveRow));
-    if (!story.space) return;
-    refill(worths, [latest.map((move) => move?.worth), !story.deal], ([pairs]) => {
-      const rows = story.deal
-        ? [[tagged("agreement", "The deal"), ...pairs[0].map(score)]]
-        : SEATS.map((seat) => [tagged(`seat${seat}`, "Offer"), ...SEATS.map((to) => score(pairs[seat]?.[to]))]);
-      const grid = table(["Worth to", ".number", ".number"], rows);
-      for (const seat of SEATS) grid.tHead.rows[0].cells[seat + 1].append(story.agents[seat]);
-      return grid;
-    });
+    refill(issues, latest, () => story.issues.map((issue, i) => issueRow(issue, latest.map((outcome) => outcome?.[i]))));
+    refill(recent, story.shown, () => story.moves.slice(Math.max(0, story.shown - MOST_RECENT), story.shown).reverse().map(moveRow));
   };
-  return { element: card("On the table", aside, issues, recent, worths), update };
+  return { element: card("On the table", aside, issues, h(".recent", recent)), update };
 }
 
 export function questions(story) {
   const [list, aside] = [h(".capped"), h("span.legend")];
   const element = card("Questions and fees", aside, list);
+  element.id = "questions";
   const update = () => {
     element.hidden = !story.questions.length;
     // A question comes before its turn's move, so it is on show together with that move.
@@ -72,24 +63,41 @@ export function questions(story) {
   return { element, update };
 }
 
-export function result(story) {
-  const element = h(".stack");
-  const build = (ending) => {
-    const { scores, fault } = ending;
-    const figure = (title, value, note) => tile(title, h("p.figure", value), h("p.note", note));
-    const gain = (seat) => figure(tagged(`seat${seat}`, `${story.agents[seat]} gets`), score(ending.payoffs[seat]), `advantage ${score(scores.advantages[seat])}, reservation ${score(story.reservation[seat])}`);
-    return [
-      fault && h("section.card.alert.fault", h("h2", tagged("fault", `${story.agents[fault.seat]} faulted`)), fault.reason && h("p.wrap", fault.reason)),
-      scores &&
-        h(".tiles", SEATS.map(gain),
-          figure("To the Pareto front", score(scores.distance_to_pareto), "distance in utility space"),
-          figure("To the Nash point", score(scores.distance_to_nash), "distance in utility space"),
-          figure("Played in", duration(ending.at), `${whole(story.moves.length)} moves`)),
-    ];
-  };
+/** One seat's name and, for the organiser, how it stands on a scale of its own utility. */
+function side(story, seat) {
+  const { verdict, space } = story;
+  const name = h(".who", h("h2", tagged(`seat${seat}`, story.agents[seat])), h("p.note.clip", `as ${story.profiles[seat]}`));
+  if (!space) return name;
+  const [reservation, scores] = [story.reservation[seat], verdict?.scores];
+  const [demand, offered] = [seat, 1 - seat].map((from) => story.latestOffer(from)?.worth[seat]);
+  const value = scores ? verdict.payoffs[seat] : demand;
+  const [least, most] = [Math.min(space.ranges[seat][0], reservation), Math.max(space.ranges[seat][1], reservation)];
+  const at = (worth) => `${Math.max(0, (100 * (worth - least)) / (most - least || 1))}%`;
+  const offer = !scores && offered != null && icon("ring", "ink");
+  return [
+    name,
+    h("p.figure", h("small", scores ? "gets " : "demands "), score(value)),
+    h(".gauge", { "--value": at(value ?? least), "--reservation": at(reservation), "--offered": at(offered ?? least) }, h("i"), offer),
+    h(".legend", tagged("tick", `reservation ${score(reservation)}`, "ink"), scores ? h("span", `advantage ${score(scores.advantages[seat])}`) : tagged("ring", `is offered ${score(offered)}`, "ink")),
+  ];
+}
+
+function status({ verdict, move, terms }) {
+  if (verdict) return pill(verdict.kind, `${ENDINGS[verdict.kind]} after ${counted(verdict.steps, "step")}`);
+  const gone = move ? Math.max(terms.steps ? (move.step + 1) / terms.steps : 0, terms.seconds ? move.at / terms.seconds : 0) : 0;
+  return [meter([gone, "muted"]), h("p.note", `${Math.floor(100 * gone)}% of the way to the deadline`)];
+}
+
+export function scoreboard(story) {
+  const sides = SEATS.map((seat) => h(`section.card.side.seat${seat}`));
+  const [verdict, alert] = [h("", { id: "verdict" }), h("section.card.alert.fault")];
+  const middle = h(".middle", h("h1.clip", story.scenario), h("p.note", `${story.terms.rules} rules · ${limitText(story.terms)}`), verdict);
   const update = () => {
-    element.hidden = !story.ending?.scores && !story.ending?.fault;
-    if (story.ending) refill(element, story.ending, build);
+    const [moment, fault] = [[story.shown, story.verdict], story.ending?.fault];
+    sides.forEach((element, seat) => refill(element, moment, () => side(story, seat)));
+    refill(verdict, moment, () => status(story));
+    alert.hidden = !fault;
+    if (fault) refill(alert, fault, () => [h("h2", tagged("fault", `${story.agents[fault.seat]} faulted`)), fault.reason && h("p.wrap", fault.reason)]);
   };
-  return { element, update };
+  return { element: h(".scoreboard", sides[0], middle, sides[1], alert), update };
 }

@@ -1,20 +1,23 @@
 // The charts of one negotiation.
 import { Chart, extent } from "./chart.js";
-import { card, h, tagged } from "./dom.js";
-import { VERBS, outcomeText, score, whole } from "./words.js";
+import { card, h, refill, tagged } from "./dom.js";
+import { placeOf } from "./story.js";
+import { VERBS, outcomeText, score, valueText, whole } from "./words.js";
 
 const SEATS = [0, 1];
 const DASHED = { width: 1.3, dash: [5, 5] };
-const TRAIL = 8;
+const TRAIL = 6;
+const MOST_LANES = 8;
 const itself = (point) => point;
 const legend = (...entries) => h(".legend", entries.filter(Boolean).map((entry) => tagged(...entry)));
 const seatEntries = (story) => SEATS.map((seat) => [`seat${seat}`, story.agents[seat]]);
+const worthTo = (story, pair) => pair.map((worth, seat) => `${score(worth)} to ${story.agents[seat]}`);
 
 function describer(story) {
   return (move) => [
     `Step ${whole(move.step)}: ${story.agents[move.seat]} ${VERBS[move.kind]}`,
     outcomeText(move.outcome),
-    ...(move.worth ?? []).map((worth, seat) => `${score(worth)} to ${story.agents[seat]}`),
+    ...worthTo(story, move.worth ?? []),
   ];
 }
 
@@ -30,18 +33,29 @@ function markDeal(chart, point) {
   chart.marks([point], itself, "seat0", { tone: "good", size: 14, hollow: true });
 }
 
-/** Each seat's offers as a line over the steps, pale beyond the move on show. */
-function offersOverTime(chart, story, at, wanted = (offers) => offers) {
-  if (story.move) chart.rule([story.move.step, chart.ys[0]], [story.move.step, chart.ys[1]], "faint", { width: 1 });
-  for (const seat of SEATS) {
-    const [tone, all] = [`seat${seat}`, wanted(story.offers[seat])];
-    const past = story.past(all);
-    chart.line(all.slice(Math.max(0, past.length - 1)), at, tone, { alpha: 0.2 });
-    chart.line(past, at, tone);
-    chart.marks(all, at, tone, { alpha: 0, describe: describer(story) });
-    if (all.length <= 40) chart.marks(past, at, tone, { size: 3.6, edge: true });
-    if (story.deal?.seat !== seat) chart.marks(past.slice(-1), at, tone, { size: 6, edge: true });
-  }
+/** `paint` draws every move, and what is yet to come in the replay is pale. */
+function overTime(chart, story, paint) {
+  const now = story.move?.step ?? -Infinity;
+  const halfStep = Math.min((chart.x(1) - chart.x(0)) / 2, 0.4 * chart.rem);
+  if (story.move) chart.rule([now, chart.ys[0]], [now, chart.ys[1]], "faint", { width: 1 });
+  chart.layer("moves", `${story.moves.length} ${chart.xs}`, paint, story.shown === story.moves.length ? Infinity : chart.x(now) + halfStep);
+}
+
+/** A seat's offers as a line, with the seat's shape on as many as have room. */
+function trace(chart, offers, at, seat, width = 2.2) {
+  const every = Math.ceil((0.9 * chart.rem) / (chart.x(1) - chart.x(0)));
+  chart.line(offers, at, `seat${seat}`, { width });
+  chart.marks(offers.filter((move) => move.step % (every > 1 ? 3 * every : 1) === 0), at, `seat${seat}`, { size: 3.8, edge: true });
+}
+
+function shadeBargains(chart, front, [r0, r1]) {
+  if (!front.some(([x, y]) => x >= r0 && y >= r1)) return;
+  chart.pen.save();
+  chart.pen.beginPath();
+  chart.pen.rect(chart.x(r0), 0, chart.width, chart.y(r1));
+  chart.pen.clip();
+  chart.area([[r0, r1], [r0, front[0][1]], ...front, [front.at(-1)[0], r1]], "good", 0.1);
+  chart.pen.restore();
 }
 
 export function utilitySpace(story, onPick) {
@@ -50,88 +64,121 @@ export function utilitySpace(story, onPick) {
   const [r0, r1] = story.reservation;
   const at = (move) => move.worth;
   const paint = (chart) => {
-    chart.cached(() => {
+    chart.layer("space", true, () => {
       chart.axes(xs, ys, `Utility to ${story.agents[0]}`, `Utility to ${story.agents[1]}`);
-      const rational = front.filter(([x, y]) => x >= r0 && y >= r1);
-      const beyond = [front.findLast(([x]) => x < r0), front.find(([, y]) => y < r1)].filter(Boolean);
-      if (rational.length) {
-        chart.pen.save();
-        chart.pen.beginPath();
-        chart.pen.rect(chart.x(r0), 0, chart.width, chart.y(r1));
-        chart.pen.clip();
-        const edge = [...rational, ...beyond].sort((a, b) => a[0] - b[0]);
-        chart.area([[r0, r1], [r0, edge[0][1]], ...edge, [edge.at(-1)[0], r1]], "good", 0.08);
-        chart.pen.restore();
-      }
-      chart.marks(cloud, itself, "seat0", { tone: "faint", size: cloud.length > 600 ? 1.3 : 1.9, alpha: 0.65 });
+      shadeBargains(chart, front, story.reservation);
+      chart.marks(cloud, itself, "seat0", { tone: "faint", size: cloud.length > 600 ? 1.4 : 2.2, alpha: 0.6 });
       chart.rule([r0, ys[0]], [r0, ys[1]], "seat0", DASHED);
       chart.rule([xs[0], r1], [xs[1], r1], "seat1", DASHED);
-      chart.line(front, itself, "ink", { width: 1.4, alpha: 0.75 });
-      if (front.length < 60) chart.marks(front, itself, "seat0", { tone: "ink", size: 2.2, alpha: 0.75 });
+      chart.line(front, itself, "ink", { width: 1.5, alpha: 0.7 });
+      if (front.length < 60) chart.marks(front, itself, "seat0", { tone: "ink", size: 2.2, alpha: 0.7 });
+      chart.marks([[r0, r1]], itself, "square", { tone: "muted", edge: true });
+      chart.label("No deal", [r0, r1], "muted", { gap: 0.7, side: chart.x(r0) > chart.box.left + 4 * chart.rem ? -1 : 1 });
     });
     for (const seat of SEATS) {
-      const [tone, past] = [`seat${seat}`, story.past(story.offers[seat])];
-      chart.line(past.slice(-TRAIL), at, tone, { width: 1.4, alpha: 0.4 });
-      chart.marks(past, at, tone, { alpha: 0.7, size: past.length > 200 ? 2.8 : 4.2, describe: describer(story) });
+      const [tone, past, novel] = [`seat${seat}`, story.past(story.offers[seat]), story.past(story.novel[seat])];
+      const recent = past.slice(-TRAIL);
+      for (let i = 1; i < recent.length; i++) chart.line(recent.slice(i - 1, i + 1), at, tone, { width: 1.6, alpha: (0.55 * i) / recent.length });
+      chart.marks(novel, at, tone, { alpha: 0.8, size: novel.length > 200 ? 2.8 : 4.8 });
+      chart.pickable(past, at, describer(story));
     }
     if (story.deal) markDeal(chart, story.deal.worth);
+    const dealIsNash = nash && story.deal && Math.hypot(chart.x(story.deal.worth[0]) - chart.x(nash.worth[0]), chart.y(story.deal.worth[1]) - chart.y(nash.worth[1])) < 1.6 * chart.rem;
     if (nash) {
-      const describe = () => ["Nash point", outcomeText(nash.outcome), ...nash.worth.map((worth, seat) => `${score(worth)} to ${story.agents[seat]}`)];
-      chart.marks([nash], at, "nash", { size: 7.5, edge: true, describe });
+      chart.marks([nash], at, "nash", { size: 9, edge: true });
+      chart.pickable([nash], at, () => ["Nash point", outcomeText(nash.outcome), ...worthTo(story, nash.worth)]);
+      chart.label("Nash", nash.worth, "nash", dealIsNash ? { side: -1, gap: 1.2 } : {});
     }
-    for (const seat of SEATS) chart.marks(story.past(story.offers[seat]).slice(-1), at, `seat${seat}`, { size: 7, edge: true });
+    for (const seat of SEATS) {
+      const latest = story.past(story.offers[seat]).slice(-1);
+      if (story.move?.seat === seat && !story.deal) chart.marks(latest, at, `seat${seat}`, { size: 15, alpha: 0.2 });
+      if (story.deal?.seat !== seat) chart.marks(latest, at, `seat${seat}`, { size: 8, edge: true });
+    }
+    if (story.deal) chart.label("Deal", story.deal.worth, "good", { gap: 1.2 });
   };
   const chart = new Chart("Both sides' offers in utility space", paint, { onPick });
   const sampled = cloud.length < outcomes ? `${whole(cloud.length)} of ` : "";
   const total = outcomes < 1e12 ? whole(outcomes) : outcomes.toExponential(1);
   const key = legend(
     ...seatEntries(story),
-    ["ring", "Deal", "good"],
-    nash && ["nash", "Nash point"],
+    ["dots", `${sampled}${total} outcomes`, "faint"],
     ["solid", exact ? "Pareto front" : "Pareto front (searched)", "ink"],
     ["dashed", "Reservation values"],
-    ["square", "Better than no deal for both", "zone"],
+    ["square", "Both gain", "zone"],
   );
-  return { element: card("Utility space", h("span.note", `${sampled}${total} outcomes`), chart.element, key), update: () => chart.draw() };
+  const aside = h("span.note.clip", { id: "distances" });
+  const update = () => {
+    const { distance_to_pareto: toFront, distance_to_nash: toNash } = story.verdict?.scores ?? {};
+    aside.textContent = toFront == null ? "" : `${score(toFront)} from the front${toNash == null ? "" : `, ${score(toNash)} from Nash`}`;
+    chart.draw();
+  };
+  return { element: card("Utility space", aside, chart.element, key), update };
 }
 
 export function concession(story, onPick) {
   const ys = extent([...story.space.ranges.flat(), ...story.reservation], 0.055);
+  const demand = (move) => [move.step, move.worth[move.seat]];
+  const gift = (move) => [move.step, move.worth[1 - move.seat]];
   const paint = (chart) => {
     const xs = stepRange(story);
-    chart.axes(xs, ys, "Step", "Utility", { xGap: 1 });
-    for (const seat of SEATS) {
-      const [tone, value] = [`seat${seat}`, story.reservation[seat]];
-      chart.rule([xs[0], value], [xs[1], value], tone, DASHED);
-      chart.marks([[xs[0], value]], itself, tone, { size: 4, edge: true });
-      const [received, worth] = [story.past(story.offers[1 - seat]), (move) => [move.step, move.worth[seat]]];
-      chart.line(received, worth, tone, received.length > 300 ? { width: 1, alpha: 0.3 } : { width: 1.8, dash: [0.1, 4.5], alpha: 0.8 });
-      chart.marks(received.slice(-1), worth, tone, { size: 4, hollow: true });
-    }
-    const demand = (move) => [move.step, move.worth[move.seat]];
+    chart.layer("axes", `${xs}`, () => {
+      chart.axes(xs, ys, "Step", "Utility", { xGap: 1 });
+      for (const [seat, value] of story.reservation.entries()) {
+        chart.rule([xs[0], value], [xs[1], value], `seat${seat}`, DASHED);
+        chart.marks([[xs[0], value]], itself, `seat${seat}`, { edge: true });
+      }
+    });
+    overTime(chart, story, () => {
+      for (const seat of SEATS) {
+        const received = story.offers[1 - seat];
+        chart.marks(received, gift, `seat${seat}`, received.length > 150 ? { size: 1.3, alpha: 0.35 } : { size: 2.6, hollow: true, alpha: 0.6 });
+      }
+      for (const seat of SEATS) trace(chart, story.offers[seat], demand, seat);
+    });
     const { deal } = story;
     if (deal) {
-      chart.line([story.latestOffer(deal.seat) ?? deal, deal], demand, `seat${deal.seat}`);
+      chart.line([story.latestOffer(deal.seat) ?? deal, deal], demand, `seat${deal.seat}`, { width: 2.2 });
       markDeal(chart, demand(deal));
-      chart.marks([deal], demand, `seat${deal.seat}`, { size: 6, edge: true });
     }
-    offersOverTime(chart, story, demand);
+    for (const seat of SEATS) {
+      chart.pickable(story.offers[seat], demand, describer(story));
+      chart.marks(deal?.seat === seat ? [deal] : story.past(story.offers[seat]).slice(-1), demand, `seat${seat}`, { size: 6.5, edge: true });
+    }
   };
   const chart = new Chart("What each side demands and is offered, step by step", paint, { onPick });
-  const key = legend(...seatEntries(story), ["solid", "Demands"], ["dotted", "Is offered"], ["dashed", "Reservation value"], ["ring", "Deal", "good"]);
+  const key = legend(["solid", "Demands"], ["ring", "Is offered"], ["dashed", "Reservation value"]);
   return { element: card("Concession", h("span.note", "each in its own utility"), chart.element, key), update: () => chart.draw() };
 }
 
-/** What a spectator can see of concession, with no utility. */
-export function dispute(story, onPick) {
+/** What a spectator can see of concession: a lane for each issue, with the values that each side offers. */
+export function lanes(story, onPick) {
+  const issues = story.issues.slice(0, MOST_LANES);
+  const height = (lane, share) => -lane - 0.86 + 0.52 * share;
+  const at = (lane) => (move) => [move.step, height(lane, placeOf(issues[lane], move.outcome[lane]))];
   const paint = (chart) => {
-    chart.axes(stepRange(story), extent([0, story.issues.length], 0.06), "Step", "Issues in dispute", { xGap: 1, yGap: 1 });
-    offersOverTime(chart, story, (move) => [move.step, move.gap], (offers) => offers.filter((move) => move.gap != null));
-    if (story.deal) markDeal(chart, [story.deal.step, 0]);
+    const xs = stepRange(story);
+    chart.layer("axes", `${xs}`, () => {
+      chart.axes(xs, [-issues.length, 0], "Step", null, { xGap: 1 });
+      for (const [lane, { name, values, low, high }] of issues.entries()) {
+        chart.area([[xs[0], -lane - 0.22], [xs[1], -lane - 0.22], [xs[1], -lane - 0.98], [xs[0], -lane - 0.98]], "faint", 0.12);
+        chart.text(name, chart.box.left, chart.y(-lane - 0.11), { align: "left", tone: "ink", weight: 620, halo: true });
+        for (const [share, value] of (values ? [values[0], values.at(-1)] : [low, high]).entries()) {
+          chart.text(valueText(value), chart.box.left - 0.4 * chart.rem, chart.y(height(lane, share)), { align: "right", most: 15 });
+        }
+      }
+    });
+    overTime(chart, story, () => issues.forEach((_, lane) => SEATS.forEach((seat) => trace(chart, story.offers[seat], at(lane), seat, 1.5))));
+    for (const lane of issues.keys()) {
+      if (story.deal) markDeal(chart, at(lane)(story.deal));
+      for (const seat of SEATS) {
+        chart.pickable(story.offers[seat], at(lane), describer(story));
+        if (story.deal?.seat !== seat) chart.marks(story.past(story.offers[seat]).slice(-1), at(lane), `seat${seat}`, { size: 6.5, edge: true });
+      }
+    }
   };
-  const chart = new Chart("Issues in dispute, step by step", paint, { onPick });
-  const aside = h("span.note", "where each offer differs from the one before");
-  return { element: card("Distance to a deal", aside, chart.element, legend(...seatEntries(story), ["ring", "Deal", "good"])), update: () => chart.draw() };
+  const chart = new Chart("The values that each side offers, step by step", paint, { onPick });
+  const aside = h("span.note", `${issues.length < story.issues.length ? `the first ${MOST_LANES}; ` : ""}utilities are hidden from spectators`);
+  return { element: card("Issue by issue", aside, chart.element, legend(...seatEntries(story), ["ring", "Deal", "good"])), update: () => chart.draw() };
 }
 
 /** What the predictor told `seat` of its opponent's reservation value. */
@@ -140,25 +187,29 @@ export function prediction(story, seat, onPick) {
   const at = (part) => (move) => [move.step, move.body.estimate[part]];
   const told = ({ body: { estimate } }) => `${score(estimate[1])} (${score(estimate[0])} to ${score(estimate[2])})`;
   const paint = (chart) => {
+    if (!all.length) return;
     const past = story.past(all);
     const thinned = past.filter((_, i) => i % Math.ceil(past.length / 600) === 0 || i === past.length - 1);
-    const xs = extent([all[0]?.step ?? 0, all.at(-1)?.step ?? 1], 0.035);
-    chart.axes(xs, extent([truth, ...all.flatMap((move) => move.body.estimate)], 0.12), "Step", "Reservation value", { xGap: 1 });
-    chart.area([...thinned.map(at(0)), ...thinned.map(at(2)).reverse()], tone, 0.16);
+    const xs = extent([all[0].step - 0.3, all.at(-1).step + 0.3], 0.02);
+    // On a scale that hugged the numbers, every miss would look equally large.
+    const [least, most] = story.space.ranges[1 - seat];
+    const around = [truth - (most - least) / 6, truth + (most - least) / 6];
+    chart.axes(xs, extent([...around, ...all.flatMap((move) => move.body.estimate)], 0.08), "Step", "Utility", { xGap: 1 });
+    chart.area([...thinned.map(at(0)), ...thinned.map(at(2)).reverse()], tone, 0.2);
     chart.rule([xs[0], truth], [xs[1], truth], `seat${1 - seat}`, { ...DASHED, width: 1.8 });
     chart.line(past, at(1), tone);
     for (const move of past.slice(-1)) chart.rule(at(0)(move), at(2)(move), tone, { width: 3, alpha: 0.5 });
-    chart.marks(past, at(1), tone, { alpha: 0, describe: (move) => [`Step ${whole(move.step)}`, told(move)] });
-    chart.marks(past.slice(-1), at(1), tone, { size: 6, edge: true });
+    chart.pickable(past, at(1), (move) => [`Step ${whole(move.step)}`, told(move)]);
+    chart.marks(past.slice(-1), at(1), tone, { size: 5, edge: true });
   };
   const chart = new Chart("The predictor's range beside the true reservation value", paint, { size: "low", onPick });
-  const aside = h("span.note");
-  const key = legend([tone, "Estimate"], ["square", "Range", "faint"], ["dashed", `True value ${score(truth)}`, `seat${1 - seat}`]);
-  const element = card(`${story.agents[seat]} predicts ${story.agents[1 - seat]}'s reservation value`, aside, chart.element, key);
+  const key = h(".legend");
+  const element = card(tagged(tone, `${story.agents[seat]} predicts the other's reservation value`), null, chart.element, key);
+  element.classList.add("minor", "prediction");
   const update = () => {
-    const latest = story.past(all).at(-1);
     element.hidden = !all.length;
-    aside.textContent = latest ? told(latest) : "no estimate yet";
+    const latest = story.past(all).at(-1);
+    refill(key, latest ? `Estimate ${told(latest)}` : "No estimate yet", (text) => [tagged("solid", text, tone), tagged("dashed", `True ${score(truth)}`, `seat${1 - seat}`)]);
     chart.draw();
   };
   return { element, update };

@@ -17,6 +17,7 @@ let [view, draft, draftWorth, due, appraisals, setters] = [null, null, null, nul
 
 const mine = () => `seat${view.seat}`;
 const theirs = () => `seat${1 - view.seat}`;
+const theirOffer = () => view.offers.findLast((offer) => offer.seat !== view.seat);
 const termsOf = (outcome) => h("dl.terms", view.issues.map((issue, i) => [h("dt", issue.name), h("dd", valueText(outcome[i]))]));
 
 async function post(path, message) {
@@ -68,8 +69,13 @@ function chooser(issue, index) {
   const titled = (control) => h(".issue", h("h3", h("span.clip", issue.name), view.stakes && h("span", `up to ${score(view.stakes[index])}`)), control);
   if (issue.values?.length <= MOST_BUTTONS) {
     const share = (i) => (worths[i] - Math.min(...worths)) / (Math.max(...view.stakes) || 1);
-    const buttons = issue.values.map((value, i) => h("button.choice", { onclick: () => choose(value) }, valueText(value), meter([worths ? share(i) : 0, ""])));
-    return [titled(h(`.values.${mine()}`, buttons)), (value) => buttons.forEach((button, i) => button.setAttribute("aria-pressed", issue.values[i] === value))];
+    const buttons = issue.values.map((value, i) => h("button.choice", { onclick: () => choose(value) }, icon(theirs()), valueText(value), meter([worths ? share(i) : 0, ""])));
+    const mark = (value) =>
+      buttons.forEach((button, i) => {
+        button.setAttribute("aria-pressed", issue.values[i] === value);
+        button.classList.toggle("theirs", issue.values[i] === theirOffer()?.outcome[index]);
+      });
+    return [titled(h(`.values.${mine()}`, buttons)), mark];
   }
   if (issue.values) {
     const select = h("select", { "aria-label": issue.name, onchange: () => choose(issue.values[select.selectedIndex]) });
@@ -92,7 +98,8 @@ function paint() {
   for (const seat of [0, 1]) {
     const offers = view.offers.filter((offer) => offer.seat === seat);
     chart.line(offers, at, `seat${seat}`);
-    chart.marks(offers, at, `seat${seat}`, { edge: true, size: 4.5, describe: (offer) => [`${score(offer.worth)} to you`, outcomeText(offer.outcome)] });
+    chart.marks(offers, at, `seat${seat}`, { edge: true, size: 4.5 });
+    chart.pickable(offers, at, (offer) => [`${score(offer.worth)} to you`, outcomeText(offer.outcome)]);
   }
   if (view.turn) chart.marks([{ step: view.turn.step, worth: draftWorth }], at, mine(), { hollow: true, size: 5.5 });
 }
@@ -104,11 +111,10 @@ function layOut() {
   offerButton.className = `primary ${mine()}`;
   aim.style.accentColor = `var(--${mine()})`;
   const finder = h("label.controls", h("span.note", "Or find an offer: generous"), aim, h("span.note", "greedy"));
-  const composer = card(tagged(mine(), "Your offer"), h("span.note", view.worths ? "a longer bar is worth more to you" : ""), choices, finder, h(".controls.actions", worth, h(".controls", walkButton, offerButton)));
-  composer.classList.add("double");
+  const composer = card(tagged(mine(), "Your offer"), h(".legend", tagged(theirs(), "in their offer"), view.worths && tagged("solid", "a longer bar is worth more to you")), choices, finder, h(".controls.actions", worth, h(".controls", walkButton, offerButton)));
   composer.id = "composer";
   fill(key, tagged(mine(), "You"), tagged(theirs(), view.opponent ?? "Your opponent"), tagged("dashed", `No deal is worth ${score(view.reservation)}`));
-  fill(body, heading, complaint, h(".row", standing, composer), h(".row", card("How it is going", null, chart.element, key), card("Offers so far", null, history)));
+  fill(body, heading, complaint, h(".desk", standing, composer, card("How it is going", null, chart.element, key)), card("Offers so far", null, history));
   setDraft(view.best, true);
 }
 
@@ -118,7 +124,7 @@ function standingCard({ end, turn }) {
     const why = end.fault ? h("p.wrap", end.fault.reason) : null;
     return card(title, null, end.agreement && termsOf(end.agreement), why, end.payoff != null && h(".controls.actions", h("p.figure", { id: "payoff" }, score(end.payoff), h("small", " is your pay-off"))));
   }
-  const offer = view.offers.findLast((candidate) => candidate.seat !== view.seat);
+  const offer = theirOffer();
   const title = tagged(theirs(), view.opponent ? `${view.opponent}'s offer` : "Their offer");
   if (!offer) return card(title, clock, h("p.empty", view.seat === 0 ? "You open: send the first offer." : "Waiting for the first offer."));
   const accept = h("button.primary.good", { id: "accept", disabled: !turn, onclick: () => move("accept") }, icon("agreement"), "Accept");
@@ -142,6 +148,7 @@ function show(next) {
   const discount = view.discount < 1 && `pay-offs shrink to ${score(view.discount)} of their worth by the deadline`;
   fill(heading, h("", h("h1", tagged(mine(), "You"), h("small", "against"), tagged(theirs(), view.opponent ?? "an unnamed opponent")), h("p.muted", [`${terms.rules} rules`, left, discount].filter(Boolean).join(" · "))), status);
   fill(standing, standingCard(view));
+  setters.forEach((set, i) => view.issues[i].values && set(draft[i])); // a number may be half typed
   document.getElementById("composer").hidden = Boolean(end);
   [offerButton.disabled, walkButton.disabled] = [!turn || lastWord, !turn];
   delete walkButton.dataset.armed;

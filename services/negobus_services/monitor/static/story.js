@@ -2,12 +2,20 @@
 
 export const FROM_REFEREE = new Set(["start", "turn", "answer", "rejection", "end"]);
 
+/** Where a value lies among those of its issue, from 0 to 1. */
+export function placeOf({ values, low, high }, value) {
+  return values ? values.indexOf(value) / (values.length - 1 || 1) : (value - low) / (high - low || 1);
+}
+
 export class Story {
   constructor(header) {
     Object.assign(this, header);
     this.lines = [];
     this.moves = [];
     this.offers = [[], []];
+    /** Each seat's offers, less those that land where an earlier one did in utility space. */
+    this.novel = [[], []];
+    this.visited = new Set();
     this.estimates = [[], []];
     this.questions = [];
     this.ending = null;
@@ -27,8 +35,10 @@ export class Story {
       line.position = this.moves.push(line);
       if (body.estimate) this.estimates[seat].push(line);
       if (kind === "offer") {
-        line.gap = standing ? standing.filter((value, issue) => value !== body.outcome[issue]).length : null;
         this.offers[seat].push(line);
+        const place = `${seat} ${worth}`;
+        if (!this.visited.has(place)) this.novel[seat].push(line);
+        this.visited.add(place);
       }
     }
   }
@@ -45,6 +55,11 @@ export class Story {
 
   get move() {
     return this.moves[this.shown - 1];
+  }
+
+  /** The ending, unless the replay has yet to reach it. */
+  get verdict() {
+    return this.shown === this.moves.length ? this.ending : null;
   }
 
   get deal() {
