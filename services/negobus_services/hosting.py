@@ -16,7 +16,7 @@ from negobus.agent import Agent
 from negobus.connection import Connection
 from negobus.errors import InputError
 from negobus.host import Host, current_negotiation, hello_for
-from negobus_agents.catalog import locate
+from negobus_agents.catalog import BUILT_IN, locate
 from negobus_agents.negmas_bridge import loading
 from negobus_services.entrants import Entrant
 from negobus_services.fingerprints import fingerprint
@@ -34,6 +34,8 @@ def make_host(
     except TypeError as error:
         takes = ", ".join(inspect.signature(defined).parameters) or "no parameters"
         raise InputError(f"wrong parameters for {entrant.agent}: {error}. It takes {takes}.") from None
+    if entrant.agent in BUILT_IN:
+        agent(**entrant.params)  # our constructors only check and keep their parameters
     hello = hello_for(agent, fingerprint(defined))
     return Host(lambda **params: agent(**entrant.params | params), hello, connection, name, patience)
 

@@ -93,3 +93,7 @@ def test_a_negotiation_with_questions_survives_a_kill_and_pays_each_fee_once(
 
 def test_an_agent_that_needs_the_opponents_utility_is_refused():
     assert "--rules anl2024" in refusal("play", "nash-seeker", "ava", *OPTIONS)
+
+
+def test_a_bad_value_for_a_parameter_is_refused():
+    assert "e must be a number above 0" in refusal("play", 'ava{"e": 0}', "boulware", *OPTIONS)
