@@ -6,6 +6,7 @@ import msgspec
 import pytest
 
 from negobus import Accept, Agent, InputError, Offer, Ranking, questions, views
+from negobus.estimation import estimate_utility
 from negobus.host import hello_for
 from negobus.questions import Questions
 from negobus.ranking import Interview
@@ -147,6 +148,22 @@ def test_whoever_plays_private_rules_plays_uncertain_ones_from_the_estimate():
     game = Sparring(Boulware, JOB, seat=0, rules="uncertain")
     assert game.moves == [Offer(UTILITY.best)]
     assert game.agent.utility.spec != UTILITY.spec
+
+
+def test_a_bridged_agent_gets_the_estimate_as_its_ufun():
+    sao = pytest.importorskip("negmas.sao", reason="NegMAS is not installed: make negmas")
+    from negobus_agents.negmas_bridge.agent import bridge
+
+    seen = []
+
+    class Peeker(sao.SAONegotiator):
+        def __call__(self, state, dest=None):
+            seen.extend(map(self.ufun, SOME))
+            return sao.SAOResponse(sao.ResponseType.REJECT_OFFER, SOME[0])
+
+    agent = Sparring(bridge(Peeker), JOB, seat=0, rules="uncertain", ranking=4).agent
+    assert seen == pytest.approx(list(map(estimate_utility(agent.domain, agent.ranking), SOME)))
+    assert seen != pytest.approx(list(map(UTILITY, SOME)), abs=0.01)
 
 
 def test_two_users_with_one_ranking_look_the_same_to_their_agents():
