@@ -155,7 +155,7 @@ def _polynomial(coefficients: list[Any]) -> _Shape:
     """The first coefficient is that of x."""
     check_limit(len(coefficients), MAX_DEGREE, "coefficients")
     falling = [number(coefficient, "a coefficient") for coefficient in reversed(coefficients)]
-    return _Shape(lambda xs: np.polyval([*falling, 0.0], xs), None)
+    return _Shape(lambda xs: np.polyval([*falling, 0.0], xs).astype(np.float64), None)
 
 
 def _triangle(start: float, middle: float, end: float) -> _Shape:
