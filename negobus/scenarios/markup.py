@@ -7,6 +7,10 @@ from html.parser import HTMLParser
 
 from negobus.errors import InputError
 from negobus.scenarios.reading import MAX_NESTING, too_deep
+from negobus.validation import check_limit
+
+MAX_TAGS = 500_000
+"""They are counted before parsing, which would take long over a file of tiny ones."""
 
 # HTML knows many more names than XML does, and would read "Bed&notes" as "Bed¬es".
 _BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});)")
@@ -81,6 +85,7 @@ class _Builder(HTMLParser):
 
 def parse(text: str, root_only: bool = False) -> Element:
     """The root element; with `root_only`, just its opening tag."""
+    check_limit(text.count("<"), MAX_TAGS, "tags")
     builder = _Builder(root_only)
     try:
         # Without close(), the parser stops at an unfinished tag instead of retrying it at every character.

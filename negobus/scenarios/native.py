@@ -54,6 +54,9 @@ SETTINGS = ("reservation", "discount", "ranking", "elicitation_cost", "cap")
 ADDITIVE_KEYS = ("weights", "scores", "offset")
 NONLINEAR_KEYS = ("boxes", "divisor")
 
+MAX_COMMAS = 1_000_000
+"""They are counted before parsing, which would take long over a file of tiny entries."""
+
 LOCATING_BUDGET = 2**20
 """Characters parsed again to find a mistake's line. Past it, the keys alone give the place."""
 
@@ -75,6 +78,7 @@ class _Mistake(InputError):
 class NativeFile(Document):
     def __init__(self, name: str, text: str) -> None:
         self.name, self._text = name, text
+        check_limit(text.count(","), MAX_COMMAS, "commas")
         if _DEEP_KEY.search(text):
             raise too_deep()
         try:

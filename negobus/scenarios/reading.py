@@ -58,7 +58,7 @@ def too_deep() -> InputError:
 def check_nesting(data: object) -> None:
     level: list[Any] = [data]
     for _ in range(MAX_NESTING + 1):
-        nests = [item for item in level if isinstance(item, dict | list)]
+        nests = [item for item in level if type(item) in (dict, list)]
         if not nests:
             return
         level = [child for nest in nests for child in (nest.values() if isinstance(nest, dict) else nest)]

@@ -101,8 +101,10 @@ def test_real_evaluators(read, ftype, parameters, expected):
 
 def test_nonlinear_rectangles(read):
     profile = """<utility maxutility="10"><ufun weight="5" aggregation="sum">
-        <hyperRectangle utility="8"><INCLUDES index="7" min="1" max="2"/><INCLUDES index="3" min="0" max="0"/></hyperRectangle>
-        <hyperRectangle utility="2"><EXCLUDES index="7" min="2" max="5"/><EXCLUDES index="3" min="0" max="4"/></hyperRectangle>
+        <hyperRectangle utility="8"><INCLUDES index="7" min="1" max="2"/><INCLUDES index="3" min="0" max="0"/>
+        </hyperRectangle>
+        <hyperRectangle utility="2"><EXCLUDES index="7" min="2" max="5"/><EXCLUDES index="3" min="0" max="4"/>
+        </hyperRectangle>
         <ufun weight="0.5"><hyperRectangle utility="4" weight="0.5"/></ufun></ufun></utility>"""
     scenario = read(PLANE, profile.replace("        ", ""), kind='type="nonlinear"')
     assert worths(scenario, (3, 0), (3, 5), (0, 0), (2, 0), (1, 0)) == [0.1, 0.3, 0.3, 0.9, 1]

@@ -97,6 +97,8 @@ def test_xml_never_expands_an_entity_or_reads_another_file(tmp_path):
             ),
             "values, and the limit is 100,000",
         ),
+        ({"d.xml": "<a/>" * 500_001}, "500,001 tags, and the limit is 500,000"),
+        ({"scenario.toml": "a = [" + "1," * 1_000_001 + "]"}, "1,000,001 commas, and the limit is 1,000,000"),
         (fruit_xml("x" * 501), "501 characters in 'xxx"),
         ({"scenario.toml": TOML.replace("[1, 5]", f"[1, {10**400}]")}, "must be a number within ±1e+15"),
     ],
