@@ -1,8 +1,11 @@
+import re
+
 import pytest
 
 from negobus import load_scenario
 from negobus.analysis import Front
 from negobus.scenarios import EXAMPLES
+from tests.harness import ROOT
 from tests.scenario_files import TOML, refused, utilities, write
 
 
@@ -111,3 +114,11 @@ def test_each_shipped_example_has_a_deal_that_pays_both(name):
     scenario = load_scenario(name)
     assert [(u.minimum, u.maximum) for u in utilities(scenario)] == [pytest.approx((0, 1))] * 2
     assert Front(*utilities(scenario)).nash([p.reservation for p in scenario.profiles]) is not None
+
+
+def test_the_manuals_example_is_a_scenario(tmp_path):
+    blocks = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/scenarios.md").read_text("utf-8"), re.DOTALL)
+    write(tmp_path, {"scenario.toml": "\n".join(blocks)})
+    for second, utility in (("landlord", 0.71), ("agency", 1)):
+        sides = utilities(load_scenario(tmp_path, profiles=["tenant", second]))
+        assert [side([1000, 24, "cat"]) for side in sides] == pytest.approx([0.69, utility])

@@ -35,7 +35,8 @@ def round_trip(scenario, format):
     assert [issue.name for issue in back.issues] == [issue.name for issue in scenario.issues]
     pairs = list(zip(all_outcomes(scenario), all_outcomes(back), strict=True))
     assert all(
-        old == new or (format == "genius" and list(map(str, old)) == list(map(str, new))) for old, new in pairs
+        old == new or (format == "genius" and list(map(str, old)) == list(map(str, new)))
+        for old, new in pairs
     )
     for side, (before, after) in enumerate(zip(scenario.profiles, back.profiles, strict=True)):
         reservation = (before.reservation or 0) if format == "genius" else before.reservation
