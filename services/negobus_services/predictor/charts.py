@@ -43,6 +43,8 @@ def draw_evaluation(
 
 def _write(figure: Any, path: Path) -> None:
     try:
-        figure.update_layout(template="plotly_white").write_html(path, config={"displaylogo": False})
+        figure.update_layout(template="plotly_white").write_html(
+            path, config={"displaylogo": False, "showSendToCloud": False}
+        )
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
