@@ -67,7 +67,7 @@ def main():
         "--scenarios", type=Path, help="a folder of NegMAS scenario folders; else generated ones"
     )
     parser.add_argument(
-        "--peer-repeats", type=int, default=1, help="NegMAS's rate needs fewer repeats to measure"
+        "--peer-repeats", type=int, default=REPEATS, help="fewer make a quicker, rougher measurement"
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

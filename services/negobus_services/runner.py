@@ -166,9 +166,9 @@ async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mappin
         observer.connected(connection)
         await people.invite(settings.entrants, hosts, pages, stack, observer)
         name = connection.username or f"run-{store.meta('id')}"
-        timing = setup.grace, setup.forfeit_after, setup.pace
+        terms = setup.grace, setup.forfeit_after, setup.pace, setup.own_broker
         with lit(_beacon(store, connection, hosts)):
-            await Tournament(store, connection, name, hosts, referees, stack, observer, *timing).run()
+            await Tournament(store, connection, name, hosts, referees, stack, observer, *terms).run()
 
 
 def _beacon(store: Writer, connection: Connection, hosts: Sequence[Sequence[str]]) -> Beacon:

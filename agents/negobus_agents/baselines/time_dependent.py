@@ -10,6 +10,8 @@ class TimeDependent(Agent):
     It accepts what meets the target, and otherwise offers the worst outcome that does.
     """
 
+    capacity = 4096  # it keeps next to nothing for a negotiation
+
     def __init__(self, e: float) -> None:
         self.e = e
 

@@ -54,7 +54,9 @@ def render(store: Store) -> str:
     sections += [_settings(plan), _node("p.note", f"Made by negobus {version('negobus')}.")]
     page = _node("html", head, _node("body", _node("main", *sections)), lang="en")
     # The file may be shown in a terminal too.
-    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], tostring(page, encoding="unicode", method="html"))
+    text = _CONTROL.sub(
+        lambda found: ascii(found[0])[1:-1], tostring(page, encoding="unicode", method="html")
+    )
     return f"<!doctype html>\n{text}\n"
 
 

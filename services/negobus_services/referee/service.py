@@ -25,6 +25,7 @@ BUSY = 64
 
 LINGER = 10e-6
 """With BUSY or more negotiations open, the seconds between batches for each of them: less than a move takes."""
+LONGEST_LINGER = 0.005
 
 
 async def serve_referee(connection: Connection, name: str, journal_path: Path, patience: float = 0.0) -> None:
@@ -49,7 +50,8 @@ async def serve_referee(connection: Connection, name: str, journal_path: Path, p
             log.info("serving", name=name, broker=connection.url, root=connection.root)
             clock, tick_at = Clock(), 0.0
             while True:
-                batch = await bus.receive(TICK, LINGER * len(tables) if len(tables) >= BUSY else 0.0)
+                linger = min(LINGER * len(tables), LONGEST_LINGER) if len(tables) >= BUSY else 0.0
+                batch = await bus.receive(TICK, linger)
                 now = clock.advance(bus.connected)
                 for sender, messages in batch:
                     records = len(journal.pending)

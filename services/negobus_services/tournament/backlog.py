@@ -3,8 +3,23 @@
 from collections import deque
 from collections.abc import Iterator
 
+import msgspec
+
 from negobus_services.plan import Plan
 from negobus_services.tournament.roster import Replica, Roster
+
+OPEN_ON_ANY_BROKER = 960
+"""Each open negotiation has one message in flight, and a stock Mosquitto queues 1,000."""
+OPEN_ON_OUR_BROKER = 4_000
+"""Ours queues far more. The more are open, the more moves share a packet."""
+START_BYTES = 256 * 2**20
+"""What all the starts of a referee's open negotiations may come to."""
+
+
+def most_open(plan: Plan, own_broker: bool) -> int:
+    """The back-pressure: how many negotiations one referee is given at once."""
+    largest = max(len(msgspec.json.encode(scenario)) for scenario in plan.scenarios)
+    return min(OPEN_ON_OUR_BROKER if own_broker else OPEN_ON_ANY_BROKER, max(1, START_BYTES // largest))
 
 
 class Backlog:

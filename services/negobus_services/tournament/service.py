@@ -30,7 +30,7 @@ from negobus_schemas.topics import Peer
 from negobus_services.rows import Row, Trace, make_row
 from negobus_services.store import Writer
 from negobus_services.tournament.attempts import Attempt, Blame, check_arrivals, check_exit
-from negobus_services.tournament.backlog import Backlog
+from negobus_services.tournament.backlog import Backlog, most_open
 from negobus_services.tournament.forfeits import Forfeits
 from negobus_services.tournament.hooks import Observer, Supervisor
 from negobus_services.tournament.predictors import PredictorWatch
@@ -42,8 +42,6 @@ log = get_logger(__name__)
 TICK = 0.05
 RESEND_SECONDS = 2.0
 BUSY = 64
-OPEN_PER_REFEREE = 960
-"""The back-pressure: each open negotiation has one message in flight, and Mosquitto queues 1,000."""
 REFEREE_GRACE = 30.0
 """A referee that is gone for this long loses its negotiations to the others."""
 
@@ -63,6 +61,7 @@ class Tournament:
         grace: float,
         forfeit_after: float | None = None,
         pace: float = 0.0,
+        own_broker: bool = False,
     ) -> None:
         self._store, self._supervisor, self._observer, self._grace = store, supervisor, observer, grace
         self._plan, self._pace = store.plan, pace
@@ -78,6 +77,7 @@ class Tournament:
         self._predictors = PredictorWatch(store, self._bus, self._roster, supervisor, grace)
         self._forfeits = Forfeits(store, self._roster, observer, forfeit_after)
         self._void_below = int(store.meta(VOID_SITTINGS) or 0) * 10**9
+        self._most_open = most_open(self._plan, own_broker)
         self._blame = Blame()
         self._attempts: dict[int, Attempt] = {}
         self._prefix = f"{store.meta('id')}-"
@@ -292,7 +292,7 @@ class Tournament:
 
     def _assign(self) -> None:
         referees = [peer for peer in self._cleared if peer in self._bus.peers]
-        if not self._playing or not referees or len(self._attempts) >= OPEN_PER_REFEREE * len(referees):
+        if not self._playing or not referees or len(self._attempts) >= self._most_open * len(referees):
             return
         for id, replicas, alone in self._backlog.ready(self._roster):
             fixture = self._plan[id]
@@ -320,7 +320,7 @@ class Tournament:
                 replica.open.add(id)
                 replica.reserved = alone
             self._send(attempt)
-            if len(self._attempts) >= OPEN_PER_REFEREE * len(referees):
+            if len(self._attempts) >= self._most_open * len(referees):
                 return
 
     def _resend(self, arrived: Peer | None) -> None:
