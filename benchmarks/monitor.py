@@ -24,13 +24,14 @@ from tournament import REPEATS, SCENARIOS, STEPS
 
 from negobus.scenarios.generators import additive, anl2024
 from negobus.scenarios.writing import save_scenario
+from negobus_schemas.scenario import Additive, DiscreteIssue, Profile, Scenario, Table
 from negobus_services.store import Store
 from tests.browser import address, chromium
 from tests.harness import child, negobus, running
 
 MOVES = 60
-LONG = 10_000
-STALLED_PAGES = 20
+NEGLECTED_STEPS = 3_000
+STALLED_PAGES = 10
 MONITORED = "--monitor", "--port=0"
 
 STAMPER = """
@@ -105,9 +106,17 @@ def cost(page, rounds):
     print("  each run:", *(" ".join(f"{s:.2f}" for s in times) + ";" for times in seconds.values()))
 
 
+def wordy():
+    """Its messages are long, so that a stalled page soon fills every buffer on its way."""
+    issues = tuple(DiscreteIssue(f"issue {number}", ("a" * 150, "b" * 150)) for number in range(6))
+    sides = {"first": (1.0, 0.0), "second": (0.0, 1.0)}
+    profiles = tuple(Profile(name, Additive((Table(1 / 6, scores),) * 6), 0.1) for name, scores in sides.items())
+    return Scenario("wordy", issues, profiles)
+
+
 def neglect(kind):
     """A long negotiation whose monitor has a page that reads, has pages that never do, or is killed."""
-    game = "hardliner", "hardliner", "--scenario=job_offer", f"--steps={LONG}", "--json", f"--out={kind}"
+    game = "hardliner", "hardliner", "--scenario=wordy", f"--steps={NEGLECTED_STEPS}", "--json", f"--out={kind}"
     with running("play", *game, *MONITORED) as play, contextlib.ExitStack() as stack:
         port, pages = urlsplit(address(play)).port, []
         for _ in range(1 + STALLED_PAGES * (kind == "stalled")):
@@ -133,7 +142,7 @@ def neglect(kind):
             time.sleep(0.05)
     with Store(Path(kind)) as store:
         played = store.trace(0).ending.at
-    print(f"{LONG:,} steps, {kind}: played in {played:.2f} s; peak MB: ", end="")
+    print(f"{NEGLECTED_STEPS:,} steps, {kind}: played in {played:.2f} s; peak MB: ", end="")
     print("monitor {companion:.0f}, referee {referee:.0f}, broker {mosquitto:.0f}".format(**peaks))
 
 
@@ -174,7 +183,7 @@ def main():
     parts = "delay", "cost", "overview", "replay", "neglect"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--rounds", type=int, default=3, help="tournaments with the monitor, and without")
+    parser.add_argument("--rounds", type=int, default=2, help="tournaments with the monitor, and without")
     parser.add_argument("--large", type=Path, help="a run for the overview; else 100,000 made-up rows")
     options = parser.parse_args()
     large = options.large and options.large.resolve()
@@ -194,6 +203,7 @@ def main():
             replay(page, "A long trace", next(iter(additive(1, 1, conflict=1))), 12_000)
             replay(page, "2,097,152 outcomes", next(iter(additive(1, 1, issues=7, values=8))), 200)
         if "neglect" in options.only:
+            save_scenario(wordy(), Path("wordy"))
             for kind in ("read", "stalled", "killed"):
                 neglect(kind)
 

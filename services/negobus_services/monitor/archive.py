@@ -14,7 +14,7 @@ from negobus_services.rows import Row, Trace
 from negobus_services.scoring import Scores
 from negobus_services.store import FILE_NAME, Store
 
-REST = 30
+REST = 100
 """While a run writes, each pass over its rows is followed by a rest this many times as long."""
 RECOUNT_SECONDS = 0.5
 
@@ -26,6 +26,7 @@ class Archive:
             self.plan, self.id = store.plan, store.meta("id")
         self._tally: Tally | None = None
         self._stamp: object = None
+        self._known_at: object = None
         self._rested_at = 0.0
         self._stored, self._recount_at = 0, 0.0
         self._lock = asyncio.Lock()
@@ -74,8 +75,11 @@ class Archive:
 
     def is_replaced(self) -> bool:
         """Whether another run has taken the folder."""
-        with _unless_unreadable(), Store(self.folder) as store:
-            return store.meta("id") != self.id
+        if (stamp := self._last_change()) != self._known_at:
+            with _unless_unreadable(), Store(self.folder) as store:
+                if store.meta("id") != self.id:
+                    return True
+                self._known_at = stamp
         return False
 
     def _record(self, row: Row, trace: Trace) -> Record:

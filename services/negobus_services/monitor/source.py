@@ -52,7 +52,7 @@ class Source:
         self._finished: OrderedDict[str, Record] = OrderedDict()
         self._beacon: beacon.Beacon | None = None
         self._surveyed = 0.0
-        self._look()
+        self.look()
 
     async def run(self) -> None:
         """Serve until cancelled. Only a broker that was named and cannot be reached is an error."""
@@ -61,7 +61,7 @@ class Source:
         if self.archive is not None and not self.running:
             await self.archive.tally(hurry=True)  # while the browser is still starting
         while True:
-            self._look()
+            self.look()
             if (found := self._beacon) is not None:
                 try:
                     await self._attend(connection_to(found))
@@ -69,7 +69,7 @@ class Source:
                     log.warning("showing only what is stored", reason=str(error))
                     while self._beacon == found:
                         await asyncio.sleep(SURVEY_SECONDS)
-                        self._look()
+                        self.look()
             await asyncio.sleep(LOOK_SECONDS)
 
     @contextlib.contextmanager
@@ -110,11 +110,12 @@ class Source:
             then, _, before = self.progress[max(1, len(self.progress) - 3)]
             self.rates.append(max(0.0, (steps - before) / (now - then)))
 
-    def _look(self) -> None:
+    def look(self) -> None:
+        """See whether a run has begun or ended in the folder."""
         if self.folder is None:
             return
         found = next(iter(beacon.find(self.folder)), None)
-        if found is not None and found != self._beacon and self.archive and self.archive.is_replaced():
+        if self.archive is not None and self.archive.is_replaced():
             self.archive = None
         self._beacon, self.running = found, found is not None
         if self.archive is None and (self.folder / FILE_NAME).is_file():
@@ -130,8 +131,8 @@ class Source:
                     for update in await onlooker.poll():
                         self._apply(update)
                     if time.monotonic() > look_at:
-                        self._look()
-                        look_at = time.monotonic() + 2 * LOOK_SECONDS
+                        self.look()
+                        look_at = time.monotonic() + SURVEY_SECONDS
             finally:
                 self.onlooker = None
 

@@ -11,7 +11,7 @@ from negobus_schemas.scenario import Scenario
 from negobus_services.monitor.staging import Secrets
 from negobus_services.scoring import Scores, Yardstick
 
-MOST_POINTS = 3_000
+MOST_POINTS = 4_000
 
 
 def space_of(secrets: Secrets) -> dict[str, Any]:

@@ -61,7 +61,8 @@ def test_a_beacon_is_found_only_while_it_is_lit(tmp_path, monkeypatch):
 def test_a_reports_settings_are_those_of_the_run(league, tmp_path, monkeypatch):
     negobus("report", league.run, "--out", tmp_path / "new" / "report.html")
     html = (tmp_path / "new" / "report.html").read_text()
-    assert "<img" not in html and "http:" not in html and "https:" not in html
+    assert [text for text in ("http:", "https:", "\x1b", "\x07") if text in html] == []
+    assert "\\x1b]0;owned" in html
     monkeypatch.chdir(league.there["cwd"])
     order = prepare(tomllib.loads(unescape(html.partition("<pre>")[2].partition("</pre>")[0])))
     with Store(league.run) as store:

@@ -143,6 +143,19 @@ async def test_filters_and_a_lapsed_lease_send_nothing(room, monkeypatch):
     assert [m["type"] for m in room.boss.heard] == ["hello", "disclosed", "seated", "watching", "surveyed"]
 
 
+async def test_a_surveys_steps_count_the_ended_negotiations_too(room):
+    for key in ("run-1", "run-2"):
+        id = await begin(room, assignment(key, secretive(), steps=9))
+        for turn in range(3):
+            await offer(room, id, turn)
+        await room.bob.expect("turn", id=id, turn=3)
+        if key == "run-1":
+            await room.bob.send(move(id, 3, action="accept"))
+    await room.fan.send(Survey())
+    survey = await room.fan.expect("surveyed")
+    assert (survey["open"], survey["steps"]) == (1, 4)
+
+
 async def test_a_pace_holds_each_turn_back(room):
     id = await begin(room, msgspec.structs.replace(assignment(scenario=secretive()), pace=0.3))
     await room.ann.expect("turn")

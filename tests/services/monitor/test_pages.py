@@ -5,9 +5,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Moved
+from negobus_services.rows import Trace, make_row
+from negobus_services.store import Writer
 from tests.browser import CHROMIUM, address, chromium
 from tests.harness import json_lines, negobus, running
 from tests.services.monitor.support import MARKUP, open_gate, workshop
+from tests.stored_runs import plan_for
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
 expect.set_options(timeout=90_000)
@@ -48,6 +52,14 @@ def cells(page, selector):
     )
 
 
+def fits_a_phone(page):
+    laptop = page.viewport_size
+    page.set_viewport_size({"width": 360, "height": 740})
+    width = page.evaluate("document.documentElement.scrollWidth")
+    page.set_viewport_size(laptop)
+    return width == 360
+
+
 def test_a_live_negotiation_is_followed_and_a_reload_shows_each_move_once(page, tmp_path):
     there = workshop(tmp_path)
     open_gate(tmp_path, 2)
@@ -63,9 +75,10 @@ def test_a_live_negotiation_is_followed_and_a_reload_shows_each_move_once(page, 
         expect(slider).to_have_attribute("max", "6")
         page.keyboard.press("ArrowLeft")
         open_gate(tmp_path, 9)
-        expect(page.locator("#verdict")).to_have_text("Deal after 6 steps")
         expect(slider).to_have_attribute("max", "11")
         expect(caption).to_have_text("Step 2 · mine.py:Gated offers")  # looking back is not interrupted
+        page.keyboard.press("End")
+        expect(page.locator("#verdict")).to_have_text("Deal after 6 steps")
         assert play.wait() == 0
 
 
@@ -89,8 +102,10 @@ def test_a_stored_negotiation_is_replayed_and_filtered(page, league, stored):
     expect(caption).not_to_have_text("Step 0 · boulware offers")
     page.keyboard.press("End")
     expect(held).to_have_text(list(row["agreement"].values()))
-    scores = [*row["utilities"], row["distance_to_pareto"], row["distance_to_nash"]]
-    assert page.locator(".figure").all_text_contents()[:4] == [f"{score:.3f}" for score in scores]
+    expect(page.locator(".side .figure")).to_have_text([f"gets {score:.3f}" for score in row["utilities"]])
+    expect(page.locator(".side")).to_contain_text([f"advantage {score:.3f}" for score in row["advantages"]])
+    distances = "{distance_to_pareto:.3f} from the front, {distance_to_nash:.3f} from Nash".format(**row)
+    expect(page.locator("#distances")).to_have_text(distances)
 
     count = page.locator("#message-count")
     page.get_by_label("Kind of message").select_option("move")
@@ -111,29 +126,60 @@ def test_the_overview_and_the_report_give_the_numbers_of_results(page, league, s
         + [str(line["faults"]), str(line["negotiations"])]
         for line in json_lines("results", league.run, "--by=agent")
     ]
+    against = {(m["agent"], m["opponent"]): m for m in json_lines("results", league.run, "--by=opponent")}
+    agents = [line[0] for line in expected]
+    matrix = [[a, *("–" if a == b else f"{against[a, b]['advantage']:z.3f}" for b in agents)] for a in agents]
     page.goto(stored)
     assert [row[1:] for row in cells(page, "#leaderboard")] == expected
+    assert cells(page, "#opponents") == matrix
     assert all(MARKUP in row[1] for row in cells(page, "#faults"))
+    assert fits_a_phone(page)
     page.get_by_label("Search the negotiations").fill("HOSTILE fault soft")
     expect(page.locator("#found")).to_have_text("1 to 2 of 2")
     page.locator("#negotiations tbody tr").first.click()
     expect(page.locator(".alert")).to_contain_text(MARKUP)
-    expect(page.locator("h1")).to_contain_text(league.label)
+    expect(page.locator(".scoreboard")).to_contain_text(league.label)
     expect(page.locator(".value").first).to_contain_text(MARKUP)
     assert not page.locator("main img").count()
+    assert fits_a_phone(page)
 
     negobus("report", league.run, "--out", tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     assert [row[1:] for row in cells(page, "#leaderboard")] == expected
-    against = {(m["agent"], m["opponent"]): m for m in json_lines("results", league.run, "--by=opponent")}
-    agents = [line[0] for line in expected]
-    assert cells(page, "#opponents") == [
-        [a, *("–" if a == b else f"{against[a, b]['advantage']:z.3f}" for b in agents)] for a in agents
-    ]
+    assert cells(page, "#opponents") == matrix
     by_scenario = json_lines("results", league.run, "--by=scenario")
     assert page.locator(".box + span").all_text_contents() == [f"{s['advantage']:z.3f}" for s in by_scenario]
     assert all(MARKUP in row[1] for row in cells(page, "#faults"))
     assert not page.locator("script").count()
+    assert fits_a_phone(page)
+
+
+def test_estimates_questions_and_rejections_are_for_the_organiser_alone(page, tmp_path):
+    plan = plan_for("ab", 1, single=True, rules="uncertain", steps=2, ranking=5)
+    first, second = ("70k", "three", "30 days", "next month"), ("50k", "none", "22 days", "next week")
+    events = [
+        Asked(0, 0, second, 1, 0.025, 0.1),
+        Estimated(0, 0, 0.21, 0.32, 0.43, 0.2),
+        Moved(0, 0, "offer", first, 0.2, 0.1),
+        Dismissed(0, 0, MARKUP, 0.3),
+        Moved(0, 1, "walk_away", None, 0.4, 0.1),
+    ]
+    ending = Ending("walk_away", None, 1, (0.325, 0.3), 0.4)
+    with Writer(tmp_path, plan.settings, plan.scenarios) as store:
+        store.add([(make_row(plan, plan[0], ending), Trace("wire", events, ending))])
+    with running("monitor", tmp_path, "--port=0", "--allow-host=proxy.example") as monitor:
+        organiser, spectator = address(monitor), address(monitor)
+        page.goto(organiser.replace("?", "negotiations/0?"))
+        expect(page.locator(".prediction:visible .legend")).to_have_text("Estimate 0.320 (0.210 to 0.430)True 0.300")
+        assert cells(page, "#questions") == [["0", "a", " · ".join(second), "1", "0.000", "0.025"]]
+        page.get_by_label("Kind of message").select_option("rejection")
+        expect(page.locator(".line")).to_contain_text([MARKUP])
+
+        page.goto(spectator.replace("?", "negotiations/0?"))
+        expect(page.locator("#verdict")).to_have_text("Walked away after 1 step")
+        expect(page.locator("h2:visible")).to_contain_text(["Issue by issue", "On the table"])
+        shown = page.locator("main").text_content()
+        assert [text for text in ("0.320", "0.025", "0.325", "0.300", MARKUP) if text in shown] == []
 
 
 def test_a_person_plays_to_a_deal(page, tmp_path):
@@ -145,6 +191,7 @@ def test_a_person_plays_to_a_deal(page, tmp_path):
         expect(page.locator("#worth")).to_contain_text("0.94")
         page.click("#offer")
         expect(page.locator("#accept")).to_be_enabled()
+        assert fits_a_phone(page)
         page.reload()
         page.click("#accept")
         expect(page.locator("#status")).to_have_text("Deal after 2 steps")

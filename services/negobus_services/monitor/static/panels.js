@@ -5,7 +5,7 @@ import { ENDINGS, VERBS, counted, limitText, outcomeText, score, valueText, whol
 
 const SEATS = [0, 1];
 const MOST_LISTED = 8;
-const MOST_RECENT = 12;
+const MOST_RECENT = 16;
 
 /** One issue, with each seat's mark on the value that it last offered. */
 function issueRow(issue, held) {
@@ -67,7 +67,10 @@ export function questions(story) {
 function side(story, seat) {
   const { verdict, space } = story;
   const name = h(".who", h("h2", tagged(`seat${seat}`, story.agents[seat])), h("p.note.clip", `as ${story.profiles[seat]}`));
-  if (!space) return name;
+  if (!space) {
+    const move = story.deal?.seat === seat ? story.deal : story.latestOffer(seat);
+    return [name, move && h("p.said", h("span.note", `${VERBS[move.kind]} `), outcomeText(move.outcome))];
+  }
   const [reservation, scores] = [story.reservation[seat], verdict?.scores];
   const [demand, offered] = [seat, 1 - seat].map((from) => story.latestOffer(from)?.worth[seat]);
   const value = scores ? verdict.payoffs[seat] : demand;

@@ -100,7 +100,6 @@ export function utilitySpace(story, onPick) {
   const sampled = cloud.length < outcomes ? `${whole(cloud.length)} of ` : "";
   const total = outcomes < 1e12 ? whole(outcomes) : outcomes.toExponential(1);
   const key = legend(
-    ...seatEntries(story),
     ["dots", `${sampled}${total} outcomes`, "faint"],
     ["solid", exact ? "Pareto front" : "Pareto front (searched)", "ink"],
     ["dashed", "Reservation values"],

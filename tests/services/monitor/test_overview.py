@@ -1,0 +1,38 @@
+"""The overview of a run that changes under the monitor."""
+
+import shutil
+
+from negobus_services.monitor import archive
+from negobus_services.monitor.overview import overview_events
+from negobus_services.monitor.source import Source
+from negobus_services.monitor.web import Signal
+from tests.stored_runs import plan_for, row, store_rows
+
+
+async def results(source):
+    return (await anext(overview_events(source, True, Signal())))[1]["results"]
+
+
+async def test_progress_keeps_up_between_tallies_and_the_last_row_brings_one(tmp_path, monkeypatch):
+    plan = plan_for("ab", 1)
+    source = Source(store_rows(tmp_path, plan, [row(0)]), None, "watcher")
+    source.running = True
+    monkeypatch.setattr(archive, "REST", 10**9)
+    await source.archive.tally(hurry=True)
+    monkeypatch.setattr(archive, "REST", 0)
+    monkeypatch.setattr(archive, "RECOUNT_SECONDS", 0)
+    for ids, expected in (([1, 2], (3, 1)), ([3], (4, 4))):
+        store_rows(tmp_path, plan, map(row, ids))
+        shown = await results(source)
+        assert (shown["stored"], shown["tallied"]) == expected
+
+
+async def test_another_run_in_the_same_folder_takes_over(tmp_path):
+    folder = tmp_path / "run"
+    source = Source(store_rows(folder, plan_for("ab", 1), [row(0)]), None, "watcher")
+    assert [line.agent for line in (await results(source))["leaderboard"]] == ["a", "b"]
+    shutil.rmtree(folder)
+    store_rows(folder, plan_for("xy", 2), [row(0), row(1)])
+    source.look()
+    shown = await results(source)
+    assert ([line.agent for line in shown["leaderboard"]], shown["planned"]) == (["x", "y"], 8)
