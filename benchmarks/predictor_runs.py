@@ -58,15 +58,20 @@ FIELD_RUNS = [
     *(Run(f"firm-{name}", (_FIRM, _field(name)), 70, (10, 200)) for name in _QUICK[2:]),
     *(Run(f"firm-{name}", (_FIRM, _field(name)), 28, (10, 120)) for name in SLOW),
 ]
-_SCENARIOS = dict.fromkeys(FIELD, 100) | {
-    **{"Conceder": 40, "NaiveTitForTat": 40, "MiCRO": 40, "UOAgent": 40, "CARCAgent": 60},
-    **{"HardChaosNegotiator": 80, "BidBot": 50, "Shochan": 30, "KosAgent": 20, "AgentRenting2024": 10},
+_RENTING_MEETS = {
+    100: ("Boulware", "Linear", "NashSeeker", "RVFitter"),
+    40: ("Conceder", "NaiveTitForTat", "MiCRO", "UOAgent", "HardChaosNegotiator", "CARCAgent", "Nayesian2"),
+    30: ("Shochan",),
 }
-"""An opponent gets fewer if it is slow, or if there is little to learn from its offers."""
+"""By number of scenarios. An opponent gets fewer if it is slow, or if its offers tell little."""
 
 RENTING_RUNS = [
     Run("renting-partners", ("renting", _PARTNER), 250, (10, 150)),
-    *(Run(f"renting-{name}", ("renting", _field(name)), _SCENARIOS[name], (10, 150)) for name in FIELD),
+    *(
+        Run(f"renting-{name}", ("renting", _field(name)), scenarios, (10, 150))
+        for scenarios, names in _RENTING_MEETS.items()
+        for name in names
+    ),
 ]
 
 FOLDS = [list(FIELD)[first::4] for first in range(4)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from negobus import Accept, Agent, Move, Offer, Turn, WalkAway, pareto_front
+from negobus import Accept, Agent, InputError, Move, Offer, Turn, WalkAway, pareto_front
 from negobus.utility import TOLERANCE
 from negobus_agents.renting.bidding import CERTAIN_WIDTH, Belief, FinalOffer, Menu, NotFinalOffer, accepts
 from negobus_agents.renting.curve import fit_curve
@@ -23,6 +23,10 @@ class Renting(Agent):
     predictor = True
 
     def __init__(self, estimates: bool = True, margin: float = 0.1) -> None:
+        if not isinstance(estimates, bool):
+            raise InputError(f"estimates must be true or false, not {estimates!r}")
+        if not (isinstance(margin, int | float) and 0 <= margin <= 1):
+            raise InputError(f"margin must be a number from 0 to 1, not {margin!r}")
         self.estimates, self.margin = estimates, margin
 
     def on_start(self) -> None:

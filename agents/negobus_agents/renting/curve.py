@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq  # not on first use, which is just before a deadline
 
 from negobus.domain import Floats
 from negobus_schemas.prediction import FittedCurve
@@ -39,8 +40,6 @@ def fit_curve(progress: Floats, demands: Floats, start: float, floor: float) -> 
     The fit fails with under three offers, with demands that never change, and where the best curve does not
     fall or its `e` runs out of bounds. The answer is then the lowest demand.
     """
-    from scipy.optimize import brentq
-
     lowest = float(demands.min())
     failed = FittedCurve(start, lowest, 1.0, fitted=False)
     span = start - floor

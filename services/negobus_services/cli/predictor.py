@@ -117,6 +117,8 @@ def evaluate(
     """Compare a model's estimates with the true reservation values of a run."""
     if not 0 <= at <= 1:
         raise InputError(f"--at must be from 0 to 1, not {at:g}")
+    if chart is not None and chart.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--chart writes a web page, so its name must end in .html, not {str(chart)!r}")
     from negobus_services.predictor import evaluation
     from negobus_services.predictor.model import Model
 

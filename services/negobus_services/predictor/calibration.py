@@ -1,6 +1,7 @@
 """Makes a trained network's confidence honest, on scenarios that it was not trained on."""
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from negobus.domain import Floats
 from negobus_services.predictor.dataset import Dataset
@@ -9,8 +10,6 @@ from negobus_services.predictor.ranges import COVERAGE, bin_of, probabilities_of
 
 def calibrate(logits: Floats, data: Dataset) -> tuple[float, float]:
     """The temperature under which the truths are likeliest, and the mass at which ranges cover 0.8 of them."""
-    from scipy.optimize import minimize_scalar
-
     weights, bins = data.weights(), bin_of(data.truth)
 
     def surprise(temperature: float) -> float:

@@ -11,7 +11,7 @@ from negobus.log import get_logger
 from negobus.payloads import Malformed
 from negobus_schemas import PROTOCOL
 from negobus_schemas.limits import MAX_OPEN, MAX_REASON
-from negobus_schemas.prediction import AgentToPredictor, Predict, PredictorToAgent, Seen, Unanswerable
+from negobus_schemas.prediction import AgentToPredictor, Predict, PredictorToAgent, Unanswerable
 from negobus_schemas.presence import Hello
 from negobus_schemas.topics import Peer
 from negobus_services.predictor.features import Features, features_of
@@ -22,17 +22,12 @@ log = get_logger(__name__)
 BATCH = 64
 """Replies go out after this many requests, so a flood delays the first answer little and the keep-alive never."""
 
-_WARM_UP = Predict(
-    "", 0, 1.0, (0, 1), (0, 1), (0.5, 0.5), (), tuple(Seen(step, 0, 1 - step / 8) for step in range(4)), 5
-)
-
 
 async def serve_predictor(
     connection: Connection, name: str, model_path: Path | None = None, patience: float = 0.0
 ) -> None:
     """Serve until cancelled. Without `model_path` it serves the shipped model."""
     model = Model(model_path)
-    model.predict(_WARM_UP)  # loads scipy before anyone is waiting
     hello = Hello(PROTOCOL, ("anl2024",), ("additive", "nonlinear"), version=model.version)
     me = Peer("predictor", name)
     # The hellos tell the floodgate whom to go on hearing while it shuts another agent out.

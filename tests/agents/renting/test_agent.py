@@ -2,7 +2,7 @@
 
 import pytest
 
-from negobus import Accept, Offer, Scenario, WalkAway, run
+from negobus import Accept, InputError, Offer, Scenario, WalkAway, run
 from negobus.prediction import fixed_estimate
 from negobus.testing import Sparring
 from negobus_agents.renting.agent import Renting
@@ -85,6 +85,12 @@ def test_it_accepts_what_matches_its_own_offer():
 @pytest.mark.parametrize("seat", [0, 1])
 def test_it_never_offers_less_than_its_reservation_value(seat):
     assert min(shares(seated(seat, (0.8, 0.85, 0.9), reservation=0.7))) == 85
+
+
+@pytest.mark.parametrize(("name", "value"), [("margin", "0.1"), ("margin", 10), ("estimates", "false")])
+def test_a_bad_parameter_is_refused_before_play(name, value):
+    with pytest.raises(InputError, match=f"{name} must be"):
+        seated(0, **{name: value})
 
 
 def test_it_walks_away_when_no_outcome_is_rational():

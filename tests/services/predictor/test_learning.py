@@ -142,6 +142,7 @@ def test_evaluate_counts_the_negotiations_that_lasted(folder, store, tmp_path):
     assert ["all", str(2 * len(lasted))] in [line.split()[:2] for line in shown.splitlines()]
     assert "Error over time" in shown and "Error over time" in (tmp_path / "chart.html").read_text()
     assert "its agents are renting" in refusal("predictor", "evaluate", folder, "--opponent", "linear")
+    assert ".html" in refusal("predictor", "evaluate", folder, "--chart", folder / "run.sqlite")
 
 
 @needs_torch
