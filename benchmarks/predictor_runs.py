@@ -79,7 +79,7 @@ TEST_RUNS = [
     Run(f"test-{steps}-{number}", (*askers, *map(_field, fold)), scenarios, steps, focus=len(askers))
     for steps, scenarios, askers in (
         (10, 8, ("hardliner", "renting")),
-        (100, 5, ("hardliner", "renting")),
+        (100, 3, ("hardliner", "renting")),
         (1000, 1, ("renting",)),
     )
     for number, fold in enumerate(FOLDS)

@@ -9,11 +9,12 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
-from peers import FIELD, WINNERS, entrants
+from peers import FIELD, WINNERS
 from winners import GROUPS
 
-from negobus import Offer, Scenario, run
+from negobus import Accept, Move, Offer, Scenario, run
 from negobus.scenarios import load_scenarios
 from negobus.testing import Sparring
 from negobus_agents.renting.agent import Renting
@@ -27,66 +28,111 @@ from negobus_services.rows import Row
 from negobus_services.store import Store
 
 STEPS = 100
-AGENTS = {
-    "renting": "renting",
-    "no-estimates": 'renting{"estimates": false}',
-    "AgentRenting2024": WINNERS["AgentRenting2024"],
-}
 
 
-def play(name: str, group: int, scenarios: list[Scenario], runs: Path) -> Path:
-    agents = [f"winner={AGENTS[name]}", *entrants(dict(list(FIELD.items())[group::GROUPS]))]
+class Game(NamedTuple):
+    scenario: str
+    opponent: str
+    seat: int
+    profile: str
+
+
+def play(agent: str, opponents: list[str], scenarios: list[Scenario], folder: Path) -> Store:
+    agents = [f"winner={agent}", *(f"{name}={FIELD[name]}" for name in opponents)]
     terms = {"rules": "anl2024", "steps": STEPS, "seed": 2024, "turn_seconds": 600, "start_seconds": 1800}
-    return run.tournament(
-        agents, scenarios[group::GROUPS], focus="winner", out=runs / f"{name}-{group}", **terms
-    ).folder
+    return Store(run.tournament(agents, scenarios, focus="winner", out=folder, **terms).folder)
 
 
-def estimates_changed_it(store: Store, row: Row) -> bool | None:
-    """Whether its last offer that could be accepted is not what the same history draws without estimates.
+def games(store: Store) -> dict[Game, Row]:
+    seated = ((row, row.agents.index("winner")) for row in store.rows())
+    return {Game(row.scenario, row.agents[1 - seat], seat, row.profiles[seat]): row for row, seat in seated}
 
-    None if the negotiation ended before that offer.
-    """
-    seat, fixture = row.agents.index("winner"), store.plan[row.id]
-    offers = [e.outcome for e in store.trace(row.id).events if isinstance(e, Moved) and e.action == "offer"]
-    final = 2 * (STEPS - 1) - seat
-    if len(offers) <= final:
-        return None
+
+class Changes(NamedTuple):
+    """`final` is about its last offer that could be accepted, and None if it never made that offer."""
+
+    any: bool
+    final: bool | None
+
+
+def changes_in(store: Store, row: Row, seat: int) -> Changes:
+    """Whether the same history draws other moves from `renting` without estimates."""
+    moves: list[Move] = [
+        Offer(event.outcome) if event.action == "offer" else Accept()
+        for event in store.trace(row.id).events
+        if isinstance(event, Moved)
+    ]
+    fixture = store.plan[row.id]
     scenario = store.scenarios[fixture.scenario]
     profiles = tuple(scenario.profiles[taken.profile] for taken in fixture.seats)
     seated = Scenario(scenario.name, scenario.issues, profiles)
     match = Sparring(Renting, seated, seat=seat, rules="anl2024", steps=STEPS, params={"estimates": False})
-    for offer in offers[1 - seat : final : 2]:
+    for move in moves[1 - seat : -1 : 2]:
         if match.ending is None:
-            match.offer(offer)
-    return match.moves[-1] != Offer(offers[final])
+            match.offer(move.outcome)
+    made, final = moves[seat::2], STEPS - 1 - seat
+    offered = len(made) > final and isinstance(made[final], Offer)
+    return Changes(made != match.moves, [made[final]] != match.moves[final : final + 1] if offered else None)
+
+
+def without_estimates(
+    played: dict[Game, Row], changes: dict[Game, Changes], scenarios: list[Scenario], runs: Path
+) -> dict[Game, Row]:
+    """Play is reproducible, so it plays again only the scenarios in which an estimate changed a move."""
+    rows = dict(played)
+    for opponent in FIELD:
+        names = {game.scenario for game in played if game.opponent == opponent and changes[game].any}
+        if again := [scenario for scenario in scenarios if scenario.name in names]:
+            folder = runs / f"no-estimates-{opponent}"
+            with play('renting{"estimates": false}', [opponent], again, folder) as store:
+                rows |= games(store)
+    unchanged = [game for game in played if rows[game] is not played[game] and not changes[game].any]
+    alike = sum(rows[game].utilities == played[game].utilities for game in unchanged)
+    print(f"played again with no move changed: {len(unchanged)}, of which {alike} ended alike")
+    return rows
+
+
+def describe(name: str, rows: dict[Game, Row]) -> None:
+    print(
+        f"{name}: advantage {fmean(row.advantages[game.seat] for game, row in rows.items()):.3f}, "
+        f"agreements {fmean(row.ending == 'agreement' for row in rows.values()):.0%}, "
+        f"{len(rows)} negotiations, {sum(row.fault is not None for row in rows.values())} faults"
+    )
+
+
+def compare(name: str, ours: dict[Game, Row], theirs: dict[Game, Row]) -> None:
+    describe(name, theirs)
+    by_scenario, by_opponent = defaultdict(list), defaultdict(list)
+    for game, row in ours.items():
+        gain = row.advantages[game.seat] - theirs[game].advantages[game.seat]
+        by_scenario[game.scenario].append(gain)
+        by_opponent[game.opponent].append(gain)
+    mean, low, high, _ = interval(list(map(fmean, by_scenario.values())))
+    print(f"renting minus that: {mean:+.3f}, from {low:+.3f} to {high:+.3f}")
+    print(", ".join(f"{opponent} {fmean(gains):+.3f}" for opponent, gains in by_opponent.items()), flush=True)
 
 
 def main(scenario_folder: str, runs: Path) -> None:
     scenarios = sorted(load_scenarios([scenario_folder]), key=lambda scenario: scenario.name)
-    means, changed, found = {}, [], []
-    for name in AGENTS:
-        rows, by_scenario = [], defaultdict(list)
-        for group in range(GROUPS):
-            with Store(play(name, group, scenarios, runs)) as store:
-                rows += store.rows()
-                if name == "renting":
-                    changed += [estimates_changed_it(store, row) for row in store.rows()]
-                    found += trials(Model(), run_examples(store, [0.95], list(FIELD)[group::GROUPS]))
-        for row in rows:
-            by_scenario[row.scenario].append(row.advantages[row.agents.index("winner")])
-        means[name] = [fmean(by_scenario[scenario.name]) for scenario in scenarios]
-        agreed = fmean(row.ending == "agreement" for row in rows)
-        print(
-            f"{name}: advantage {fmean(means[name]):.3f}, agreements {agreed:.0%}, "
-            f"{len(rows)} negotiations, {sum(row.fault is not None for row in rows)} faults"
-        )
-    for other, target in (("AgentRenting2024", " (target: all above -0.02)"), ("no-estimates", "")):
-        mean, low, high, _ = interval([a - b for a, b in zip(means["renting"], means[other], strict=True)])
-        print(f"renting minus {other}: {mean:+.3f}, from {low:+.3f} to {high:+.3f}{target}")
-    finals = [change for change in changed if change is not None]
-    print(f"estimates changed {sum(finals)} of {len(finals)} final offers: {fmean(finals):.0%} (target: 10%)")
+    ours, original, changes, found = {}, {}, {}, []
+    for group in range(GROUPS):
+        field = list(FIELD)[group::GROUPS], scenarios[group::GROUPS]
+        with play("renting", *field, runs / f"renting-{group}") as store:
+            ours |= (played := games(store))
+            changes |= {game: changes_in(store, row, game.seat) for game, row in played.items()}
+            found += trials(Model(), run_examples(store, [0.95], field[0]))
+        with play(WINNERS["AgentRenting2024"], *field, runs / f"AgentRenting2024-{group}") as store:
+            original |= games(store)
+    print("Targets: the interval against the original lies above -0.02, and 10% of final offers are changed.")
     out.print(accuracy_table("estimates", [("at 95%", accuracy(found))]))
+    describe("renting", ours)
+    compare("AgentRenting2024", ours, original)
+    for seat in (0, 1):
+        finals = [c.final for game, c in changes.items() if game.seat == seat and c.final is not None]
+        print(
+            f"seat {seat}: estimates changed {sum(finals)} of {len(finals)} final offers, {fmean(finals):.0%}"
+        )
+    compare("without estimates", ours, without_estimates(ours, changes, scenarios, runs))
 
 
 if __name__ == "__main__":
