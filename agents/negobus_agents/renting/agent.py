@@ -15,8 +15,8 @@ FITTED_OFFERS = 5
 class Renting(Agent):
     """AgentRenting: holds out, and prices its final offer by the predictor's estimate.
 
-    It leaves the opponent `margin` of the room above the estimate's upper bound. With `estimates` false it
-    never asks, and plays by the curve fit alone.
+    It leaves the opponent at least `margin` of the room above the estimate's upper bound. With `estimates`
+    false it never asks, and plays by the curve fit alone.
     """
 
     rules = ("anl2024",)
@@ -34,7 +34,9 @@ class Renting(Agent):
         self._floor = min(0.0, self.opponent_utility.minimum)
         self._first = int(np.searchsorted(front.points[:, 0], self.reservation - TOLERANCE))
         nash = front.nash((self.reservation, self._floor))
-        self._menu = None if nash is None else Menu(front.points[self._first :], nash - self._first)
+        cap = front.nash((min(self.reservation, self.utility.minimum, 0.0), self._floor)) or 0
+        points, cap = front.points[self._first :], max(0, cap - self._first)
+        self._menu = None if nash is None else Menu(points, nash - self._first, cap)
         self._demands: list[tuple[float, float]] = []
         self._progress = 0.0
         if self._menu is not None:
@@ -80,7 +82,10 @@ class Renting(Agent):
     async def _belief(self) -> Belief:
         estimate = await self.ask_predictor()
         best = self.opponent_utility.maximum
-        need = estimate.high + self.margin * (best - estimate.high)
+        margin = self.margin
+        if estimate.curve.fitted and self.steps:  # NegMAS's clock stops a step short of the curve's end
+            margin = max(margin, 1 - (self.steps / (self.steps + 1)) ** (1 / estimate.curve.e))
+        need = estimate.high + margin * (best - estimate.high)
         return Belief(need, estimate.high - estimate.low < CERTAIN_WIDTH * (best - self._floor))
 
     def _curve(self) -> FittedCurve | None:

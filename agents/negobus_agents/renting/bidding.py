@@ -25,12 +25,15 @@ class Belief(NamedTuple):
 
 
 class Menu:
-    """The points of the front that are rational for us, from our worst to our best."""
+    """The points of the front that are rational for us, from our worst to our best.
 
-    def __init__(self, points: Floats, nash: int) -> None:
+    `nash` is the Nash point given our reservation value, and `cap` the one given neither side's.
+    """
+
+    def __init__(self, points: Floats, nash: int, cap: int) -> None:
         self.own: list[float] = points[:, 0].tolist()
         self.opponent = points[:, 1]
-        self.nash, self.best = nash, len(points) - 1
+        self.nash, self.cap, self.best = nash, cap, len(points) - 1
 
     def worth(self, utility: float) -> int:
         """The best for the opponent, of those worth at least `utility` to us."""
@@ -41,8 +44,8 @@ class Menu:
         return max(0, int(np.count_nonzero(self.opponent >= utility - TOLERANCE)) - 1)
 
     def meeting(self, belief: Belief) -> int:
-        """The best for us that meets the opponent's need, which is taken to be the Nash point's at most."""
-        return max(self.giving(belief.need), self.nash)
+        """The best for us that meets the opponent's need, which is taken to be the cap's at most."""
+        return max(self.giving(belief.need), self.cap)
 
 
 def min_utility(menu: Menu, curve: FittedCurve | None) -> float:

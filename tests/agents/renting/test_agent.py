@@ -1,11 +1,13 @@
 """The whole agent, dividing a pie of 100. An outcome is the agent's share, and the Nash point is 50."""
 
 import pytest
+from msgspec.structs import replace
 
 from negobus import Accept, InputError, Offer, Scenario, WalkAway, run
 from negobus.prediction import fixed_estimate
 from negobus.testing import Sparring
 from negobus_agents.renting.agent import Renting
+from negobus_schemas.prediction import FittedCurve
 from negobus_schemas.scenario import Additive, Curve, IntegerIssue, Profile
 
 NARROW, WIDE = (0.1, 0.15, 0.2), (0.1, 0.2, 0.35)
@@ -84,7 +86,21 @@ def test_it_accepts_what_matches_its_own_offer():
 
 @pytest.mark.parametrize("seat", [0, 1])
 def test_it_never_offers_less_than_its_reservation_value(seat):
-    assert min(shares(seated(seat, (0.8, 0.85, 0.9), reservation=0.7))) == 85
+    assert min(shares(seated(seat, (0.8, 0.85, 0.9), reservation=0.7))) == 70
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+@pytest.mark.parametrize(("answer", "expected"), [(WIDE, 70), ((0.3, 0.35, 0.4), 54), ((0.7, 0.75, 0.8), 50)])
+def test_a_narrow_range_takes_it_past_its_own_nash_point_but_not_past_the_even_one(seat, answer, expected):
+    assert shares(seated(seat, answer, reservation=0.4))[99 - seat] == expected
+
+
+@pytest.mark.parametrize(("steps", "expected"), [(9, 52), (100, 72)])
+def test_it_leaves_more_to_an_opponent_whose_curve_falls_fast_in_the_last_step(steps, expected):
+    def boulware(request):
+        return replace(fixed_estimate(request, *NARROW), curve=FittedCurve(1.0, 0.15, 0.25, fitted=True))
+
+    assert shares(seated(0, boulware, steps))[-1] == expected  # 80 × 0.9^4, and 80 × (1 − margin)
 
 
 @pytest.mark.parametrize(("name", "value"), [("margin", "0.1"), ("margin", 10), ("estimates", "false")])

@@ -7,7 +7,7 @@ from negobus_agents.renting.bidding import Belief, FinalOffer, Menu, NotFinalOff
 from negobus_schemas.prediction import FittedCurve
 
 POINTS = [(0.3, 0.9), (0.6, 0.7), (0.7, 0.55), (0.8, 0.4), (0.9, 0.2), (1.0, 0.0)]
-MENU = Menu(np.array(POINTS), nash=1)
+MENU = Menu(np.array(POINTS), nash=1, cap=1)
 
 
 def ends_at(end, fitted=True):
