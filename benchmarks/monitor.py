@@ -87,7 +87,14 @@ def cost(page, rounds):
     for scenario in anl2024(SCENARIOS, 1):
         save_scenario(scenario, Path("scenarios", scenario.name), "negmas")
     agents = "--agent=boulware", "--agent=linear", "--agent=conceder"
-    command = "tournament", *agents, "--scenario=scenarios", f"--steps={STEPS}", f"--repeats={REPEATS}", "--seed=1"
+    command = (
+        "tournament",
+        *agents,
+        "--scenario=scenarios",
+        f"--steps={STEPS}",
+        f"--repeats={REPEATS}",
+        "--seed=1",
+    )
     seconds = {False: [], True: []}
     for number in range(2 * rounds):
         watched, began = number % 4 in (1, 2), time.perf_counter()
@@ -110,13 +117,22 @@ def wordy():
     """Its messages are long, so that a stalled page soon fills every buffer on its way."""
     issues = tuple(DiscreteIssue(f"issue {number}", ("a" * 150, "b" * 150)) for number in range(6))
     sides = {"first": (1.0, 0.0), "second": (0.0, 1.0)}
-    profiles = tuple(Profile(name, Additive((Table(1 / 6, scores),) * 6), 0.1) for name, scores in sides.items())
+    profiles = tuple(
+        Profile(name, Additive((Table(1 / 6, scores),) * 6), 0.1) for name, scores in sides.items()
+    )
     return Scenario("wordy", issues, profiles)
 
 
 def neglect(kind):
     """A long negotiation whose monitor has a page that reads, has pages that never do, or is killed."""
-    game = "hardliner", "hardliner", "--scenario=wordy", f"--steps={NEGLECTED_STEPS}", "--json", f"--out={kind}"
+    game = (
+        "hardliner",
+        "hardliner",
+        "--scenario=wordy",
+        f"--steps={NEGLECTED_STEPS}",
+        "--json",
+        f"--out={kind}",
+    )
     with running("play", *game, *MONITORED) as play, contextlib.ExitStack() as stack:
         port, pages = urlsplit(address(play)).port, []
         for _ in range(1 + STALLED_PAGES * (kind == "stalled")):
@@ -172,10 +188,14 @@ def overview(page, run):
 
 def replay(page, title, scenario, steps):
     save_scenario(scenario, Path(title))
-    negobus("play", "boulware", "boulware", f"--scenario={title}", f"--steps={steps}", "--json", "--out", steps)
+    negobus(
+        "play", "boulware", "boulware", f"--scenario={title}", f"--steps={steps}", "--json", "--out", steps
+    )
     with opened(page, steps, "negotiations/0", "#verdict .pill") as (_, seconds):
         frames, moves = page.evaluate(DRAG_SLIDER), int(page.get_by_role("slider").get_attribute("max"))
-    print(f"{title}, {moves:,} moves: opens in {seconds:.2f} s; a frame while the slider is dragged: ", end="")
+    print(
+        f"{title}, {moves:,} moves: opens in {seconds:.2f} s; a frame while the slider is dragged: ", end=""
+    )
     print(f"median {median(frames):.0f} ms, 95th percentile {np.quantile(frames, 0.95):.0f} ms")
 
 

@@ -25,7 +25,9 @@ def test_watch_finds_the_run_and_prints_its_whole_trace_as_text(tmp_path):
         assert "Waiting for a run" in early.stderr.readline()
         play = stack.enter_context(running("play", *game, "--out=run", **there))
         first = early.stdout.readline()
-        late = stack.enter_context(running("watch", "--negotiation=0", "--kind=offer", "--kind=end", **coloured))
+        late = stack.enter_context(
+            running("watch", "--negotiation=0", "--kind=offer", "--kind=end", **coloured)
+        )
         text = late.stdout.readline()
         assert "it has slow, mine.py:Blabber" in refusal("watch", "--agent=nobody", **there)
         open_gate(tmp_path, 9)

@@ -50,7 +50,10 @@ async def offer(room, id, turn, outcome=("red",), **more):
 
 async def play_with_secrets(room):
     """A question, an estimate, a rejection and a fault, each with a number of its own."""
-    seats = Seat("ann", 7654321, {"greed": 0.246802}, ranking=2, elicitation_cost=0.013579), Seat("bob", ranking=2)
+    seats = (
+        Seat("ann", 7654321, {"greed": 0.246802}, ranking=2, elicitation_cost=0.013579),
+        Seat("bob", ranking=2),
+    )
     id = await begin(room, assignment(scenario=secretive(), seats=seats, rules="uncertain"))
     sent = [await offer(room, id, 0, estimate=[0.314159, 0.414213, 0.577215])]
     await room.bob.expect("turn", turn=1)
@@ -79,7 +82,7 @@ async def test_a_spectators_topic_carries_nothing_private(room):
     for onlooker in (room.boss, room.fan):
         await onlooker.send(Watch(), Survey())
         await onlooker.expect("surveyed")
-    private = ["7654321", "0.246802", "0.013579", "0.314159", "turn 8642", "0.271828", "green\"], \"rank"]
+    private = ["7654321", "0.246802", "0.013579", "0.314159", "turn 8642", "0.271828", 'green"], "rank']
     private += private_numbers(*secretive().profiles)
     assert [text for text in private if text not in json.dumps(room.boss.heard)] == []
     assert [text for text in private if text in json.dumps(room.fan.heard)] == []
@@ -95,7 +98,9 @@ async def test_the_rebuilt_messages_are_those_that_crossed_the_wire(room):
     async with onlooker.bus:
         await follow(onlooker, lambda: updates and updates[-1].ending, updates)
     transcript = Transcript(updates[0].staging)
-    lines = transcript.opening() + transcript.lines(events_in(updates)) + transcript.closing(updates[-1].ending)
+    lines = (
+        transcript.opening() + transcript.lines(events_in(updates)) + transcript.closing(updates[-1].ending)
+    )
     rebuilt = json.loads(msgspec.json.encode(lines))
     for seat, client in enumerate(room.seats):
         first_heard = {}  # a resend is not part of the trace

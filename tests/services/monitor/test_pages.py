@@ -170,7 +170,9 @@ def test_estimates_questions_and_rejections_are_for_the_organiser_alone(page, tm
     with running("monitor", tmp_path, "--port=0", "--allow-host=proxy.example") as monitor:
         organiser, spectator = address(monitor), address(monitor)
         page.goto(organiser.replace("?", "negotiations/0?"))
-        expect(page.locator(".prediction:visible .legend")).to_have_text("Estimate 0.320 (0.210 to 0.430)True 0.300")
+        expect(page.locator(".prediction:visible .legend")).to_have_text(
+            "Estimate 0.320 (0.210 to 0.430)True 0.300"
+        )
         assert cells(page, "#questions") == [["0", "a", " · ".join(second), "1", "0.000", "0.025"]]
         page.get_by_label("Kind of message").select_option("rejection")
         expect(page.locator(".line")).to_contain_text([MARKUP])
@@ -184,7 +186,9 @@ def test_estimates_questions_and_rejections_are_for_the_organiser_alone(page, tm
 
 def test_a_person_plays_to_a_deal(page, tmp_path):
     there = workshop(tmp_path)
-    with running("play", "human", "linear", "--scenario=job_offer", "--steps=8", "--out=run", **there) as play:
+    with running(
+        "play", "human", "linear", "--scenario=job_offer", "--steps=8", "--out=run", **there
+    ) as play:
         page.goto(address(play))
         expect(page.locator("#worth")).to_contain_text("1.000")
         page.get_by_role("button", name="65k").click()

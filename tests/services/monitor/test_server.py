@@ -101,7 +101,9 @@ def test_bad_input_is_refused(league, guarded, tmp_path):
     assert "is not a run" in refusal("monitor", tmp_path, **league.there)
     assert "no run is playing" in refusal("monitor", **league.there)
     assert "cannot listen" in refusal("monitor", league.run, "--port", urlsplit(guarded).port)
-    assert "--steps instead" in refusal("play", "linear", "linear", "--scenario=job_offer", "--pace=1", "--seconds=9")
+    assert "--steps instead" in refusal(
+        "play", "linear", "linear", "--scenario=job_offer", "--pace=1", "--seconds=9"
+    )
 
 
 def test_a_person_and_a_spectator_are_sent_nothing_private_in_live_play(tmp_path):
@@ -114,7 +116,9 @@ def test_a_person_and_a_spectator_are_sent_nothing_private_in_live_play(tmp_path
         view = until(views, lambda _, data: data["turn"], seen)
         spectator, organiser = events(api), events(api, authorization=f"Bearer {token}")
         until(spectator, lambda name, _: name == "begin", watched)
-        assert next(data for name, data in organiser if name == "begin")["reservation"][1] == other.reservation
+        assert (
+            next(data for name, data in organiser if name == "begin")["reservation"][1] == other.reservation
+        )
         watched.append(next(events(api.replace("negotiations/0", "overview"))))
 
         def post(path, code=200, headers=None, **fields):
@@ -160,7 +164,9 @@ def test_play_goes_on_past_a_stalled_page_and_a_killed_monitor(tmp_path):
         url, seen = address(play), []
         stalled.connect(("127.0.0.1", urlsplit(url).port))
         stalled.sendall(b"GET /api/negotiations/0 HTTP/1.1\r\nHost: localhost\r\n\r\n")
-        until(events(url.replace("/negotiations", "/api/negotiations")), lambda *_: 3 in turns_moved(seen), seen)
+        until(
+            events(url.replace("/negotiations", "/api/negotiations")), lambda *_: 3 in turns_moved(seen), seen
+        )
         child(play, "companion").kill()
         open_gate(tmp_path, 4)
         # Another monitor finds the run by itself, and its page gets the trace from the start.
