@@ -1,7 +1,6 @@
 """The bulk of a `start` is the same for many negotiations, so each side converts it to or from JSON once."""
 
 from functools import lru_cache
-from typing import cast
 
 import msgspec
 from msgspec import Raw
@@ -24,14 +23,15 @@ FromReferee = PackedStart | Turn | Answer | End | Rejected
 
 
 def pack(start: Start) -> PackedStart:
-    return PackedStart(
-        **msgspec.structs.asdict(start) | {"issues": _json(start.issues), "view": _json(start.view)}
-    )
+    fields = msgspec.structs.asdict(start)
+    fields.update(issues=_json(start.issues), view=_json(start.view))
+    return PackedStart(**fields)
 
 
 def unpack(packed: PackedStart) -> Start:
-    issues = cast(tuple[Issue, ...], _parsed(packed.issues, tuple[Issue, ...]))
-    return Start(**msgspec.structs.asdict(packed) | {"issues": issues, "view": _parsed(packed.view, View)})
+    fields = msgspec.structs.asdict(packed)
+    fields.update(issues=_parsed(packed.issues, tuple[Issue, ...]), view=_parsed(packed.view, View))
+    return Start(**fields)
 
 
 @lru_cache(maxsize=64)

@@ -164,4 +164,5 @@ class Belief:
         worths = np.clip(worths, 1e-4 * ceiling, (1 - 1e-4) * ceiling)
         worths[self._best] = ceiling[self._best]
         worths[self._worst] = worths[~self._matters] = 0
-        return worths / np.maximum(worths[self._best].sum(axis=0), 1e-300)
+        worths /= np.maximum(worths[self._best].sum(axis=0), 1e-300)
+        return worths

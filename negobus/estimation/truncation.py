@@ -41,4 +41,4 @@ def truncate(slopes: Floats, offsets: Floats, noise: float) -> tuple[Floats, Flo
         kept = 1 - variance * curvature
         precision += DAMPING * (curvature / kept - precision)
         pull += DAMPING * ((margin * curvature + hazard / spread) / kept - pull)
-    return mean, covariance
+    return mean, covariance.astype(np.float64, copy=False)

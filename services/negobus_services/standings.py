@@ -1,7 +1,7 @@
 """What a run found: the leaderboard, the tables by opponent and by scenario, and paired comparisons."""
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations, groupby, islice
+from itertools import combinations, groupby, islice, product
 
 import numpy as np
 from msgspec import Struct
@@ -130,18 +130,13 @@ class Standings:
         return lines
 
     def by_opponent(self) -> list[Matchup]:
-        return [
-            Matchup(
-                self._titles[own],
-                self._titles[other],
-                *self._against.interval((own, other), self._level)[:3],
-                self._against.mean((other, own)),
-                *_basics(self._totals[own, other]),
-            )
-            for own in self._ranked
-            for other in self._ranked
-            if self._against.counts[own, other]
-        ]
+        lines = []
+        for own, other in product(self._ranked, repeat=2):
+            if self._against.counts[own, other]:
+                mean, low, high, _ = self._against.interval((own, other), self._level)
+                names, theirs = (self._titles[own], self._titles[other]), self._against.mean((other, own))
+                lines.append(Matchup(*names, mean, low, high, theirs, *_basics(self._totals[own, other])))
+        return lines
 
     def by_scenario(self) -> list[ScenarioScore]:
         return [
@@ -160,7 +155,9 @@ class Standings:
             if self._focus[own] == self._focus[other] and self._leads.counts[own, other]:
                 lead = self._leads.interval((own, other), self._level)
                 names = self._titles[own], self._titles[other]
-                lines.append(Comparison(*names, *lead[:3], lead.excludes_zero, lead.scenarios))
+                lines.append(
+                    Comparison(*names, lead.mean, lead.low, lead.high, lead.excludes_zero, lead.scenarios)
+                )
         return lines
 
 

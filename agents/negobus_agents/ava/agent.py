@@ -43,6 +43,9 @@ class Ava(Agent):
     `questions` questions.
     """
 
+    _floor: float
+    _fallback: float
+
     def __init__(self, e: float = 0.1, questions: int = 30) -> None:
         if not isinstance(e, int | float) or not e > 0:
             raise InputError(f"e must be a number above 0, not {e!r}")

@@ -67,4 +67,7 @@ def _nearest(own: Floats, other: Floats, width: int) -> NDArray[np.intp]:
     if len(front) > width:
         return order[front[np.linspace(0, len(front) - 1, width).astype(np.intp)]]
     cut = np.partition(shortfall, width - 1)[width - 1]
-    return order[np.concatenate([np.flatnonzero(shortfall < cut), np.flatnonzero(shortfall == cut)])[:width]]
+    kept: NDArray[np.intp] = np.concatenate(
+        [np.flatnonzero(shortfall < cut), np.flatnonzero(shortfall == cut)]
+    )
+    return order[kept[:width]]

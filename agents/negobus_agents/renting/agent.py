@@ -4,6 +4,7 @@ import numpy as np
 
 from negobus import Accept, Agent, InputError, Move, Offer, Turn, WalkAway, pareto_front
 from negobus.utility import TOLERANCE
+from negobus_agents.deadline import turns_left
 from negobus_agents.renting.bidding import CERTAIN_WIDTH, Belief, FinalOffer, Menu, NotFinalOffer, accepts
 from negobus_agents.renting.curve import fit_curve
 from negobus_schemas.prediction import FittedCurve
@@ -54,25 +55,18 @@ class Renting(Agent):
             made_at = turn.progress if self.seat else self._progress
             self._demands.append((made_at, self.opponent_utility(turn.offer)))
         self._progress = turn.progress
-        turns_left = self._turns_left(turn)
+        left = turns_left(turn, self.steps, self.seconds)
         # Seat 1's last offer cannot be accepted, so its curve ends a step sooner.
-        offers_left = turns_left - self.seat
+        offers_left = left - self.seat
         progress = 1.0 if offers_left <= 0 else turn.step / (turn.step + offers_left)
         belief = await self._belief() if self._worth_asking(turn, progress, offers_left) else None
         bid = self._strategy.bid(progress, self._curve() if progress > FIT_FROM else None, belief)
-        last_chance = self.seat == 1 and turns_left <= 0
+        last_chance = self.seat == 1 and left <= 0
         if turn.offer is not None and accepts(
             self.utility(turn.offer), self._menu.own[bid], self.reservation, last_chance
         ):
             return Accept()
         return Offer(self._front.outcome(self._first + bid))
-
-    def _turns_left(self, turn: Turn) -> float:
-        """Our turns after this one. Under a clock it is a guess, with 2% of the time kept in hand."""
-        left = float("inf") if self.steps is None else self.steps - 1 - turn.step
-        if self.seconds is not None and turn.step and turn.elapsed > 0:
-            left = min(left, int((0.98 * self.seconds - turn.elapsed) * turn.step / turn.elapsed) - 1)
-        return left
 
     def _worth_asking(self, turn: Turn, progress: float, offers_left: float) -> bool:
         if not self.estimates or turn.offer is None or progress < ASK_FROM:

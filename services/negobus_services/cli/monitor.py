@@ -102,7 +102,13 @@ def monitoring(wanted: bool, folder: Path, settings: Settings, setup: Setup) -> 
         token = token_for("organiser")[0] if humans else None
         # A person who plays on this machine must not come upon the opponent's preferences.
         access = Access("organiser") if token is None else Access("spectator", {"organiser": token})
-        command = [sys.executable, "-Pm", "negobus_services.monitor.companion", folder, str(server.fileno())]
+        command = [
+            sys.executable,
+            "-Pm",
+            "negobus_services.monitor.companion",
+            str(folder),
+            str(server.fileno()),
+        ]
         companion = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,

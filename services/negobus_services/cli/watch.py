@@ -137,7 +137,8 @@ class _Printer:
             yield head | {"kind": "start"} | cast | {"terms": seated.terms}
         utilities = secrets.utilities if secrets else []
         for kind, event in self._chosen(update):
-            fields = head | {"kind": kind, "agent": agents[event.seat]} | msgspec.structs.asdict(event)
+            fields: dict[str, Any] = head | {"kind": kind, "agent": agents[event.seat]}
+            fields |= msgspec.structs.asdict(event)
             if outcome := fields.get("outcome"):
                 fields["outcome"] = dict(zip(issues, outcome, strict=True))
                 if utilities:

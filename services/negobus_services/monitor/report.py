@@ -202,11 +202,11 @@ def _faults(plan: Plan, tally: Tally) -> Element:
 
 def _settings(plan: Plan) -> Element:
     rows = [
-        [
+        (
             scenario.name,
             " and ".join(profile.name for profile in scenario.profiles),
             _node("code", digest[:12]),
-        ]
+        )
         for scenario, digest in zip(plan.scenarios, plan.digests, strict=True)
     ]
     listed = _table(["Scenario.brief", "Profiles.wrap", "Digest of its content.number"], rows)

@@ -1,6 +1,7 @@
 """The 29 bins, and the point and the range that their probabilities give."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from negobus.domain import Floats
 from negobus_schemas import prediction
@@ -12,8 +13,8 @@ COVERAGE = 0.8
 _STARTS = np.linspace(0.02, 0.98, 17)
 
 
-def bin_of(values: Floats) -> Floats:
-    bins: Floats = np.clip(np.searchsorted(EDGES, values, "right") - 1, 0, BINS - 1)
+def bin_of(values: Floats) -> NDArray[np.intp]:
+    bins: NDArray[np.intp] = np.clip(np.searchsorted(EDGES, values, "right") - 1, 0, BINS - 1)
     return bins
 
 
