@@ -134,8 +134,9 @@ class Standings:
         for own, other in product(self._ranked, repeat=2):
             if self._against.counts[own, other]:
                 mean, low, high, _ = self._against.interval((own, other), self._level)
-                names, theirs = (self._titles[own], self._titles[other]), self._against.mean((other, own))
-                lines.append(Matchup(*names, mean, low, high, theirs, *_basics(self._totals[own, other])))
+                agent, opponent = self._titles[own], self._titles[other]
+                theirs, basics = self._against.mean((other, own)), _basics(self._totals[own, other])
+                lines.append(Matchup(agent, opponent, mean, low, high, theirs, *basics))
         return lines
 
     def by_scenario(self) -> list[ScenarioScore]:
