@@ -5,7 +5,7 @@ import contextlib
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import msgspec
 import uvicorn
@@ -23,7 +23,9 @@ from negobus_services.monitor.access import Access
 STATIC = Path(__file__).with_name("static")
 MOST_CONNECTIONS = 1_000
 _HEADERS = {
-    "content-security-policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "content-security-policy": (
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
     "x-content-type-options": "nosniff",
     "referrer-policy": "same-origin",
     "cache-control": "no-store",
@@ -52,7 +54,9 @@ class Signal:
 
 
 def page(path: str, script: str) -> Route:
-    html = (STATIC / "page.html").read_text().replace("PAGE", script)
+    # A browser fetches a linked icon again at each step of a replay, even after the server has stopped.
+    icon = f"data:image/svg+xml,{quote((STATIC / 'icon.svg').read_text())}"
+    html = (STATIC / "page.html").read_text().replace("PAGE", script).replace("ICON", icon)
 
     async def respond(_: Request) -> Response:
         return HTMLResponse(html)
