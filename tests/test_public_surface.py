@@ -17,12 +17,13 @@ from negobus_services.hosting import load_agent
 from negobus_services.rows import Row
 
 SNAPSHOT = Path(__file__).with_name("public_surface.txt")
-MODULES = ["negobus", "negobus.run", "negobus.testing"]
+MODULES = ["negobus", "negobus.run", "negobus.testing", "negobus_agents.ava"]
 # Of these classes, only the members that the docs describe are public.
 DOCUMENTED = {
     "Domain": {"issues", "names", "size", "listable", "outcome", "named", "sample", "at"},
     "Utility": {"best", "worst", "maximum", "minimum", "at_least", "near", "listed", "spec"},
     "Front": {"points", "exact", "outcome", "nash", "distance"},
+    "Belief": {"utility", "fitted", "draw"},
 }
 
 

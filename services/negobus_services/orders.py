@@ -33,7 +33,7 @@ _FIELDS = (*_Sources.__struct_fields__, *Settings.__struct_fields__, *Setup.__st
 NAMES = tuple(name for name in _FIELDS if name not in ("entrants", "single"))
 _LISTS = ("agents", "scenarios", "focus", "replace")
 HUMAN_SECONDS = 900.0
-_TOURNAMENT_ONLY = ("focus", "repeats", "self_play", "replicas", "forfeit_after", "replace")
+_TOURNAMENT_ONLY = ("focus", "repeats", "self_play", "fixed_profiles", "replicas", "forfeit_after", "replace")
 
 
 class Order(NamedTuple):

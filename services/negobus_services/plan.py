@@ -47,7 +47,7 @@ class Plan:
         self._titles = [entrant.title for entrant in settings.entrants]
         self._focus = [settings.in_focus(entrant) for entrant in settings.entrants]
         self.pairings = [(0, 1)] if settings.single else self._pairings()
-        self._orders = 1 if settings.single else 2
+        self._orders = 1 if settings.single or settings.fixed_profiles else 2
         self.size = len(scenarios) * settings.repeats * len(self.pairings) * self._orders
         if self.size > MAX_PLANNED:
             raise InputError(f"that is {self.size:,} negotiations, and a run holds {MAX_PLANNED:,} at most")
@@ -68,9 +68,10 @@ class Plan:
         if not 0 <= id < self.size:
             raise IndexError(id)
         settings = self.settings
-        order = id % self._orders
         scenario, repeat = divmod(id // (self._orders * len(self.pairings)), settings.repeats)
         pair = self.entrants_of(id)
+        ranks = [(not self._focus[index], index) for index in pair]
+        order = int(ranks[0] > ranks[1]) if settings.fixed_profiles else id % self._orders
         draws = self._draws(scenario, pair, order, repeat)
         seats = []
         for seat, index in enumerate(pair):

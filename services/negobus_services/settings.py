@@ -30,6 +30,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     focus: tuple[str, ...] = ()
     repeats: int = 1
     self_play: bool = False
+    fixed_profiles: bool = False
     rules: Rules = "private"
     steps: int | tuple[int, int] | None = None
     seconds: float | None = None

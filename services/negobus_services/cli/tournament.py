@@ -36,6 +36,12 @@ def tournament(
     self_play: Annotated[
         bool | None, Option("--self-play", help="Also play each agent against itself.")
     ] = None,
+    fixed_profiles: Annotated[
+        bool | None,
+        Option(
+            "--fixed-profiles", help="The agent in focus, or else the earlier one, keeps the first profile."
+        ),
+    ] = None,
     domain: options.Domain = None,
     profiles: options.Profiles = None,
     rules: options.RulesName = None,

@@ -44,6 +44,16 @@ def test_focus_agents_meet_an_opponent_on_the_same_draws():
     assert len({terms.steps for terms, _ in a}) > 10
 
 
+def test_with_fixed_profiles_the_agent_in_focus_or_the_earlier_one_has_the_first():
+    def holders(**settings):
+        planned = fixtures(fixed_profiles=True, **settings)
+        assert all({seat.profile for seat in f.seats} == {0, 1} for f in planned)
+        return [(f.entrants, f.entrants[f.seats[0].profile]) for f in planned]
+
+    assert holders() == [((0, 1), 0), ((0, 2), 0), ((1, 0), 0), ((1, 2), 1), ((2, 0), 0), ((2, 1), 1)]
+    assert holders(focus=("c",)) == [((0, 2), 2), ((1, 2), 2), ((2, 0), 2), ((2, 1), 2)]
+
+
 def test_no_draw_is_used_twice_so_an_agent_cannot_have_seen_the_other_sides_value():
     seats = [seat for f in fixtures(repeats=10, fresh_reservations=True) for seat in f.seats]
     assert len({seat.reservation for seat in seats}) == len({seat.seed for seat in seats}) == len(seats)
