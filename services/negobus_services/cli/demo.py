@@ -25,13 +25,13 @@ ENCORES = {
     "Now both utilities are known. renting asks a neural network how little the employer would take.": Settings(
         entrants=(Entrant("renting"), Entrant("boulware")), single=True, rules="anl2024", steps=60, seed=1
     ),
-    "Now no utility is known. ava has a ranking of 20 outcomes, and may pay to ask about more.": Settings(
-        entrants=(Entrant("ava"), Entrant("linear")),
+    "Now no utility is known. ava has a ranking of 6 outcomes, and may pay to ask about more.": Settings(
+        entrants=(Entrant("ava"), Entrant("boulware")),
         single=True,
         rules="uncertain",
         steps=20,
-        ranking=20,
-        elicitation_cost=0.005,
+        ranking=6,
+        elicitation_cost=0.002,
         seed=1,
     ),
 }

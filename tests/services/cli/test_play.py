@@ -15,6 +15,7 @@ def test_the_demo_ends_in_a_deal_in_the_scenarios_words():
     output = negobus("demo").stdout
     assert "boulware offers 70k | three | 30 days" in output
     assert "Deal after" in output and "home days" in output and "Try next" in output
+    assert "puts the opponent's reservation value at" in output and "asks its user about" in output
 
 
 @needs_corpus
