@@ -29,12 +29,26 @@ def test_the_shipped_model_is_small_and_blind_to_response_times(model):
     assert model.predict(slow) == model.predict(quick)
 
 
-@pytest.mark.parametrize("steps", [10, 100, 1_000, 10_000])
+@pytest.mark.parametrize(("steps", "e"), [(10, 1.0), (100, 0.25), (1_000, 0.25), (10_000, 0.25)])
 @pytest.mark.parametrize("reservation", [0.1, 0.35])
-def test_it_reads_an_opponent_that_shows_its_hand(model, steps, reservation):
-    estimate = model.predict(request(reservation, steps=steps))
+def test_it_reads_an_opponent_that_shows_its_hand(model, steps, e, reservation):
+    estimate = model.predict(request(reservation, e, steps))
     assert estimate.point == pytest.approx(reservation, abs=0.08)
-    assert (estimate.curve.end, estimate.curve.e) == pytest.approx((reservation, 0.25), abs=1e-3)
+    assert (estimate.curve.end, estimate.curve.e) == pytest.approx((reservation, e), abs=1e-3)
+
+
+@pytest.mark.parametrize("reservation", [0.1, 0.35])
+def test_it_reads_a_late_conceder_on_negmas_clock_in_ten_steps(model, reservation):
+    demands = [1 - (1 - reservation) * ((step + 1) / 11) ** 4 for step in range(9)]
+    received = tuple(Seen(step, 1 - demand, demand) for step, demand in enumerate(demands))
+    estimate = model.predict(replace(request(steps=10), received=received))
+    assert estimate.low < reservation < estimate.high < estimate.low + 0.1
+
+
+def test_its_range_is_wide_where_two_clocks_explain_the_same_offers(model):
+    """On NegMAS's clock, which stops short of 1, these ten steps would end near 0."""
+    estimate = model.predict(request(0.35, steps=10))
+    assert estimate.high - estimate.low > 0.25
 
 
 def test_it_admits_that_it_cannot_read_a_hardliner(model):
