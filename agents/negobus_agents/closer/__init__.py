@@ -1,0 +1,1 @@
+"""closer: holds firm, trades small concessions with those who answer them, and prices its last offers."""
