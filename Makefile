@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint foreign negmas torch peers model
+.PHONY: demo test lint foreign negmas torch peers model judge
 
 demo: .venv/.installed
 	$(BIN)/negobus demo
@@ -34,9 +34,13 @@ negmas: .venv/.dev
 torch: .venv/.dev
 	$(PIP) --editable '.[train]'
 
-# The predictor's shipped model, from nothing. It takes about 40 minutes of one core, and resumes.
+# The predictor's shipped model, from nothing. It takes 25 to 40 minutes of one core, and resumes.
 model: peers torch
 	$(BIN)/python benchmarks/predictor_model.py runs/predictor
+
+# closer's judge, from nothing. It takes about 30 minutes of one core, and resumes.
+judge: peers
+	$(BIN)/python benchmarks/closer_model.py runs/closer
 
 # The published agents that the benchmarks play against. The ANL packages need only what is listed.
 peers: negmas

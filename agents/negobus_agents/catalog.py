@@ -17,6 +17,7 @@ BUILT_IN = {
     "nash-seeker": "baselines.informed:NashSeeker",
     "rv-fitter": "baselines.informed:ReservationFitter",
     "renting": "renting.agent:Renting",
+    "closer": "closer.agent:Closer",
     "ava": "ava.agent:Ava",
     "ava-paper": "ava.paper:AvaPaper",
 }

@@ -1,0 +1,32 @@
+"""How long closer thinks, as its host reports it to the referee in a real run: python benchmarks/closer_speed.py"""
+
+import sys
+
+import numpy as np
+
+from negobus import run
+from negobus.scenarios.generators import anl2024
+
+TARGET = 0.001
+
+
+def main() -> None:
+    met, scenarios = True, list(anl2024(8, 1))
+    for steps in (10, 100):
+        terms = {"rules": "anl2024", "steps": steps, "seed": 1, "progress": False}
+        played = run.tournament(["closer", "boulware", "micro"], scenarios, focus="closer", **terms)
+        times = [
+            event["think"]
+            for row in played.rows()
+            for event in played.trace(row["id"], everything=True)
+            if event["type"] == "move" and row["agents"][event["seat"]] == "closer"
+        ]
+        middle, high = np.percentile(times, [50, 99])
+        print(f"{steps} steps: median turn {middle * 1e3:.3f} ms, 99th percentile {high * 1e3:.2f} ms")
+        met &= middle < TARGET
+    print(f"Target, {TARGET * 1e3:g} ms: {'met' if met else 'MISSED'}")
+    sys.exit(int(not met))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""closer against other agents, through the pure rules. In `pie` an outcome is seat 0's share."""
+
+from statistics import fmean
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from negobus import Accept, Offer, WalkAway, views
+from negobus.rules import Negotiation
+from negobus.scenarios.generators import anl2024
+from negobus.session import Session
+from negobus.testing import Sparring
+from negobus_agents.closer.agent import Closer
+from negobus_schemas.play import Terms
+from negobus_schemas.requests import Seat
+from negobus_services.hosting import load_agent
+from tests.samples import pie
+from tests.scenario_files import READABLE, load_entry, scenarios
+
+
+def play(opponent, scenario, seat, steps=100, seconds=None, tick=0.0):
+    """closer's advantage. Each turn takes `tick` seconds. It must not fault, or settle below its reservation value."""
+    seats = [Seat("a", 1), Seat("b", 2)]
+    game = Negotiation(scenario, seats, Terms("anl2024", steps, seconds))
+    kinds = [Closer, load_agent(opponent)][:: -1 if seat else 1]
+    sessions = [Session(kind, views.start("", game, seats, i), None) for i, kind in enumerate(kinds)]
+    for index, session in enumerate(sessions):
+        session.agent.on_start()
+        game.get_ready(index)
+    while game.ending is None and not game.expire(now := game.turn * tick):
+        turn, session = views.turn("", game, now), sessions[game.turn % 2]
+        move = session.move(turn, session.respond(turn), 0.0)
+        game.move(game.turn % 2, move.turn, move.action, move.outcome, now)
+    own = sessions[seat].agent
+    assert game.ending.fault is None
+    gain = own.utility(game.offer) - own.reservation if game.ending.kind == "agreement" else 0.0
+    assert gain >= 0
+    return gain and gain / (own.utility.maximum - own.reservation)
+
+
+def seated(seat, steps, reservation=0.2):
+    return Sparring(Closer, pie(100), seat=seat, rules="anl2024", steps=steps, reservation=reservation)
+
+
+def test_it_holds_firm_until_its_last_four_offers_against_one_who_concedes_unprompted():
+    match = seated(0, 30)
+    for step in range(26):
+        match.offer((step,))
+    assert match.moves[:26] == [Offer((100,))] * 26
+
+
+def test_it_stops_conceding_at_the_first_offer_that_draws_no_answer():
+    match = seated(0, 30)
+    for share in (0, 0, 0, 1, 2, 2, 2):
+        match.offer((share,))
+    assert [move.outcome[0] for move in match.moves] == [100, 100, 100, 99, 98, 97, 100, 100]
+
+
+@pytest.mark.parametrize(("left", "expected"), [(80, "agreement"), (81, "deadline")])
+def test_in_the_last_turn_of_all_it_takes_whatever_is_worth_its_reservation_value(left, expected):
+    match = seated(1, 1, reservation=0.195)
+    match.offer((left,))
+    assert match.ending.kind == expected
+
+
+def test_it_takes_its_best_at_once_and_walks_away_if_that_is_too_little():
+    assert seated(1, 100).offer((0,)) == Accept()
+    assert seated(0, 100, reservation=1.5).moves == [WalkAway()]
+
+
+@pytest.mark.parametrize("reservation", [0.1, 0.3, 0.5])
+def test_its_price_follows_an_opponent_that_shows_its_hand(reservation):
+    assert play("boulware", pie(100, (0.0, reservation)), 0) == pytest.approx(1 - reservation, abs=0.08)
+
+
+def test_it_gets_a_deal_from_one_who_concedes_only_in_step():
+    assert play("micro", pie(100), 0) > 0.4
+
+
+def test_it_takes_most_of_the_gain_from_boulware_on_generated_scenarios():
+    found = list(anl2024(6, 5))
+    assert fmean(play("boulware", scenario, seat) for scenario in found for seat in (0, 1)) > 0.6
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+@pytest.mark.parametrize("steps", [1, 2, 3, 4, 5, 10, 1_000, 10_000])
+@pytest.mark.parametrize("opponent", ["closer", "hardliner", "micro", "random"])
+def test_it_plays_soundly_at_any_length(opponent, steps, seat):
+    assert play(opponent, pie(100, (0.3, 0.3)), seat, steps) <= 1
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+@pytest.mark.parametrize("steps", [None, 10_000])
+@pytest.mark.parametrize("tick", [0.001, 0.02])
+def test_it_closes_before_the_clock_runs_out(tick, steps, seat):
+    assert play("boulware", pie(100, (0.2, 0.2)), seat, steps, 1.0, tick) > 0.3
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(scenarios(), st.sampled_from(["random", "linear", "closer"]), st.integers(0, 1), st.integers(1, 12))
+def test_it_plays_soundly_on_any_scenario(scenario, opponent, seat, steps):
+    assert play(opponent, scenario, seat, steps) <= 1 + 1e-6
+
+
+@pytest.mark.parametrize("entry", READABLE, ids=lambda e: f"{e['folder']}/{e['profiles'][0]}")
+def test_it_plays_soundly_on_the_corpus(entry):
+    scenario = load_entry(entry)
+    assert max(play("boulware", scenario, seat, 20) for seat in (0, 1)) <= 1 + 1e-6
