@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 
 from negobus.domain import Floats
 from negobus_services.predictor.dataset import Dataset
-from negobus_services.predictor.ranges import COVERAGE, bin_of, probabilities_of, summarise
+from negobus_services.predictor.ranges import COVERAGE, SLACK, bin_of, probabilities_of, summarise
 
 
 def calibrate(logits: Floats, data: Dataset) -> tuple[float, float]:
@@ -19,16 +19,19 @@ def calibrate(logits: Floats, data: Dataset) -> tuple[float, float]:
     least, most = 0.6, 0.98
     for _ in range(8):
         mass = (least + most) / 2
-        least, most = (mass, most) if score(logits, data, temperature, mass)[1] < COVERAGE else (least, mass)
+        _, covered = score(logits, data, temperature, mass, slack=0.0)
+        least, most = (mass, most) if covered < COVERAGE else (least, mass)
     return temperature, most
 
 
-def score(logits: Floats, data: Dataset, temperature: float, mass: float) -> tuple[float, float]:
+def score(
+    logits: Floats, data: Dataset, temperature: float, mass: float, slack: float = SLACK
+) -> tuple[float, float]:
     """Mean absolute error and coverage."""
     probabilities, weights = probabilities_of(logits, temperature), data.weights()
     low, point, high = np.array(
         [
-            summarise(row, ceiling, mass)
+            summarise(row, ceiling, mass, slack)
             for row, ceiling in zip(probabilities, data.statistics[:, 0], strict=True)
         ]
     ).T

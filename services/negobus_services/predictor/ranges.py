@@ -10,6 +10,9 @@ from negobus_schemas.prediction import BINS
 EDGES = np.array(prediction.EDGES)
 
 COVERAGE = 0.8
+SLACK = 0.005
+"""Added to each end of a calibrated range. Against opponents unlike any in training, a sharp one often just misses."""
+
 _STARTS = np.linspace(0.02, 0.98, 17)
 
 
@@ -24,8 +27,10 @@ def probabilities_of(logits: Floats, temperature: float) -> Floats:
     return probabilities
 
 
-def summarise(probabilities: Floats, ceiling: float, mass: float) -> tuple[float, float, float]:
-    """Low, median and high: the range is the shortest that holds `mass` and the median.
+def summarise(
+    probabilities: Floats, ceiling: float, mass: float, slack: float = SLACK
+) -> tuple[float, float, float]:
+    """Low, median and high: the range is the shortest that holds `mass` and the median, plus the slack.
 
     A bin's probability is spread evenly over it, but the wide last bin's only up to the `ceiling`.
     """
@@ -37,4 +42,8 @@ def summarise(probabilities: Floats, ceiling: float, mass: float) -> tuple[float
     places = np.interp(np.concatenate([starts, starts + mass, [0.5]]), below, edges)
     lows, highs = places[: len(starts)], places[len(starts) : -1]
     shortest = (highs - lows).argmin()
-    return float(lows[shortest]), float(places[-1]), float(highs[shortest])
+    return (
+        max(0.0, float(lows[shortest]) - slack),
+        float(places[-1]),
+        min(1.0, float(highs[shortest]) + slack),
+    )

@@ -142,7 +142,8 @@ def test_a_request_that_contradicts_itself_is_refused(change, cause):
 def test_the_range_is_the_shortest_that_holds_the_mass():
     probabilities = np.full(BINS, 0.2 / 27)
     probabilities[8:10] = 0.4  # from 0.2 to 0.25
-    assert summarise(probabilities, 1.0, 0.78) == pytest.approx((0.2, 0.227, 0.25), abs=0.003)
+    assert summarise(probabilities, 1.0, 0.78, slack=0) == pytest.approx((0.2, 0.227, 0.25), abs=0.003)
+    assert summarise(probabilities, 1.0, 0.78) == pytest.approx((0.195, 0.227, 0.255), abs=0.003)
 
 
 def flipped(data):
