@@ -35,6 +35,9 @@ _SOCKET_OPTIONS = [
     (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
     *((socket.IPPROTO_TCP, getattr(socket, n), v) for n, v in _TCP_PROBES.items() if hasattr(socket, n)),
 ]
+_EARLY_DROPS = 5
+"""How often a first connection may be let in and then dropped. amqtt does that to one while another subscribes."""
+
 _ACK_SECONDS = 120
 _LOGIN_REFUSED = (134, 135)
 """The reason codes for a bad user name or password, and for "not authorized"."""
@@ -176,11 +179,13 @@ class Bus:
     async def _stay_connected(self) -> None:
         loop = asyncio.get_running_loop()
         give_up: float | None = loop.time() + self._patience
-        delay, reported = 0.02, ""
+        delay, reported, drops = 0.02, "", 0
         while True:
             failure: BaseException | None = None
+            admitted = False
             try:
                 async with self._client() as client:
+                    admitted = True
                     await self._serve(client)
             except* aiomqtt.MqttError as errors:
                 failure = errors.exceptions[0]
@@ -196,7 +201,10 @@ class Bus:
                     raise InputError(refusal)
                 if refusal != reported:
                     log.warning(reported := refusal)
-            if give_up is not None and (loop.time() >= give_up or isinstance(failure, aiomqtt.MqttCodeError)):
+            drops += admitted
+            turned_away = not admitted and isinstance(failure, aiomqtt.MqttCodeError)
+            forgiven = admitted and drops <= _EARLY_DROPS
+            if give_up is not None and (turned_away or (loop.time() >= give_up and not forgiven)):
                 raise InputError(
                     f"cannot connect to the broker at {self.connection.url}: {failure}. "
                     "Check that it is running, and check the URL and the login."

@@ -1,7 +1,9 @@
 import asyncio
 
 import aiomqtt
+import pytest
 
+from negobus import InputError
 from negobus.bus import Bus, Connected
 from negobus.connection import Connection
 from negobus_schemas import PROTOCOL
@@ -24,3 +26,27 @@ async def test_connected_comes_before_a_hello_that_was_retained(broker, monkeypa
         async with late:
             heard = [type(message) for _, messages in await late.receive() for message in messages]
     assert heard[:2] == [Connected, Hello]
+
+
+def drop_subscribers(monkeypatch, times):
+    subscribe, left = aiomqtt.Client.subscribe, iter(range(times))
+
+    async def dropping(client, *args):
+        if next(left, None) is not None:
+            raise aiomqtt.MqttCodeError(4)
+        await subscribe(client, *args)
+
+    monkeypatch.setattr(aiomqtt.Client, "subscribe", dropping)
+
+
+async def test_a_first_connection_that_is_let_in_and_dropped_is_tried_again(broker, monkeypatch):
+    drop_subscribers(monkeypatch, 2)
+    async with Bus(Connection.parse(broker.url), Peer("requester", "run"), {}, watches=["agent"]) as bus:
+        assert bus.connected
+
+
+async def test_a_broker_that_always_drops_it_is_reported(broker, monkeypatch):
+    drop_subscribers(monkeypatch, 1000)
+    with pytest.raises(InputError, match="cannot connect to the broker"):
+        async with Bus(Connection.parse(broker.url), Peer("requester", "run"), {}, watches=["agent"]):
+            pass
