@@ -40,7 +40,12 @@ def in_negmas(folder: Path, specs: list[str], profiles: list[str], seed: int) ->
     mechanism = SAOMechanism(outcome_space=scenario.outcome_space, n_steps=STEPS)
     for spec, own, other in zip(specs, ufuns, copy.deepcopy(ufuns[::-1]), strict=True):
         other.reserved_value = 0.0
-        negotiator = vars(load_agent(spec))["_negotiator"](private_info={"opponent_ufun": other})
+        kind = vars(load_agent(spec))["_negotiator"]
+        negotiator = kind(private_info={"opponent_ufun": other})
+        # BidBot keeps its history on its class, where one negotiation would read the last one's.
+        for name, value in vars(kind).items():
+            if type(value) is list and name not in vars(negotiator):
+                setattr(negotiator, name, value.copy())
         mechanism.add(negotiator, ufun=copy.deepcopy(own))
     try:
         mechanism.run()

@@ -278,3 +278,16 @@ def test_an_entry_loads_without_the_rest_of_its_collection():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines() == ["('anl2024',) private", "[False, False, False]"]
+
+
+def test_negotiations_in_one_process_do_not_share_a_history_kept_on_the_class():
+    class Counting(SAONegotiator):
+        heard = {"turns": []}  # noqa: RUF012
+
+        def __call__(self, state, dest=None):
+            self.heard["turns"].append(state.step)
+            return SAOResponse(ResponseType.REJECT_OFFER, OUTCOMES[len(self.heard["turns"]) % 3])
+
+    games = [Sparring(bridge(Counting), JOB) for _ in range(2)]
+    moves = [game.offer(OUTCOMES[0]) for _ in range(2) for game in games]
+    assert moves == [Offer(OUTCOMES[n]) for n in (1, 1, 2, 2)]

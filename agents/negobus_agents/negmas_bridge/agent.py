@@ -1,7 +1,9 @@
 """An agent whose moves are a NegMAS negotiator's."""
 
+import copy
 import inspect
 import random
+from collections import ChainMap, Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import CodeType
@@ -20,6 +22,7 @@ from negobus_schemas.play import Rules
 from negobus_schemas.seat import End, Turn
 
 ALL_RULES: tuple[Rules, ...] = ("private", "anl2024", "uncertain")
+_CONTAINERS = (list, dict, set, deque, defaultdict, Counter)
 
 
 class Bridged(Agent):
@@ -82,15 +85,33 @@ def bridge(negotiator: type) -> type[Bridged]:
     return type(negotiator.__name__, (Bridged,), fields)
 
 
-def _construct(negotiator: type, params: dict[str, Any], extra: dict[str, Any]) -> Any:
+def _construct(negotiator: Any, params: dict[str, Any], extra: dict[str, Any]) -> Any:
     parameters = inspect.signature(negotiator).parameters
     if "private_info" in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-        made = negotiator(**extra | params)
-    else:
-        made = negotiator(**params)
+        params = extra | params
+    made = negotiator.__new__(negotiator, **params)
+    # Some keep a negotiation's history in a list on their class, and the host interleaves many negotiations.
+    shared = ChainMap(*map(dict, map(vars, _own_classes(negotiator))))
+    for name, value in shared.items():
+        if type(value) in _CONTAINERS and not name.startswith("__"):
+            vars(made)[name] = _copied(value)
+    made.__init__(**params)
     for key, value in extra.get("private_info", {}).items():
         made.private_info.setdefault(key, value)
     return made
+
+
+def _copied(value: Any) -> Any:
+    """New containers around the same contents, which may be networks or modules."""
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    if type(value) is list:
+        return list(map(_copied, value))
+    return copy.copy(value) if type(value) in _CONTAINERS else value
+
+
+def _own_classes(negotiator: type) -> list[type]:
+    return [cls for cls in negotiator.__mro__ if cls.__module__.partition(".")[0] != "negmas"]
 
 
 def _move(response: Any, turn: Turn) -> Move:
@@ -112,7 +133,7 @@ def _move(response: Any, turn: Turn) -> Move:
 
 def _needs_opponent(negotiator: type) -> bool:
     """Whether it is an ANL entry, or one of its own methods names `opponent_ufun`."""
-    own = [cls for cls in negotiator.__mro__ if cls.__module__.partition(".")[0] != "negmas"]
+    own = _own_classes(negotiator)
     members = (getattr(member, "fget", member) for cls in own for member in vars(cls).values())
     return any(cls.__module__.startswith("anl_agents.anl2024.") for cls in own) or any(
         _names_opponent(member.__code__) for member in members if inspect.isfunction(member)
