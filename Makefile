@@ -38,7 +38,7 @@ torch: .venv/.dev
 model: peers torch
 	$(BIN)/python benchmarks/predictor_model.py runs/predictor
 
-# closer's judge, from nothing. It takes about 30 minutes of one core, and resumes.
+# closer's judge, from nothing. It takes about 40 minutes of one core, and resumes.
 judge: peers
 	$(BIN)/python benchmarks/closer_model.py runs/closer
 
