@@ -15,6 +15,7 @@ from time import perf_counter
 
 import numpy as np
 from ava_scenarios import DOMAINS, find
+from thinking import thinking_times
 
 from negobus import Scenario, run
 from negobus.testing import Sparring
@@ -29,14 +30,7 @@ def turn_times(agent: str, energy: Scenario) -> np.ndarray:
     played = run.tournament(
         [agent, "boulware", "micro"], energy, focus=agent, repeats=3, progress=False, **settings
     )
-    return np.array(
-        [
-            event["think"]
-            for row in played.rows()
-            for event in played.trace(row["id"], everything=True)
-            if event["type"] == "move" and row["agents"][event["seat"]] == agent
-        ]
-    )
+    return thinking_times(played, agent)
 
 
 def preparation(agent: type, energy: Scenario) -> float:

@@ -3,7 +3,7 @@
     python benchmarks/closer.py RUNS [STEPS ...]
 
 RUNS keeps the runs, so the same command resumes, and the winners play once however often closer changes. It
-needs `make peers` and about two hours of one core. Nothing was trained or tuned on these scenarios.
+needs `make peers` and about three hours of one core. Nothing was trained or tuned on these scenarios.
 """
 
 import sys

@@ -3,6 +3,7 @@
 import sys
 
 import numpy as np
+from thinking import thinking_times
 
 from negobus import run
 from negobus.scenarios.generators import anl2024
@@ -15,13 +16,7 @@ def main() -> None:
     for steps in (10, 100):
         terms = {"rules": "anl2024", "steps": steps, "seed": 1, "progress": False}
         played = run.tournament(["closer", "boulware", "micro"], scenarios, focus="closer", **terms)
-        times = [
-            event["think"]
-            for row in played.rows()
-            for event in played.trace(row["id"], everything=True)
-            if event["type"] == "move" and row["agents"][event["seat"]] == "closer"
-        ]
-        middle, high = np.percentile(times, [50, 99])
+        middle, high = np.percentile(thinking_times(played, "closer"), [50, 99])
         print(f"{steps} steps: median turn {middle * 1e3:.3f} ms, 99th percentile {high * 1e3:.2f} ms")
         met &= middle < TARGET
     print(f"Target, {TARGET * 1e3:g} ms: {'met' if met else 'MISSED'}")

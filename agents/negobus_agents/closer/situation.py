@@ -13,8 +13,8 @@ MOST_CANDIDATES = 128
 class Situation(NamedTuple):
     """Each row of `front`, `sent` and `received` is [own, opponent's] utility, on scales whose best is 1.
 
-    `offers_left` counts the offers after this one that the opponent could still accept. It is −1 in seat 1's
-    last turn. `answered` is `Reciprocity.answered`.
+    `offers_left` counts the offers after this one that the opponent could still accept. Only training sets it to −1,
+    for seat 1's last turn. `answered` is `Reciprocity.answered`.
     """
 
     seat: int
