@@ -13,6 +13,7 @@ from negobus_services.cli import (
     demo,
     monitor,
     new,
+    options,
     play,
     predictor,
     report,
@@ -36,7 +37,7 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog="Example: negobus play boulware conceder --scenario job_offer")
+@app.callback(epilog=options.example("negobus play boulware conceder --scenario job_offer"))
 def _options(
     _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:

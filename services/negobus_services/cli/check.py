@@ -13,7 +13,7 @@ from negobus.errors import InputError
 from negobus_services.cli import options, output
 from negobus_services.entrants import Entrant
 
-EXAMPLE = 'Example: negobus check "exec:node agent.js"'
+EXAMPLE = options.example('negobus check "exec:node agent.js"')
 _STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
 
 
@@ -31,7 +31,7 @@ def check(
     topic_root: options.TopicRoot = None,
     json: options.Json = False,
 ) -> None:
-    """Play the referee to an agent, and say how to mend what it gets wrong. Exits 1 if a check fails."""
+    """Test an agent, and say how to mend what it gets wrong. Exits 1 if a check fails."""
     from negobus_services.conformance.checks import CHECKS
     from negobus_services.conformance.run import Options, Verdict, run_checks
     from negobus_services.runner import check_entrant

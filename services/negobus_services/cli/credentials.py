@@ -11,7 +11,7 @@ from negobus_services.cli import options, output
 
 app = typer.Typer(
     help="Set up a secured broker, and issue and revoke its logins.",
-    epilog="Example: negobus credentials init secrets --host broker.example.org",
+    epilog=options.example("negobus credentials init secrets --host broker.example.org"),
     no_args_is_help=True,
 )
 
@@ -19,7 +19,7 @@ Folder = Annotated[Path, Argument(metavar="DIR", help="The folder of secrets.")]
 Names = Annotated[list[str], Argument(metavar="NAME...")]
 
 
-@app.command(epilog="Example: negobus credentials init secrets --host broker.example.org")
+@app.command(epilog=options.example("negobus credentials init secrets --host broker.example.org"))
 def init(
     folder: Folder,
     host: Annotated[
@@ -38,7 +38,7 @@ def init(
     print(output.plain(f"Wrote {folder}. Start the broker with: negobus serve broker {folder}"))
 
 
-@app.command(epilog="Example: negobus credentials issue secrets alice bob --role agent")
+@app.command(epilog=options.example("negobus credentials issue secrets alice bob --role agent"))
 def issue(
     folder: Folder,
     names: Names,
@@ -61,7 +61,7 @@ def issue(
         )
 
 
-@app.command(epilog="Example: negobus credentials revoke secrets alice")
+@app.command(epilog=options.example("negobus credentials revoke secrets alice"))
 def revoke(folder: Folder, names: Names) -> None:
     """Withdraw logins or single replicas. `negobus serve broker` disconnects them within a second."""
     from negobus_services.security import vault
@@ -69,7 +69,7 @@ def revoke(folder: Folder, names: Names) -> None:
     print(f"Revoked {', '.join(vault.revoke(folder, names))}.")
 
 
-@app.command("list", epilog="Example: negobus credentials list secrets")
+@app.command("list", epilog=options.example("negobus credentials list secrets"))
 def list_logins(folder: Folder, json: options.Json = False) -> None:
     """Show who has a login."""
     from negobus_services.security import vault

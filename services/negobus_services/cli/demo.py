@@ -17,7 +17,7 @@ from negobus_services.runner import Setup, execute
 from negobus_services.settings import Settings
 from negobus_services.store import Store
 
-EXAMPLE = "Example: negobus demo"
+EXAMPLE = options.example("negobus demo")
 
 MONITOR_PACE = 0.7
 

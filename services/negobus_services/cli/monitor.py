@@ -32,7 +32,7 @@ from negobus_services.runner import Setup
 from negobus_services.settings import Settings
 from negobus_services.store import Store
 
-EXAMPLE = "Example: negobus monitor runs/first --port 8765"
+EXAMPLE = options.example("negobus monitor runs/first --port 8765")
 
 
 def monitor(

@@ -10,9 +10,9 @@ from typer import Argument, Option
 
 from negobus.errors import InputError
 from negobus_services.bundled import bundled
-from negobus_services.cli import output
+from negobus_services.cli import options, output
 
-EXAMPLE = "Example: negobus new haggler --language javascript"
+EXAMPLE = options.example("negobus new haggler --language javascript")
 
 
 class Starter(NamedTuple):

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options and help that several commands share."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -66,6 +66,11 @@ Spectator = Annotated[bool, Option("--spectator", help="Get and show nothing pri
 WatchedBroker = Annotated[
     str | None, Option(metavar="URL", help="The broker of a run that is played elsewhere.")
 ]
+
+
+def example(command: str) -> str:
+    """The end of a command's help. The backspace keeps it on one line, so that it can be copied."""
+    return f"\b\nExample: {command}"
 
 
 def given(arguments: Mapping[str, Any]) -> dict[str, Any]:

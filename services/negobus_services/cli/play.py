@@ -17,7 +17,7 @@ from negobus_services.runner import Setup, execute
 from negobus_services.settings import Settings
 from negobus_services.store import Store
 
-EXAMPLE = "Example: negobus play boulware conceder --scenario job_offer --steps 20"
+EXAMPLE = options.example("negobus play boulware conceder --scenario job_offer --steps 20")
 
 
 def play(

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     help="Train and measure models of the opponent's reservation value.",
-    epilog="Example: negobus predictor evaluate runs/first",
+    epilog=options.example("negobus predictor evaluate runs/first"),
     no_args_is_help=True,
 )
 
@@ -30,7 +30,7 @@ MAX_EPOCHS = 10_000
 CURVES = "curves.html"
 
 
-@app.command(epilog="Example: negobus predictor train runs/first runs/second --out models/mine")
+@app.command(epilog=options.example("negobus predictor train runs/first runs/second --out models/mine"))
 def train(
     runs: Annotated[
         list[Path], Argument(metavar="RUN...", help="Runs, best played with --fresh-reservations.")
@@ -101,7 +101,7 @@ def train(
     out.print(plain(f"To use it: --model {model}"))
 
 
-@app.command(epilog="Example: negobus predictor evaluate runs/first --at 0.9 --opponent boulware")
+@app.command(epilog=options.example("negobus predictor evaluate runs/first --at 0.9 --opponent boulware"))
 def evaluate(
     run: options.Run,
     at: Annotated[float, Option(metavar="P", help="The share of the negotiation that has passed.")] = 0.95,
@@ -114,7 +114,7 @@ def evaluate(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Compare a model's estimates with the true reservation values of a run."""
+    """Compare a model's estimates with a run's true values."""
     if not 0 <= at <= 1:
         raise InputError(f"--at must be from 0 to 1, not {at:g}")
     if chart is not None and chart.suffix.lower() not in (".html", ".htm"):

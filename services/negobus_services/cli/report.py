@@ -9,14 +9,14 @@ from negobus.errors import InputError
 from negobus_services.cli import options, output
 from negobus_services.store import Store
 
-EXAMPLE = "Example: negobus report runs/first --out first.html"
+EXAMPLE = options.example("negobus report runs/first --out first.html")
 
 
 def report(
     run: options.Run,
     out: Annotated[Path, Option(metavar="FILE.html", help="The file to write, or to replace.")],
 ) -> None:
-    """Write a run's leaderboard, opponent matrix, box plots, faults and settings as one HTML file."""
+    """Write a run as one HTML file. It holds the leaderboard, opponent matrix, box plots, faults and settings."""
     from negobus_services.monitor.report import render
 
     if out.suffix.lower() not in (".html", ".htm"):  # so that a slip cannot replace a run or an agent

@@ -15,7 +15,7 @@ from negobus_services.spreadsheet import write_csv
 from negobus_services.standings import Comparison, Matchup, ScenarioScore, Standing, Standings
 from negobus_services.store import Store
 
-EXAMPLE = "Example: negobus results runs/first --by opponent"
+EXAMPLE = options.example("negobus results runs/first --by opponent")
 
 _VIEWS: dict[
     str, tuple[type[Struct], Callable[[Standings], Sequence[Struct]], Callable[[Standings], None]]

@@ -21,12 +21,12 @@ Format = Annotated[str, Option(metavar="F", help="The format to write: toml, neg
 app = typer.Typer(
     no_args_is_help=True,
     help="Look at a scenario, convert it, or draw new ones.",
-    epilog="Example: negobus scenario show job_offer",
+    epilog=options.example("negobus scenario show job_offer"),
     rich_markup_mode=None,
 )
 
 
-@app.command(epilog="Example: negobus scenario show job_offer --plot job_offer.html")
+@app.command(epilog=options.example("negobus scenario show job_offer --plot job_offer.html"))
 def show(
     folder: Folder,
     domain: options.Domain = None,
@@ -38,7 +38,7 @@ def show(
     plot: Annotated[Path | None, Option(metavar="FILE.html", help="Draw the outcome space there.")] = None,
     json: options.Json = False,
 ) -> None:
-    """Print a scenario's issues and profiles, and its Nash, Kalai and maximum-welfare points."""
+    """Describe a scenario. It prints the issues and profiles, and the Nash, Kalai and maximum-welfare points."""
     from negobus_services.cli.scenario_summary import Summary
 
     if plot is not None and plot.suffix.lower() not in (".html", ".htm"):
@@ -55,7 +55,7 @@ def show(
         summary.print()
 
 
-@app.command(epilog="Example: negobus scenario convert job_offer --format genius --out job_offer_xml")
+@app.command(epilog=options.example("negobus scenario convert job_offer --format genius --out job_offer_xml"))
 def convert(
     folder: Folder,
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
@@ -70,7 +70,7 @@ def convert(
         output.out.print(output.plain(path))
 
 
-@app.command(epilog="Example: negobus scenario generate anl2024 --count 20 --seed 1 --out scenarios")
+@app.command(epilog=options.example("negobus scenario generate anl2024 --count 20 --seed 1 --out scenarios"))
 def generate(
     kind: Annotated[str, Argument(metavar="KIND", help="anl2024 or additive.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder that gets a folder for each scenario.")],

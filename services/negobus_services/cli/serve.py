@@ -19,7 +19,7 @@ from negobus_services.entrants import Entrant
 
 app = typer.Typer(
     help="Run one service until it is stopped.",
-    epilog="Example: negobus serve referee --broker mqtt://127.0.0.1:1883",
+    epilog=options.example("negobus serve referee --broker mqtt://127.0.0.1:1883"),
     no_args_is_help=True,
 )
 
@@ -28,14 +28,14 @@ Name = Annotated[
 ]
 
 
-@app.command(epilog="Example: negobus serve referee --broker mqtt://127.0.0.1:1883")
+@app.command(epilog=options.example("negobus serve referee --broker mqtt://127.0.0.1:1883"))
 def referee(
     broker: options.BrokerUrl = None,
     topic_root: options.TopicRoot = None,
     name: Name = None,
     journal: Annotated[Path | None, Option(metavar="FILE", help="By default NAME.journal, here.")] = None,
 ) -> None:
-    """Referee whatever is assigned, beginning with what the journal holds open."""
+    """Referee whatever is assigned. It begins with what the journal holds open."""
     from negobus_services.referee.service import serve_referee
 
     connection = Connection.parse(broker, topic_root)
@@ -47,7 +47,9 @@ def referee(
 
 
 @app.command(
-    epilog="Example: negobus serve agent my_agent.py:Stubborn --name alice --broker mqtt://127.0.0.1:1883"
+    epilog=options.example(
+        "negobus serve agent my_agent.py:Stubborn --name alice --broker mqtt://127.0.0.1:1883"
+    )
 )
 def agent(
     agent: Annotated[
@@ -90,7 +92,7 @@ def agent(
     serve(host.run())
 
 
-@app.command(epilog="Example: negobus serve broker secrets")
+@app.command(epilog=options.example("negobus serve broker secrets"))
 def broker(
     folder: Annotated[Path, Argument(metavar="DIR", help="What `negobus credentials init` made.")],
 ) -> None:
@@ -100,7 +102,7 @@ def broker(
     become_broker(folder)
 
 
-@app.command(epilog="Example: negobus serve predictor --broker mqtt://127.0.0.1:1883")
+@app.command(epilog=options.example("negobus serve predictor --broker mqtt://127.0.0.1:1883"))
 def predictor(
     broker: options.BrokerUrl = None,
     topic_root: options.TopicRoot = None,

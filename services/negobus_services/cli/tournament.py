@@ -13,7 +13,9 @@ from negobus_services.cli.progress import ProgressBar
 from negobus_services.cli.results import results
 from negobus_services.orders import prepare, read_settings
 
-EXAMPLE = "Example: negobus tournament --agent boulware --agent micro --scenario job_offer --out runs/first"
+EXAMPLE = options.example(
+    "negobus tournament --agent boulware --agent micro --scenario job_offer --out runs/first"
+)
 
 
 def tournament(
@@ -79,7 +81,7 @@ def tournament(
     port: options.Port = None,
     json: options.Json = False,
 ) -> None:
-    """Play every pair of agents on every scenario, in both seats and with both profiles."""
+    """Play every pair of agents on every scenario. Each plays both seats and both profiles."""
     typed = options.given(locals() | {"agents": agent, "scenarios": scenario})
     values = (read_settings(config) if config else {}) | typed
     if "out" not in values:

@@ -10,7 +10,7 @@ from negobus_services.cli.commentary import conclude, introduce, narrate
 from negobus_services.store import Store
 from negobus_services.traces import trace_lines
 
-EXAMPLE = "Example: negobus trace runs/first 0"
+EXAMPLE = options.example("negobus trace runs/first 0")
 
 
 def trace(

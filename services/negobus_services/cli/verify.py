@@ -5,7 +5,7 @@ from negobus_services.cli import options, output
 from negobus_services.store import Store
 from negobus_services.verification import problems
 
-EXAMPLE = "Example: negobus verify runs/first"
+EXAMPLE = options.example("negobus verify runs/first")
 SHOWN = 20
 
 

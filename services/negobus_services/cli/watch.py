@@ -21,7 +21,7 @@ from negobus_services.cli.output import plain
 from negobus_services.cli.serve import serve
 from negobus_services.monitor.onlooker import Onlooker, Role, Update, connection_to
 
-EXAMPLE = "Example: negobus watch --agent boulware --kind accept --kind end"
+EXAMPLE = options.example("negobus watch --agent boulware --kind accept --kind end")
 
 KINDS = ("start", "offer", "accept", "walk_away", "question", "estimate", "rejection", "end")
 UNANSWERED_SECONDS = 5.0
