@@ -19,7 +19,11 @@ TABLE_3 = ("party_domain.xml", "party2_utility10.xml", "party1_utility100.xml")
 
 def find(genius: Path, name: str, files: tuple[str, str, str]) -> Scenario:
     domain, *profiles = files
-    for path in sorted(genius.rglob(domain)):
-        if all((path.parent / profile).is_file() for profile in profiles):
-            return msgspec.structs.replace(load_scenario(path.parent, domain, profiles), name=name)
+    return msgspec.structs.replace(load_scenario(folder_with(genius, files), domain, profiles), name=name)
+
+
+def folder_with(genius: Path, files: tuple[str, str, str]) -> Path:
+    for path in sorted(genius.rglob(files[0])):
+        if all((path.parent / file).is_file() for file in files):
+            return path.parent
     sys.exit(f"no folder under {genius} holds {', '.join(files)}: name the folder of Genius's scenarios")

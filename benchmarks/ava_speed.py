@@ -1,8 +1,8 @@
 """How long both Avas think on Energy, and how long they take to prepare from 1,000 ranked outcomes.
 
-    python benchmarks/ava_speed.py [GENIUS]
+    python benchmarks/ava_speed.py GENIUS
 
-GENIUS is a folder with Genius's scenario folders somewhere below it: by default ../shared/scenarios. Turn
+GENIUS is a folder with Genius's scenario folders somewhere below it. Turn
 times are those that the agents' hosts report to the referee in a real run. Preparation is timed in a new
 process, with the imports that it causes.
 """
@@ -60,4 +60,6 @@ def main(genius: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[2] / "shared" / "scenarios")
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]))

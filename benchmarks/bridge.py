@@ -40,7 +40,7 @@ def in_negmas(folder: Path, specs: list[str], profiles: list[str], seed: int) ->
     mechanism = SAOMechanism(outcome_space=scenario.outcome_space, n_steps=STEPS)
     for spec, own, other in zip(specs, ufuns, copy.deepcopy(ufuns[::-1]), strict=True):
         other.reserved_value = 0.0
-        kind = vars(load_agent(spec))["_negotiator"]
+        kind = vars(load_agent(spec))["negotiator_class"]
         negotiator = kind(private_info={"opponent_ufun": other})
         # BidBot keeps its history on its class, where one negotiation would read the last one's.
         for name, value in vars(kind).items():

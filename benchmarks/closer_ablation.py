@@ -28,6 +28,7 @@ from negobus_agents.closer.agent import Closer
 from negobus_agents.closer.judge import Judge
 from negobus_services.hosting import load_agent
 from negobus_services.intervals import interval
+from negobus_services.scoring import advantage
 
 SCENARIOS, STEPS = 24, (10, 100)
 OPPONENTS = [name for name in FIELD if name != NEVER_MET]
@@ -65,8 +66,9 @@ def finish(game, sessions, opponent, seat):
             return {key: gain for work in branches for key, gain in in_fork(work).items()}
         game.move(seat, turn.turn, *next(iter(groups)), 0.0)
     agent = next(iter(sessions.values())).agent
-    gain = agent.utility(game.offer) - agent.reservation if game.ending.kind == "agreement" else 0.0
-    return dict.fromkeys(sessions, gain / (agent.utility.maximum - agent.reservation))
+    return dict.fromkeys(
+        sessions, advantage(game.ending.payoffs[seat], agent.reservation, agent.utility.maximum)
+    )
 
 
 def branch(game, move, sessions, opponent, seat):

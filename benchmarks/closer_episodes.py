@@ -116,8 +116,7 @@ def seated(ours, agent, params, scenario, seat, steps, rng):
     opponent = Session(agent, views.start("episode", game, seats, 1 - seat), None)
     for session in (*own, opponent):
         session.agent.on_start()
-    for index in (0, 1):
-        game.get_ready(index)
+    game.begin()
     return game, own, opponent
 
 

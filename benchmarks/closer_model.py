@@ -13,11 +13,10 @@ import warnings
 from pathlib import Path
 
 from closer_episodes import collect
-from peers import FIELD
+from peers import FIELD, PARTNER
 
 from negobus_agents.closer.judge import WEIGHTS, Judge
 
-PARTNER = "negobus_services.predictor.partner:Partner"
 SLOW = ("Shochan", "HardChaosNegotiator", "KosAgent", "BidBot")
 NEVER_MET = "AgentRenting2024"
 """TensorFlow does not survive a fork, so this one is always held out."""

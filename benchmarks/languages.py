@@ -12,6 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from harness import COMMAND
+
 from negobus_services.store import Store
 
 FOLDER = Path(__file__).parents[1] / "agents"
@@ -28,7 +30,7 @@ def play(agent: str, steps: int) -> tuple[float, int]:
     entrant = agent + '{"e": 0.2}'
     terms = ["--scenario", "job_offer", "--steps", str(steps), "--seed", "1", "--broker", "mosquitto"]
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-Pm", "negobus_services.cli", "play", entrant, entrant, *terms]
+        command = [*COMMAND, "play", entrant, entrant, *terms]
         subprocess.run([*command, "--out", out, "--json"], check=True, stdout=subprocess.DEVNULL)
         with Store(Path(out)) as store:
             trace = store.trace(0)

@@ -5,17 +5,16 @@ import multiprocessing
 import socket
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import aiomqtt
+from harness import COMMAND, Broker
 
-from negobus_services.launcher.broker import HOST, broker_command, free_port, is_listening
+from negobus_services.ports import LOOPBACK
 from negobus_services.store import Store
 
-COMMAND = [sys.executable, "-Pm", "negobus_services.cli"]
 ACTIONS = 2_000
 ROUNDS = 5
 NO_DELAY = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
@@ -23,7 +22,7 @@ NO_DELAY = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
 
 async def volley(port, listen, answer, serve):
     """Answer each message with one. The server begins, and gives the seconds for each round trip."""
-    async with aiomqtt.Client(HOST, port, socket_options=NO_DELAY) as client:
+    async with aiomqtt.Client(LOOPBACK, port, socket_options=NO_DELAY) as client:
         await client.subscribe(listen, qos=1)
         if not serve:
             await client.publish(answer, "ready", qos=1, retain=True)
@@ -51,7 +50,14 @@ def bare_round_trip(port, number):
 
 
 def action(port, out):
-    options = ["--scenario", "job_offer", "--steps", str(ACTIONS // 2), "--broker", f"mqtt://{HOST}:{port}"]
+    options = [
+        "--scenario",
+        "job_offer",
+        "--steps",
+        str(ACTIONS // 2),
+        "--broker",
+        f"mqtt://{LOOPBACK}:{port}",
+    ]
     subprocess.run(
         [*COMMAND, "play", "boulware", "boulware", *options, "--out", out, "--json"],
         check=True,
@@ -73,17 +79,11 @@ def first_offer():
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        port = free_port()
-        with subprocess.Popen(broker_command("mosquitto", port, Path(folder))) as broker:
-            try:
-                while not is_listening(port):
-                    time.sleep(0.01)
-                pairs = [
-                    (bare_round_trip(port, n), action(port, Path(folder, str(n)))) for n in range(ROUNDS)
-                ]
-            finally:
-                broker.kill()
+    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder), "mosquitto") as broker:
+        pairs = [
+            (bare_round_trip(broker.port, n), action(broker.port, Path(folder, str(n))))
+            for n in range(ROUNDS)
+        ]
     bare, ours = (statistics.median(column) for column in zip(*pairs, strict=True))
     print(f"Medians of {ROUNDS} rounds")
     print(f"bare round trip  {bare * 1000:.2f} ms")

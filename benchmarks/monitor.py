@@ -16,9 +16,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import psutil
-
-sys.path.append(str(Path(__file__).parents[1]))
-
+from harness import address, child, chromium, negobus, running
 from results import fill
 from tournament import REPEATS, SCENARIOS, STEPS
 
@@ -26,8 +24,6 @@ from negobus.scenarios.generators import additive, anl2024
 from negobus.scenarios.writing import save_scenario
 from negobus_schemas.scenario import Additive, DiscreteIssue, Profile, Scenario, Table
 from negobus_services.store import Store
-from tests.browser import address, chromium
-from tests.harness import child, negobus, running
 
 MOVES = 60
 NEGLECTED_STEPS = 3_000

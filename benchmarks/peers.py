@@ -27,6 +27,9 @@ FINALISTS = WINNERS | {
 FIELD = STANDARD | FINALISTS
 """The sixteen agents of ANL 2024 that strength is measured against, under `--rules anl2024`."""
 
+PARTNER = "negobus_services.predictor.partner:Partner"
+"""Our own training partner, which draws its strategy afresh each time."""
+
 PORTS = {
     "Atlas3": f"{_PORTS}.y2015.atlas3.Atlas3",
     "ParsAgent": f"{_PORTS}.y2015.pars_agent.ParsAgent",

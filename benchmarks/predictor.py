@@ -6,8 +6,6 @@ The requests are those of `renting` at 95% of 1,000 steps, which are as large as
 """
 
 import asyncio
-import subprocess
-import sys
 import tempfile
 import time
 from itertools import cycle, islice
@@ -15,6 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from harness import Broker, running
+from peers import PARTNER
 
 from negobus import run
 from negobus.bus import Bus
@@ -22,17 +22,15 @@ from negobus.connection import Connection
 from negobus.scenarios.generators import anl2024
 from negobus_schemas.prediction import Estimate, Predict, PredictorToAgent
 from negobus_schemas.topics import Peer
-from negobus_services.launcher.broker import HOST, broker_command, free_port, is_listening
 from negobus_services.predictor.evaluation import run_examples
 from negobus_services.store import Store
 
-PARTNER = {"agent": "negobus_services.predictor.partner:Partner", "label": "partner"}
 ALONE, UNDER_LOAD, IN_FLIGHT = 1_000, 8_000, 64
 
 
 def real_requests() -> list[Predict]:
     options = {"rules": "anl2024", "steps": 1000, "seed": 1, "progress": False}
-    played = run.tournament(["renting", PARTNER], list(anl2024(8, seed=1)), **options)
+    played = run.tournament(["renting", f"partner={PARTNER}"], list(anl2024(8, seed=1)), **options)
     with Store(played.folder) as store:
         return [example.request for example in run_examples(store, [0.95], ["partner"])]
 
@@ -70,21 +68,13 @@ async def measure(connection: Connection, requests: list[Predict], service: psut
 
 
 def main() -> None:
-    requests, connection = real_requests(), Connection(HOST, free_port())
-    serve = [sys.executable, "-m", "negobus_services.cli", "serve", "predictor", "--broker", connection.url]
-    with tempfile.TemporaryDirectory() as scratch:
-        processes = [
-            psutil.Popen(broker_command(None, connection.port, Path(scratch)), stderr=subprocess.DEVNULL)
-        ]
-        try:
-            while not is_listening(connection.port):
-                time.sleep(0.01)
-            processes.append(psutil.Popen(serve))
-            asyncio.run(measure(connection, requests, processes[1]))
-        finally:
-            for process in processes:
-                process.kill()
-                process.wait()
+    requests = real_requests()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Broker(Path(scratch)) as broker,
+        running("serve", "predictor", "--broker", broker.url, stdout=None, stderr=None) as service,
+    ):
+        asyncio.run(measure(Connection.parse(broker.url), requests, psutil.Process(service.pid)))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from harness import COMMAND
 from predictor_runs import FIELD_RUNS, FIRST_PHASE, RENTING_RUNS, play
 
 from negobus_services.predictor.model import SHIPPED
@@ -18,8 +19,7 @@ FIRST_EPOCHS, SECOND_EPOCHS = 20, 20
 
 
 def train(runs: list[Path], out: Path, *options: object) -> Path:
-    command = ["-m", "negobus_services.cli", "predictor", "train", *runs, "--out", out, *options]
-    subprocess.run([sys.executable, *map(str, command)], check=True)
+    subprocess.run([*COMMAND, "predictor", "train", *runs, "--out", out, *map(str, options)], check=True)
     return out / "model.onnx"
 
 

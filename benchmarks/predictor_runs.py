@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-from peers import FIELD
+from peers import FIELD, PARTNER
 
 from negobus.scenarios.generators import anl2024
 from negobus_services.entrants import Entrant
@@ -14,7 +14,6 @@ from negobus_services.settings import Settings
 from negobus_services.store import FILE_NAME, Store
 from negobus_services.tournament.hooks import Observer
 
-PARTNER = "negobus_services.predictor.partner:Partner"
 CLASSICS = (
     "boulware",
     "linear",

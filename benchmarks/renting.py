@@ -12,9 +12,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from peers import FIELD, WINNERS
-from winners import GROUPS
+from winners import GROUPS, STEPS, play
 
-from negobus import Accept, Move, Offer, Scenario, run
+from negobus import Accept, Move, Offer, Scenario
 from negobus.scenarios import load_scenarios
 from negobus.testing import Sparring
 from negobus_agents.renting.agent import Renting
@@ -27,20 +27,12 @@ from negobus_services.predictor.model import Model
 from negobus_services.rows import Row
 from negobus_services.store import Store
 
-STEPS = 100
-
 
 class Game(NamedTuple):
     scenario: str
     opponent: str
     seat: int
     profile: str
-
-
-def play(agent: str, opponents: list[str], scenarios: list[Scenario], folder: Path) -> Store:
-    agents = [f"winner={agent}", *(f"{name}={FIELD[name]}" for name in opponents)]
-    terms = {"rules": "anl2024", "steps": STEPS, "seed": 2024, "turn_seconds": 600, "start_seconds": 1800}
-    return Store(run.tournament(agents, scenarios, focus="winner", out=folder, **terms).folder)
 
 
 def games(store: Store) -> dict[Game, Row]:
@@ -84,7 +76,7 @@ def without_estimates(
         names = {game.scenario for game in played if game.opponent == opponent and changes[game].any}
         if again := [scenario for scenario in scenarios if scenario.name in names]:
             folder = runs / f"no-estimates-{opponent}"
-            with play('renting{"estimates": false}', [opponent], again, folder) as store:
+            with Store(play('renting{"estimates": false}', [opponent], again, folder).folder) as store:
                 rows |= games(store)
     unchanged = [game for game in played if rows[game] is not played[game] and not changes[game].any]
     alike = sum(rows[game].utilities == played[game].utilities for game in unchanged)
@@ -117,11 +109,13 @@ def main(scenario_folder: str, runs: Path) -> None:
     ours, original, changes, found = {}, {}, {}, []
     for group in range(GROUPS):
         field = list(FIELD)[group::GROUPS], scenarios[group::GROUPS]
-        with play("renting", *field, runs / f"renting-{group}") as store:
+        with Store(play("renting", *field, runs / f"renting-{group}").folder) as store:
             ours |= (played := games(store))
             changes |= {game: changes_in(store, row, game.seat) for game, row in played.items()}
             found += trials(Model(), run_examples(store, [0.95], field[0]))
-        with play(WINNERS["AgentRenting2024"], *field, runs / f"AgentRenting2024-{group}") as store:
+        with Store(
+            play(WINNERS["AgentRenting2024"], *field, runs / f"AgentRenting2024-{group}").folder
+        ) as store:
             original |= games(store)
     print("Targets: the interval against the original lies above -0.02, and 10% of final offers are changed.")
     out.print(accuracy_table("estimates", [("at 95%", accuracy(found))]))

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import psutil
+from harness import COMMAND
 
-COMMAND = [sys.executable, "-Pm", "negobus_services.cli"]
 AGENTS = ["--agent=boulware", "--agent=linear", "--agent=conceder"]
 SCENARIOS = 24
 STEPS = 20

@@ -1,10 +1,10 @@
 """Loading and analysing scenarios: speed beside NegMAS, peak memory, and growth with size.
 
-    python benchmarks/scenarios.py [CORPUS]
+    python benchmarks/scenarios.py GENIUS
 
-CORPUS holds Genius's Energy of 2011 as genius/energy_large and its AMPO vs City as genius/ampo_vs_city: by
-default ../shared/scenarios. Both tools start from the files, and find the front, the Nash, Kalai and
-maximum-welfare points, and the opposition. Imports are not timed, and each is warmed up on a small scenario.
+GENIUS is a folder with Genius's Energy of 2011 and its AMPO vs City somewhere below it. Both tools start from
+the files, and find the front, the Nash, Kalai and maximum-welfare points, and the opposition. Imports are not
+timed, and each is warmed up on a small scenario.
 """
 
 import math
@@ -19,6 +19,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+from ava_scenarios import folder_with
+
 from negobus import Domain, Front, Utility, load_scenario
 from negobus.scenarios.generators import additive
 from negobus.scenarios.writing import save_scenario
@@ -29,6 +31,8 @@ GROWTH_TARGET = 1.25
 """The largest exponent of time against size that counts as about linear."""
 
 REPEATS = 5
+ENERGY = ("energy_domain.xml", "energy_consumer.xml", "energy_distributor.xml")
+AMPO = ("ampo_vs_city_template.xml", "ampo_vs_city_ampo_space.xml", "ampo_vs_city_city_space.xml")
 
 
 def analyse(folder: Path, sort: bool = False) -> int:
@@ -120,19 +124,20 @@ def growth(scratch: Path) -> bool:
     return max(exponents) <= GROWTH_TARGET
 
 
-def main(corpus: Path) -> None:
+def main(genius: Path) -> None:
+    energy, ampo = folder_with(genius, ENERGY), folder_with(genius, AMPO)
     warnings.simplefilter("ignore")
     with TemporaryDirectory() as scratch:
         met = {
             "linear growth": growth(Path(scratch)),
-            f"under {MEMORY_TARGET} MB": memory(corpus / "genius/ampo_vs_city"),
-            f"{SPEEDUP_TARGET} times NegMAS": speed(
-                corpus / "genius/energy_large", drawn(Path(scratch), 3, 4, "genius")
-            ),
+            f"under {MEMORY_TARGET} MB": memory(ampo),
+            f"{SPEEDUP_TARGET} times NegMAS": speed(energy, drawn(Path(scratch), 3, 4, "genius")),
         }
     print("Targets: " + "; ".join(f"{target}: {'met' if ok else 'MISSED'}" for target, ok in met.items()))
     sys.exit(int(not all(met.values())))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[2] / "shared" / "scenarios")
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]))

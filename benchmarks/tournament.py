@@ -6,10 +6,11 @@ core with no logs, and its rate is doubled to stand for two cores. It needs `mak
 
 import argparse
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
+
+from harness import COMMAND
 
 from negobus.scenarios.generators import anl2024
 from negobus.scenarios.writing import save_scenario
@@ -25,7 +26,7 @@ def ours(folders, broker, out):
     options = [f"--steps={STEPS}", f"--repeats={REPEATS}", "--seed=1", f"--broker={broker}", f"--out={out}"]
     command = ["tournament", *agents, *(f"--scenario={folder}" for folder in folders), *options]
     began = time.perf_counter()
-    subprocess.run([sys.executable, "-Pm", "negobus_services.cli", *command], check=True, capture_output=True)
+    subprocess.run([*COMMAND, *command], check=True, capture_output=True)
     seconds = time.perf_counter() - began
     with Store(out) as store:
         rate = report(f"negobus, {broker}", store.count(), sum(row.steps for row in store.rows()), seconds)

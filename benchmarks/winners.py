@@ -14,7 +14,7 @@ from statistics import fmean
 
 from peers import FIELD, WINNERS, entrants
 
-from negobus import run
+from negobus import Scenario, run
 from negobus.scenarios import load_scenarios
 from negobus_services.intervals import interval
 
@@ -22,6 +22,13 @@ IN_NEGMAS = {"UOAgent": (0.418, 0.81), "Shochan": (0.404, 0.77), "AgentRenting20
 """Advantage and agreement rate in NegMAS's own mechanism, from another sample of 640 negotiations each."""
 LARGEST_GAP = 0.05
 GROUPS = 4
+STEPS = 100
+
+
+def play(agent: str, opponents: list[str], scenarios: list[Scenario], folder: Path) -> run.Run:
+    agents = [f"winner={agent}", *entrants({name: FIELD[name] for name in opponents})]
+    terms = {"rules": "anl2024", "steps": STEPS, "seed": 2024, "turn_seconds": 600, "start_seconds": 1800}
+    return run.tournament(agents, scenarios, focus="winner", out=folder, **terms)
 
 
 def main(scenario_folder: str, runs: Path, winners: list[str]) -> None:
@@ -30,18 +37,8 @@ def main(scenario_folder: str, runs: Path, winners: list[str]) -> None:
         advantage, agreements = IN_NEGMAS[winner]
         by_scenario, rows = defaultdict(list), []
         for group in range(GROUPS):
-            opponents = dict(list(FIELD.items())[group::GROUPS])
-            rows += run.tournament(
-                [f"winner={WINNERS[winner]}", *entrants(opponents)],
-                scenarios[group::GROUPS],
-                focus="winner",
-                rules="anl2024",
-                steps=100,
-                seed=2024,
-                turn_seconds=600,
-                start_seconds=1800,
-                out=runs / f"{winner}-{group}",
-            ).rows()
+            field = list(FIELD)[group::GROUPS], scenarios[group::GROUPS]
+            rows += play(WINNERS[winner], *field, runs / f"{winner}-{group}").rows()
         for row in rows:
             by_scenario[row["scenario"]].append(row["advantages"][row["agents"].index("winner")])
         mean, low, high, _ = interval([fmean(values) for values in by_scenario.values()])

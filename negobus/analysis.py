@@ -20,6 +20,9 @@ POLISH_ROUNDS = 8
 POLISH_CELLS = 1_000_000
 """Rows times issues in one round of trying the neighbours of a searched front."""
 
+NASH_MARGIN = 0.001
+"""A drawn reservation value stays this far below its side's Nash utility, so that a deal can pay both."""
+
 
 class Front:
     """The Pareto front. `points` has a row of both utilities for each, in rising order of the first.
@@ -84,6 +87,12 @@ class Front:
 @lru_cache(maxsize=128)
 def pareto_front(first: Utility, second: Utility) -> Front:
     return Front(first, second)
+
+
+def reservation_ceilings(front: Front) -> Floats:
+    """What each side's reservation value is drawn up to, as in ANL 2024."""
+    nash = front.nash()
+    return np.zeros(2) if nash is None else np.maximum(front.points[nash] - NASH_MARGIN, 0)
 
 
 def _additive_rows(first: Utility, second: Utility) -> tuple[Floats, bool]:

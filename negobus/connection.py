@@ -93,6 +93,11 @@ class Connection(Struct, frozen=True):
         return f"Connection({self.url}, root={self.root})"
 
 
+def is_broker_set() -> bool:
+    """Whether the environment says where a broker is."""
+    return bool(os.environ.get("NEGOBUS_BROKER") or os.environ.get("NEGOBUS_LOGIN"))
+
+
 def topic_root(given: str | None) -> str:
     root = given or os.environ.get("NEGOBUS_TOPIC_ROOT") or topics.DEFAULT_ROOT
     if not topics.NAME.fullmatch(root):

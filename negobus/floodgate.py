@@ -6,9 +6,7 @@ arrival is therefore too late: the subscriber has to connect again, and subscrib
 
 import asyncio
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Iterable
 
 from negobus.log import get_logger
 from negobus_schemas.topics import Peer
@@ -26,8 +24,6 @@ BYTES_FOR_ONE = 16_384
 MESSAGES_FOR_ONE = 10
 HELLO_COST = 10
 SHUT_SECONDS = 10.0
-
-T = TypeVar("T")
 
 
 class Floodgate:
@@ -73,33 +69,3 @@ class Floodgate:
         self._paid_at |= dict.fromkeys(self.shut, time.monotonic() + 0.5 * BURST / RATE)
         self.shut.clear()
         self.changed.set()
-
-
-class FairQueue(Generic[T]):
-    """Work that is taken from each sender in turn. Past `most` from one sender, its oldest is dropped."""
-
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._queues: dict[Peer, deque[T]] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._queues)
-
-    def add(self, sender: Peer, items: Sequence[T]) -> None:
-        if items:
-            self._queues.setdefault(sender, deque(maxlen=self._most)).extend(items)
-
-    def drop(self, senders: Iterable[Peer]) -> None:
-        for sender in senders:
-            self._queues.pop(sender, None)
-
-    def take(self, count: int) -> Iterator[tuple[Peer, T]]:
-        for _ in range(count):
-            if not self._queues:
-                return
-            sender = next(iter(self._queues))
-            queue = self._queues.pop(sender)
-            item = queue.popleft()
-            if queue:
-                self._queues[sender] = queue
-            yield sender, item

@@ -4,6 +4,7 @@ Every transition is in this file. `at` is the time in seconds since the first tu
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from negobus.errors import InputError
@@ -40,6 +41,23 @@ def progress(terms: Terms, step: int, at: float) -> float:
     return share if seconds is None else min(1.0, max(share, at / seconds))
 
 
+def last_turn(terms: Terms) -> int:
+    return 2 * (terms.steps or MAX_STEPS) - 1
+
+
+def positions(seats: Sequence[Seat]) -> list[int]:
+    """Which of the scenario's profiles each seat takes."""
+    return [index if seat.profile is None else seat.profile for index, seat in enumerate(seats)]
+
+
+def reservations(scenario: Scenario, seats: Sequence[Seat]) -> list[float]:
+    """Each seat's reservation value: its own if it has one, else its profile's."""
+    return [
+        (scenario.profiles[position].reservation or 0.0) if seat.reservation is None else seat.reservation
+        for seat, position in zip(seats, positions(seats), strict=True)
+    ]
+
+
 class Negotiation:
     """One negotiation. Once `ending` is set, nothing changes it or anything else."""
 
@@ -50,20 +68,30 @@ class Negotiation:
             raise InputError("a negotiation needs a deadline: steps, seconds or both")
         self.terms = terms
         self.domain = shared_domain(scenario.issues)
-        self.parties = tuple(self._party(scenario, index, seat) for index, seat in enumerate(seats))
+        for index, position in enumerate(taken := positions(seats)):
+            if position >= len(scenario.profiles):
+                raise InputError(
+                    f"seat {index} takes profile {position}, but there are {len(scenario.profiles)}"
+                )
+        self.parties = tuple(map(partial(self._party, scenario), seats, taken, reservations(scenario, seats)))
         self.ready = [False, False]
         self.started = False
         self.turn = 0
         self.offer: Outcome | None = None
         self.ending: Ending | None = None
         self.answers: tuple[dict[Outcome, Asked], ...] = ({}, {})
-        self._last_turn = 2 * (terms.steps or MAX_STEPS) - 1
+        self._last_turn = last_turn(terms)
 
     def get_ready(self, seat: int) -> None:
         """The first turn begins when both seats are ready."""
         if self.ending is None:
             self.ready[seat] = True
             self.started = all(self.ready)
+
+    def begin(self) -> None:
+        """Take both seats to be ready."""
+        self.get_ready(0)
+        self.get_ready(1)
 
     def move(
         self, seat: int, turn: int, action: Action, values: Values | None, at: float, think: float = 0.0
@@ -156,10 +184,7 @@ class Negotiation:
             return f"{DUPLICATE}: turn {turn} has been played, and it is now turn {self.turn}"
         return f"the move for turn {turn} is early: it is now turn {self.turn}"
 
-    def _party(self, scenario: Scenario, index: int, seat: Seat) -> Party:
-        position = index if seat.profile is None else seat.profile
-        if position >= len(scenario.profiles):
-            raise InputError(f"seat {index} takes profile {position}, but there are {len(scenario.profiles)}")
+    def _party(self, scenario: Scenario, seat: Seat, position: int, reservation: float) -> Party:
         profile = scenario.profiles[position]
         utility = shared_utility(self.domain, profile.utility)
         user = None
@@ -168,7 +193,6 @@ class Negotiation:
             size = seat.ranking or profile.ranking or DEFAULT_RANKING
             check_ranking(size, scenario.issues)
             user = User(utility, size, fee, seat.user_seed)
-        reservation = (profile.reservation or 0.0) if seat.reservation is None else seat.reservation
         return Party(utility, reservation, profile.discount, user)
 
 
@@ -177,7 +201,6 @@ def replay(game: Negotiation, event: Moved | Asked) -> Moved | Asked | None:
     if isinstance(event, Asked):
         return game.ask(event.seat, event.outcome, event.at)
     if not game.started:
-        game.get_ready(0)
-        game.get_ready(1)
+        game.begin()
     turn = 2 * event.step + event.seat
     return game.move(event.seat, turn, event.action, event.outcome, event.at, event.think)

@@ -10,8 +10,8 @@ from negobus.errors import InputError
 from negobus.estimation import estimate_utility
 from negobus.prediction import AskPredictor, Witness
 from negobus.ranking import AskUser, Interview, Ranking
-from negobus.rules import progress
 from negobus.utility import Utility, shared_domain, shared_utility
+from negobus.views import turn_at
 from negobus_schemas.play import Anl2024View, Asked, Moved, UncertainView
 from negobus_schemas.prediction import Estimate
 from negobus_schemas.scenario import Outcome, Value
@@ -135,8 +135,7 @@ class Session:
             if not isinstance(event, Moved):
                 continue
             if event.seat == self._seat:
-                used = progress(self.terms, event.step, at)
-                yield Turn(self.id, 2 * event.step + event.seat, event.step, used, at, offer)
+                yield turn_at(self.id, self.terms, 2 * event.step + event.seat, at, offer)
                 if event.outcome is not None:
                     self._offers.append(event.outcome)
                     if self._witness is not None:

@@ -68,8 +68,7 @@ class Sparring:
         )
         self.agent = self._session.agent
         _resolve(self.agent.on_start())
-        game.get_ready(0)
-        game.get_ready(1)
+        game.begin()
         if seat == 0:
             self._respond()
 

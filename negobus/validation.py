@@ -122,7 +122,7 @@ def check_discount(discount: float) -> None:
 
 def check_cost(cost: float) -> None:
     if not 0 <= cost <= MAX_NUMBER:
-        raise InputError(f"the elicitation cost must be 0 or more, not {cost}")
+        raise InputError(f"the elicitation cost must be from 0 to {MAX_NUMBER:g}, not {cost}")
 
 
 def check_ranking(size: int, issues: Sequence[Issue]) -> None:

@@ -3,8 +3,19 @@
 from collections.abc import Iterable, Sequence
 
 from negobus.rules import Negotiation, progress
-from negobus_schemas.play import Anl2024View, Asked, Event, Fault, Moved, PrivateView, UncertainView, View
+from negobus_schemas.play import (
+    Anl2024View,
+    Asked,
+    Event,
+    Fault,
+    Moved,
+    PrivateView,
+    Terms,
+    UncertainView,
+    View,
+)
 from negobus_schemas.requests import Seat
+from negobus_schemas.scenario import Outcome
 from negobus_schemas.seat import End, Start, Turn
 
 
@@ -29,8 +40,12 @@ def start(id: str, game: Negotiation, seats: Sequence[Seat], seat: int, trace: I
 
 
 def turn(id: str, game: Negotiation, at: float) -> Turn:
-    step = game.turn // 2
-    return Turn(id, game.turn, step, progress(game.terms, step, at), at, game.offer)
+    return turn_at(id, game.terms, game.turn, at, game.offer)
+
+
+def turn_at(id: str, terms: Terms, number: int, at: float, offer: Outcome | None) -> Turn:
+    step = number // 2
+    return Turn(id, number, step, progress(terms, step, at), at, offer)
 
 
 def end(id: str, game: Negotiation, seat: int) -> End:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import sys
 import time
@@ -10,14 +11,28 @@ from pathlib import Path
 import psutil
 import pytest
 
-from negobus_services.launcher.broker import HOST, broker_command, find_mosquitto, free_port, is_listening
+from negobus_services.launcher.broker import broker_command, find_mosquitto
+from negobus_services.ports import LOOPBACK, free_port, is_listening
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "scenarios"
+ALL_TOOLS = bool(os.environ.get("NEGOBUS_TEST_ALL"))
 COMMAND = [sys.executable, "-Pm", "negobus_services.cli"]
 
+
+def needs(present, what):
+    """Skips a test for want of a tool, except in CI, which must have them all."""
+    return pytest.mark.skipif(not present and not ALL_TOOLS, reason=f"needs {what}")
+
+
+def needs_negmas():
+    """As `needs`, for a module or a test that imports it."""
+    if not ALL_TOOLS:
+        pytest.importorskip("negmas", reason="needs NegMAS: make negmas")
+
+
 needs_corpus = pytest.mark.skipif(not SHARED.is_dir(), reason="the scenario corpus is not at ../shared")
-needs_mosquitto = pytest.mark.skipif(find_mosquitto() is None, reason="Mosquitto is not installed")
+needs_mosquitto = needs(find_mosquitto(), "Mosquitto")
 
 
 def negobus(*args, code=0, **kwargs):
@@ -73,7 +88,7 @@ class Broker:
 
     def __init__(self, folder, kind=None):
         self.port = free_port()
-        self.url = f"mqtt://{HOST}:{self.port}"
+        self.url = f"mqtt://{LOOPBACK}:{self.port}"
         self._command = broker_command(kind, self.port, folder)
 
     def __enter__(self):

@@ -8,13 +8,13 @@ import subprocess
 import aiomqtt
 
 from negobus.login import hold_login
-from negobus_services.launcher.broker import HOST, free_port, is_listening
+from negobus_services.ports import LOOPBACK, free_port, is_listening
 from negobus_services.security import vault
 from tests.harness import running, wait_for
 
 
 class Secured:
-    def __init__(self, folder, host=HOST, **logins):
+    def __init__(self, folder, host=LOOPBACK, **logins):
         """`logins` lists the names of each role."""
         self.folder, self.port = folder, free_port()
         self.url = f"mqtts://{host}:{self.port}"
@@ -46,4 +46,6 @@ class Secured:
     def client(self, name, **options):
         login = {"username": name, "password": self.variables(name)["NEGOBUS_PASSWORD"]} if name else {}
         context = ssl.create_default_context(cafile=self.folder / "ca.crt")
-        return aiomqtt.Client(HOST, self.port, **{"tls_context": context, "timeout": 60} | login | options)
+        return aiomqtt.Client(
+            LOOPBACK, self.port, **{"tls_context": context, "timeout": 60} | login | options
+        )

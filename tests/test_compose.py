@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from negobus_services.launcher.broker import HOST, free_port, is_listening
+from negobus_services.ports import LOOPBACK, free_port, is_listening
 from tests.foreign import needs, needs_java, needs_node
 from tests.harness import ROOT, json_lines, needs_mosquitto, wait_for
 
@@ -50,7 +50,7 @@ class Engine:
 
     def local(self, name, text):
         text = re.sub(r"(?<![\w/])/(?=secrets|broker|login|runs|journals)", f"{self.folder / name}/", text)
-        text = re.sub(r"(?<=//)broker|(?<=--host )broker|0\.0\.0\.0", HOST, text)
+        text = re.sub(r"(?<=//)broker|(?<=--host )broker|0\.0\.0\.0", LOOPBACK, text)
         text = re.sub(r"\b(8883|8765)\b", lambda port: self.ports[port[0]], text)
         return text.replace(" /agents/", f" {ROOT}/agents/").replace("$$", "$")
 
@@ -85,7 +85,7 @@ def test_no_service_has_privileges_a_password_or_anothers_login(services):
         assert re.findall(r"^USER (\w+)", stages[service["build"]["target"]], re.M)[-1] == "negobus"
         assert (service["cap_drop"], service["read_only"]) == (["ALL"], True)
         assert not re.search("PASSWORD|TOKEN", str(service.get("environment")))
-        assert all(port["host_ip"] == HOST for port in service.get("ports", []))
+        assert all(port["host_ip"] == LOOPBACK for port in service.get("ports", []))
         if name != "setup":
             assert "healthcheck" in service
             own = {"broker"} if name == "broker" else {f"login-{name}", "journals", "runs"}
@@ -119,7 +119,7 @@ def test_the_services_own_commands_play_the_tournament_and_show_it(services, tmp
         assert [row["fault"] for row in rows] == [None] * 12
         token = (engine.volume("login-monitor") / "organiser.token").read_text().strip()
         wait_for(lambda: is_listening(int(engine.ports["8765"])))
-        address = f"http://{HOST}:{engine.ports['8765']}/api/negotiations"
+        address = f"http://{LOOPBACK}:{engine.ports['8765']}/api/negotiations"
         browser = urllib.request.build_opener(
             urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor
         )

@@ -7,9 +7,11 @@ import json
 import aiomqtt
 import msgspec
 
+from negobus.connection import Connection
 from negobus_schemas.play import Terms
 from negobus_schemas.requests import Assign, Seat
-from tests.harness import HOST
+from negobus_services.ports import LOOPBACK
+from negobus_services.referee.service import serve_referee
 from tests.samples import pie
 
 REFEREE = "referee.1"
@@ -44,7 +46,7 @@ class Client:
 
 @contextlib.asynccontextmanager
 async def connect(broker, role, name, root="negobus"):
-    async with aiomqtt.Client(HOST, broker.port) as client:
+    async with aiomqtt.Client(LOOPBACK, broker.port) as client:
         peer = Client(client, root, role, name)
         await client.subscribe([(f"{root}/v1/+/+/{role}/{name}", 1), (f"{root}/v1/referee/+/hello", 1)])
         await client.publish(
@@ -67,3 +69,16 @@ def assignment(key="k", scenario=None, seats=("ann", "bob"), grace=30.0, **terms
 
 def move(id, turn, action="offer", outcome=None):
     return {"type": "move", "id": id, "turn": turn, "action": action, "outcome": outcome}
+
+
+class Referee:
+    def __init__(self, broker, path):
+        self._connection, self.path = Connection.parse(broker.url), path
+
+    def start(self):
+        self._task = asyncio.create_task(serve_referee(self._connection, REFEREE, self.path))
+
+    async def stop(self):
+        self._task.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await self._task

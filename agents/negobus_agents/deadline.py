@@ -1,4 +1,4 @@
-"""How many turns an agent has left."""
+"""How many turns an agent has left, by the mean pace. Ava has its own `Timing`, which follows the latest turns."""
 
 from negobus import Turn
 

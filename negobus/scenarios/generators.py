@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from negobus.analysis import Front
+from negobus.analysis import Front, reservation_ceilings
 from negobus.domain import Domain, Floats
 from negobus.errors import InputError
 from negobus.utility import Utility
@@ -18,9 +18,6 @@ SHAPES = [shape for shape in itertools.product((9, 10, 11), repeat=3) if math.pr
 FRONT_SHARES = (0.005, 0.25)
 KINDS = {"one issue": 0.70, "three issues": 0.20, "all on the front": 0.05, "zero-sum": 0.05}
 CURVED_SHARE = 0.25
-
-NASH_MARGIN = 0.001
-"""A reservation value stays this far below its side's Nash utility, so that a deal can pay both."""
 
 GRID = 10**6
 """A front's points are distinct multiples of 1 / GRID along one axis, so that no two are near enough to tie."""
@@ -119,6 +116,6 @@ def _scenario(
     ]
     domain = Domain(issues)
     front = Front(*(Utility(domain, spec) for spec in specs))
-    reservations = rng.random(2) * np.maximum(front.points[front.nash()] - NASH_MARGIN, 0)
+    reservations = rng.random(2) * reservation_ceilings(front)
     profiles = tuple(map(Profile, ("first", "second"), specs, reservations.tolist()))
     return Scenario(name, issues, profiles, description)

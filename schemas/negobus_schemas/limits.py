@@ -24,5 +24,11 @@ MAX_REASON = 1_000
 MAX_PACE = 60
 """Seconds of the pause after each offer that slows play for an audience."""
 
+ENDING_WAIT = 3.0
+"""Seconds that a result waits for both agents to acknowledge the ending, so a run can stop them once it has it."""
+
+MAX_KEY = 200
+"""Characters in the key under which a requester assigns a negotiation."""
+
 MAX_SEED = 2**53 - 1
 """The largest seed: JavaScript holds every integer up to it."""

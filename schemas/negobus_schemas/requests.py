@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from negobus_schemas.limits import MAX_PACE, MAX_RANKING, MAX_SEED
+from negobus_schemas.limits import MAX_KEY, MAX_PACE, MAX_RANKING, MAX_SEED
 from negobus_schemas.play import Ending, Event, Fault, Seconds, Terms
 from negobus_schemas.scenario import Scenario
 
-Key = Annotated[str, Meta(min_length=1, max_length=200)]
+Key = Annotated[str, Meta(min_length=1, max_length=MAX_KEY)]
 Seed = Annotated[int, Meta(ge=0, le=MAX_SEED)]
 
 

@@ -47,6 +47,11 @@ class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         return self.agent + msgspec.json.encode(self.params, order="sorted").decode()
 
     @property
+    def typed(self) -> str:
+        """What `parse` reads back."""
+        return (f"{self.label}=" if self.label else "") + msgspec.structs.replace(self, label=None).title
+
+    @property
     def human(self) -> bool:
         return self.agent == "human"
 

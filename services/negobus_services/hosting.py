@@ -26,7 +26,7 @@ def make_host(
     entrant: Entrant, connection: Connection, name: str, pickled: bytes | None = None, patience: float = 0.0
 ) -> Host:
     agent = load_agent(entrant.agent, pickled)
-    defined = getattr(agent, "_negotiator", agent)
+    defined = getattr(agent, "negotiator_class", agent)
     try:
         inspect.signature(defined).bind(**entrant.params)
         if defined is not agent and entrant.params:

@@ -4,11 +4,15 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from negobus.errors import InputError
+from negobus.rules import positions
+from negobus.utility import Utility
 from negobus_schemas.limits import MAX_SEED
 from negobus_schemas.play import Terms
 from negobus_schemas.requests import Seat
@@ -17,6 +21,8 @@ from negobus_services.scoring import Yardstick
 from negobus_services.settings import Settings
 
 MAX_PLANNED = 100_000_000
+
+Ids = TypeVar("Ids", int, NDArray[np.int32])
 
 
 class Fixture(NamedTuple):
@@ -31,6 +37,11 @@ class Fixture(NamedTuple):
     repeat: int
     terms: Terms
     seats: tuple[Seat, ...]
+
+
+def parse_id(text: str) -> int | None:
+    """The id that the text spells, if any run could have it."""
+    return int(text) if text.isdecimal() and len(text) <= len(str(MAX_PLANNED)) else None
 
 
 def digest(scenario: Scenario) -> str:
@@ -61,8 +72,21 @@ class Plan:
         for first in range(pairing * self._orders, self.size, len(self.pairings) * self._orders):
             yield from range(first, first + self._orders)
 
+    def scenario_of(self, id: Ids) -> Ids:
+        """Ids run through the scenarios, and within each through the pairings again and again."""
+        return id // (self.size // len(self.scenarios))
+
+    def pairing_of(self, id: Ids) -> Ids:
+        return id // self._orders % len(self.pairings)
+
     def entrants_of(self, id: int) -> tuple[int, int]:
-        return self.pairings[id // self._orders % len(self.pairings)]
+        return self.pairings[self.pairing_of(id)]
+
+    def utilities(self, fixture: Fixture) -> list[Utility]:
+        """In seat order."""
+        return [
+            self.yardsticks[fixture.scenario].utilities[position] for position in positions(fixture.seats)
+        ]
 
     def __getitem__(self, id: int) -> Fixture:
         if not 0 <= id < self.size:

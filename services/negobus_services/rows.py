@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from negobus.rules import positions, reservations
 from negobus_schemas.play import Ending, EndingKind, Event, Fault, Moved
 from negobus_schemas.scenario import Value
 from negobus_services.plan import Fixture, Plan
@@ -52,18 +53,13 @@ class Trace(Struct, frozen=True):
 
 def make_row(plan: Plan, fixture: Fixture, ending: Ending) -> Row:
     scenario = plan.scenarios[fixture.scenario]
-    positions = [seat.profile or 0 for seat in fixture.seats]
-    profiles = [scenario.profiles[position] for position in positions]
-    reservation = tuple(
-        (profile.reservation or 0.0) if seat.reservation is None else seat.reservation
-        for seat, profile in zip(fixture.seats, profiles, strict=True)
-    )
+    taken, reservation = positions(fixture.seats), tuple(reservations(scenario, fixture.seats))
     entrants = [plan.settings.entrants[index] for index in fixture.entrants]
     names = (issue.name for issue in scenario.issues)
     return Row(
         fixture.id,
         scenario.name,
-        tuple(profile.name for profile in profiles),
+        tuple(scenario.profiles[position].name for position in taken),
         tuple(entrant.name for entrant in entrants),
         tuple(entrant.params for entrant in entrants),
         fixture.repeat,
@@ -73,6 +69,6 @@ def make_row(plan: Plan, fixture: Fixture, ending: Ending) -> Row:
         None if ending.agreement is None else dict(zip(names, ending.agreement, strict=True)),
         ending.steps,
         ending.payoffs,
-        *plan.yardsticks[fixture.scenario].score(ending, positions, reservation),
+        *plan.yardsticks[fixture.scenario].score(ending, taken, reservation),
         ending.fault,
     )

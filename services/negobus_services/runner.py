@@ -22,7 +22,7 @@ from negobus_schemas.scenario import Scenario
 from negobus_services.beacon import Beacon, lit
 from negobus_services.entrants import Entrant
 from negobus_services.launcher import people
-from negobus_services.launcher.broker import KINDS
+from negobus_services.launcher.broker import is_own
 from negobus_services.launcher.jobs import AgentJob, PredictorJob, RefereeJob
 from negobus_services.launcher.processes import Processes
 from negobus_services.launcher.programs import command_of
@@ -61,7 +61,7 @@ class Setup(Struct, frozen=True, kw_only=True):
 
     @property
     def own_broker(self) -> bool:
-        return self.broker is None or self.broker in KINDS
+        return is_own(self.broker)
 
     def check(self) -> None:
         for name, least in (("replicas", 1), ("referees", 0)):

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from negobus.analysis import Front
+from negobus.analysis import Front, reservation_ceilings
 from negobus.utility import TOLERANCE, Utility, shared_domain, shared_utility
 from negobus_schemas.play import Ending
 from negobus_schemas.scenario import Scenario
-
-NASH_MARGIN = 0.001
 
 
 class Scores(NamedTuple):
@@ -42,10 +40,7 @@ class Yardstick:
 
     def reservation(self, profile: int, share: float) -> float:
         """A fresh reservation value, as in ANL 2024: a share of just under the profile's Nash utility."""
-        nash = self.front.nash()
-        return (
-            0.0 if nash is None else share * max(0.0, float(self.front.points[nash, profile]) - NASH_MARGIN)
-        )
+        return share * float(reservation_ceilings(self.front)[profile])
 
     def score(self, ending: Ending, profiles: Sequence[int], reservation: Sequence[float]) -> Scores:
         utilities, front = self.utilities, self.front

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from negobus.errors import InputError
+from negobus.validation import MAX_NUMBER
 from negobus_schemas.limits import MAX_RANKING, MAX_STEPS
 from negobus_schemas.play import Rules
 from negobus_services.entrants import Entrant
@@ -73,8 +74,10 @@ class Settings(Struct, frozen=True, kw_only=True):
                 raise InputError(f"{flag(name)} applies only to a user who is asked: add --rules uncertain")
         if self.ranking is not None and not 2 <= self.ranking <= MAX_RANKING:
             raise InputError(f"--ranking must be from 2 to {MAX_RANKING:,}, not {self.ranking}")
-        if self.elicitation_cost is not None and not 0 <= self.elicitation_cost < float("inf"):
-            raise InputError(f"--elicitation-cost must be 0 or more, not {self.elicitation_cost:g}")
+        if self.elicitation_cost is not None and not 0 <= self.elicitation_cost <= MAX_NUMBER:
+            raise InputError(
+                f"--elicitation-cost must be from 0 to {MAX_NUMBER:g}, not {self.elicitation_cost:g}"
+            )
 
     def _check_field(self) -> None:
         if len(self.entrants) < (1 if self.self_play else 2):

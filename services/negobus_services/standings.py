@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from negobus.domain import Floats
-from negobus_services.intervals import LEVEL, Moments
+from negobus_services.intervals import Moments
 from negobus_services.plan import Plan
 from negobus_services.store import Store, TimedRow
 
@@ -75,8 +75,8 @@ class Comparison(Struct, frozen=True):
 class Standings:
     """One pass over the rows, which must come in the order of their ids. No row is kept."""
 
-    def __init__(self, plan: Plan, rows: Iterable[TimedRow], level: float = LEVEL) -> None:
-        self._plan, self._level = plan, level
+    def __init__(self, plan: Plan, rows: Iterable[TimedRow]) -> None:
+        self._plan = plan
         self._titles = [entrant.title for entrant in plan.settings.entrants]
         self._focus = [plan.settings.in_focus(entrant) for entrant in plan.settings.entrants]
         count = len(self._titles)
@@ -84,8 +84,7 @@ class Standings:
         self._by_scenario = np.zeros((len(plan.scenarios), count, _MEASURES))
         self._overall, self._against = Moments((count,)), Moments((count, count))
         self._leads = Moments((count, count))
-        each = plan.size // len(plan.scenarios)
-        for scenario, group in groupby(rows, lambda timed: timed.row.id // each):
+        for scenario, group in groupby(rows, lambda timed: plan.scenario_of(timed.row.id)):
             sums = _sum_by_pair(plan, group)
             self._totals += sums
             self._by_scenario[scenario] = sums.sum(axis=1)
@@ -101,8 +100,8 @@ class Standings:
         )
 
     @classmethod
-    def of(cls, store: Store, level: float = LEVEL) -> "Standings":
-        return cls(store.plan, store.timed_rows(), level)
+    def of(cls, store: Store) -> "Standings":
+        return cls(store.plan, store.timed_rows())
 
     def leaderboard(self) -> list[Standing]:
         """Best first, with the focus agents above the rest."""
@@ -110,7 +109,7 @@ class Standings:
         for index in self._ranked:
             sums = self._totals[index].sum(axis=0).tolist()
             games = sums[_GAMES]
-            mean, low, high, _ = self._overall.interval((index,), self._level)
+            mean, low, high, _ = self._overall.interval((index,))
             lines.append(
                 Standing(
                     self._titles[index],
@@ -133,7 +132,7 @@ class Standings:
         lines = []
         for own, other in product(self._ranked, repeat=2):
             if self._against.counts[own, other]:
-                mean, low, high, _ = self._against.interval((own, other), self._level)
+                mean, low, high, _ = self._against.interval((own, other))
                 agent, opponent = self._titles[own], self._titles[other]
                 theirs, basics = self._against.mean((other, own)), _basics(self._totals[own, other])
                 lines.append(Matchup(agent, opponent, mean, low, high, theirs, *basics))
@@ -154,7 +153,7 @@ class Standings:
         lines = []
         for own, other in combinations(self._ranked, 2):
             if self._focus[own] == self._focus[other] and self._leads.counts[own, other]:
-                lead = self._leads.interval((own, other), self._level)
+                lead = self._leads.interval((own, other))
                 names = self._titles[own], self._titles[other]
                 lines.append(
                     Comparison(*names, lead.mean, lead.low, lead.high, lead.excludes_zero, lead.scenarios)

@@ -6,10 +6,11 @@ import os
 import secrets
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import msgspec
 
@@ -29,9 +30,20 @@ CREATE TABLE results (id INTEGER PRIMARY KEY, row TEXT NOT NULL, think0 REAL NOT
 CREATE TABLE traces (id INTEGER PRIMARY KEY, trace BLOB NOT NULL, checksum INTEGER NOT NULL);
 """
 
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+T = TypeVar("T")
+
 _encode = msgspec.json.Encoder().encode
+_decode_scenario = msgspec.json.Decoder(Scenario).decode
 _decode_row = msgspec.json.Decoder(Row).decode
 _decode_trace = msgspec.json.Decoder(Trace).decode
+
+
+class Damaged(InputError):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path} is damaged or is not a run store ({cause}): name another folder")
+        self.cause = cause
 
 
 class TimedRow(NamedTuple):
@@ -49,18 +61,12 @@ class Store:
         path = folder / FILE_NAME
         if not path.is_file():
             raise InputError(f"{folder} is not a run: name the folder that was given as --out")
-        try:
+        with self._noticing_damage():
             self._db = sqlite3.connect(
                 f"{path.resolve().as_uri()}?mode={mode}", uri=True, check_same_thread=False
             )
             ours = self._db.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID
             version = self._db.execute("PRAGMA user_version").fetchone()[0]
-        except sqlite3.OperationalError:
-            raise
-        except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"{path} is damaged or is not a run store ({error}): name another folder"
-            ) from None
         if not ours:
             raise InputError(f"{path} is not a negobus run store: name another folder")
         if version > FORMAT:
@@ -79,58 +85,68 @@ class Store:
 
     @cached_property
     def settings(self) -> Settings:
-        return msgspec.json.decode(self.meta("settings") or "", type=Settings)
+        text = self.meta("settings") or ""
+        with self._noticing_damage(ValueError):
+            return msgspec.json.decode(text, type=Settings)
 
     @cached_property
     def scenarios(self) -> list[Scenario]:
-        texts = self._db.execute("SELECT scenario FROM scenarios ORDER BY position")
-        return [msgspec.json.decode(text, type=Scenario) for (text,) in texts]
+        return list(self._read(_decode_scenario, "SELECT scenario FROM scenarios ORDER BY position"))
 
     @cached_property
     def plan(self) -> Plan:
         return Plan(self.settings, self.scenarios)
 
     def meta(self, key: str) -> str | None:
-        found = self._db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-        return None if found is None else str(found[0])
+        return next(self._read(str, "SELECT value FROM meta WHERE key = ?", key), None)
 
     def count(self) -> int:
-        return int(self._db.execute("SELECT count(*) FROM results").fetchone()[0])
+        return next(self._read(int, "SELECT count(*) FROM results"))
 
     def count_faults(self) -> int:
         query = "SELECT count(*) FROM results WHERE json_extract(row, '$.ending') = 'fault'"
-        return int(self._db.execute(query).fetchone()[0])
+        return next(self._read(int, query))
 
     def ids(self) -> Iterator[int]:
-        return (id for (id,) in self._db.execute("SELECT id FROM results ORDER BY id"))
+        return self._read(int, "SELECT id FROM results ORDER BY id")
 
     def rows(self) -> Iterator[Row]:
         return (timed.row for timed in self.timed_rows())
 
     def timed_rows(self) -> Iterator[TimedRow]:
-        for text, *think in self._db.execute("SELECT row, think0, think1 FROM results ORDER BY id"):
-            yield TimedRow(_decode_row(text), (think[0], think[1]))
+        return self._read(_timed_row, "SELECT row, think0, think1 FROM results ORDER BY id")
 
     def row(self, id: int) -> Row:
-        return _decode_row(self._one("SELECT row FROM results WHERE id = ?", id))
+        return self._one(_decode_row, "SELECT row FROM results WHERE id = ?", id)
 
     def trace(self, id: int) -> Trace:
-        return _decode_trace(zlib.decompress(self._one("SELECT trace FROM traces WHERE id = ?", id)))
+        return self._one(_unpack_trace, "SELECT trace FROM traces WHERE id = ?", id)
 
     def trace_is_intact(self, id: int) -> bool:
-        packed, checksum = self._db.execute(
-            "SELECT trace, checksum FROM traces WHERE id = ?", (id,)
-        ).fetchone()
-        return bool(zlib.crc32(packed) == checksum)
+        return self._one(_sums_to, "SELECT trace, checksum FROM traces WHERE id = ?", id)
 
-    def _one(self, query: str, id: int) -> bytes:
-        found = self._db.execute(query, (id,)).fetchone() if 0 <= id < self.plan.size else None
+    def _one(self, decode: Callable[..., T], query: str, id: int) -> T:
+        found = next(self._read(decode, query, id), None) if 0 <= id < self.plan.size else None
         if found is None:
             raise InputError(
                 f"{self.folder} holds no negotiation {id}: `negobus results {self.folder} --json` lists the ids"
             )
-        value: bytes = found[0]
-        return value
+        return found
+
+    def _read(self, decode: Callable[..., T], query: str, *values: object) -> Iterator[T]:
+        with self._noticing_damage(ValueError, TypeError, zlib.error):
+            yield from starmap(decode, self._db.execute(query, values))
+
+    @contextlib.contextmanager
+    def _noticing_damage(self, *undecodable: type[Exception]) -> Iterator[None]:
+        """A busy file or a full disk is no damage, and stays sqlite3's own error."""
+        signs: tuple[type[Exception], ...] = (sqlite3.DatabaseError, *undecodable)
+        try:
+            yield
+        except signs as error:
+            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGE:
+                raise
+            raise Damaged(self.folder / FILE_NAME, f"{error!s:.200}") from None
 
 
 class Writer(Store):
@@ -143,18 +159,19 @@ class Writer(Store):
             if self.created:
                 _create(folder, settings, scenarios)
             super().__init__(folder, "rw")
-            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            with self._noticing_damage():
+                self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         except BaseException:
             os.close(self._lock)
             raise
 
     def set_meta(self, key: str, value: str) -> None:
-        with self._db:
+        with self._noticing_damage(), self._db:
             self._db.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
 
     def add(self, results: Iterable[tuple[Row, Trace]]) -> None:
         """Store all of these or none. A second row under one id is an error."""
-        with self._db:
+        with self._noticing_damage(), self._db:
             for row, trace in results:
                 think = trace.think()
                 self._db.execute(
@@ -165,7 +182,7 @@ class Writer(Store):
 
     def remove(self, ids: Iterable[int], meta: Mapping[str, str | None]) -> None:
         """Drop these rows and set these values, all or nothing. None unsets a value."""
-        with self._db:
+        with self._noticing_damage(), self._db:
             for id in ids:
                 self._db.execute("DELETE FROM results WHERE id = ?", (id,))
                 self._db.execute("DELETE FROM traces WHERE id = ?", (id,))
@@ -176,10 +193,22 @@ class Writer(Store):
 
     def close(self) -> None:
         # Out of WAL mode the run is one file that opens on a read-only disk. A reader may prevent it.
-        with contextlib.suppress(sqlite3.OperationalError):
+        with contextlib.suppress(sqlite3.DatabaseError):
             self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
         super().close()
         os.close(self._lock)
+
+
+def _timed_row(text: str, first: float, second: float) -> TimedRow:
+    return TimedRow(_decode_row(text), (first, second))
+
+
+def _unpack_trace(packed: bytes) -> Trace:
+    return _decode_trace(zlib.decompress(packed))
+
+
+def _sums_to(packed: bytes, checksum: int) -> bool:
+    return zlib.crc32(packed) == checksum
 
 
 def _lock_folder(folder: Path) -> int:

@@ -1,8 +1,6 @@
 """Checks a stored run: replays each trace through the pure rules, and scores it again."""
 
 import math
-import sqlite3
-import zlib
 from collections.abc import Iterator
 from itertools import chain
 
@@ -14,7 +12,7 @@ from negobus.rules import Negotiation, NotAllowed, replay
 from negobus_schemas.play import Asked, Ending, Moved
 from negobus_services.plan import Fixture, Plan
 from negobus_services.rows import Trace, make_row
-from negobus_services.store import Store
+from negobus_services.store import Damaged, Store
 
 CLOSE = 1e-9
 """Another machine's arithmetic may differ in the last bits."""
@@ -54,10 +52,10 @@ def _check(store: Store, id: int) -> None:
         raise _Mismatch("stored, but not planned")
     try:
         row, trace = store.row(id), store.trace(id)
+    except Damaged as error:
+        raise _Mismatch(f"it cannot be read: {error.cause}") from None
     except InputError:
         raise _Mismatch("its trace is missing") from None
-    except (msgspec.DecodeError, zlib.error, sqlite3.DatabaseError, TypeError) as error:
-        raise _Mismatch(f"it cannot be read: {error}") from None
     fixture = plan[id]
     ending = _replayed(plan, fixture, trace)
     _compare("the ending", trace.ending, ending)
@@ -83,8 +81,7 @@ def _replayed(plan: Plan, fixture: Fixture, trace: Trace) -> Ending:
                 _compare(what, event, again)
     if game.ending is None:  # only a fault or the clock ends a negotiation without a move
         if stored.steps:
-            game.get_ready(0)
-            game.get_ready(1)
+            game.begin()
         if stored.fault is not None:
             game.fault(stored.fault.seat, stored.fault.reason, stored.at)
         else:

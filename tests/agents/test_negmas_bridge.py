@@ -21,10 +21,11 @@ from negobus_schemas.scenario import (
     Scenario,
 )
 from negobus_services.hosting import load_agent
-from tests.harness import refusal
+from tests.harness import needs_negmas, refusal
 
-negmas = pytest.importorskip("negmas", reason="NegMAS is not installed: make negmas")
+needs_negmas()
 
+import negmas  # noqa: E402
 from negmas.inout import Scenario as NegmasScenario  # noqa: E402
 from negmas.outcomes import make_issue, make_os  # noqa: E402
 from negmas.preferences import LinearAdditiveUtilityFunction  # noqa: E402

@@ -1,5 +1,5 @@
 from negobus import floodgate
-from negobus.floodgate import FairQueue, Floodgate
+from negobus.floodgate import Floodgate
 from negobus_schemas.topics import Peer
 
 ANN, BOB, EVE, MAL = (Peer("agent", name) for name in ("ann", "bob", "eve", "mal"))
@@ -26,13 +26,3 @@ async def test_play_is_no_flood_at_any_speed():
     for _ in range(50_000):
         assert gate.charge(ANN, 25_000, 250, is_hello=False)
         gate.excuse(ANN, 250)
-
-
-def test_a_long_queue_delays_other_senders_by_one_item_and_loses_its_oldest():
-    queue = FairQueue(most=3)
-    queue.add(EVE, range(100))
-    queue.add(BOB, [])
-    queue.add(ANN, "ab")
-    assert list(queue.take(3)) == [(EVE, 97), (ANN, "a"), (EVE, 98)]
-    assert list(queue.take(9)) == [(ANN, "b"), (EVE, 99)]
-    assert not queue

@@ -19,6 +19,7 @@ from negobus_schemas.limits import MAX_QUESTIONS
 from negobus_schemas.play import Asked, Terms
 from negobus_schemas.requests import Seat
 from negobus_schemas.scenario import Additive, Table
+from tests.harness import needs_negmas
 from tests.users import JOB, NUMERIC, truth
 
 UTILITY = truth(JOB)
@@ -151,7 +152,9 @@ def test_whoever_plays_private_rules_plays_uncertain_ones_from_the_estimate():
 
 
 def test_a_bridged_agent_gets_the_estimate_as_its_ufun():
-    sao = pytest.importorskip("negmas.sao", reason="NegMAS is not installed: make negmas")
+    needs_negmas()
+    from negmas import sao
+
     from negobus_agents.negmas_bridge.agent import bridge
 
     seen = []
@@ -174,8 +177,7 @@ def test_two_users_with_one_ranking_look_the_same_to_their_agents():
         seats = [Seat("a", ranking=2), Seat("b")]
         game = Negotiation(scenario, seats, Terms("uncertain", 5))
         start = views.start("id", game, seats, 0)
-        game.get_ready(0)
-        game.get_ready(1)
+        game.begin()
         game.move(0, 0, "offer", SOME[0], 0.0)
         game.move(1, 1, "accept", None, 0.0)
         return msgspec.json.encode([start, views.end("id", game, 0)]), game.ending.payoffs[0]

@@ -14,8 +14,7 @@ SEATS = (Seat("a"), Seat("b"))
 
 def started(scenario=None, **terms):
     game = Negotiation(scenario or pie(reservation=(0.2, 0.3)), SEATS, Terms(**terms))
-    game.get_ready(0)
-    game.get_ready(1)
+    game.begin()
     return game
 
 

@@ -14,8 +14,9 @@ from negobus.domain import Domain
 from negobus.utility import Utility
 from negobus_schemas import contract
 from negobus_schemas.seat import Start
+from negobus_services.ports import LOOPBACK
 from tests.foreign import JAVA, JAVASCRIPT, needs, needs_java, needs_node
-from tests.harness import HOST, ROOT, json_lines
+from tests.harness import ROOT, json_lines
 
 SCHEMAS = ROOT / "schemas"
 PAGE = (ROOT / "docs" / "protocol.md").read_text()
@@ -107,7 +108,7 @@ async def test_three_languages_play_without_a_fault_and_every_message_is_valid(b
     terms = ["--scenario", "job_offer", "--rules", "anl2024", "--steps", 12, "--seed", 1]
     where = ["--broker", broker.url, "--topic-root", "t", "--out", tmp_path / "run"]
     heard = []
-    async with aiomqtt.Client(HOST, broker.port) as client:
+    async with aiomqtt.Client(LOOPBACK, broker.port) as client:
         await client.subscribe("#", 1)
         await asyncio.to_thread(json_lines, "tournament", *agents, *terms, *where)
         await client.publish("over", qos=1)

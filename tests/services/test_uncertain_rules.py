@@ -97,3 +97,8 @@ def test_an_agent_that_needs_the_opponents_utility_is_refused():
 
 def test_a_bad_value_for_a_parameter_is_refused():
     assert "e must be a number above 0" in refusal("play", 'ava{"e": 0}', "boulware", *OPTIONS)
+
+
+def test_a_fee_past_the_limit_of_scenario_files_is_refused():
+    terms = "--scenario=job_offer", "--rules=uncertain", "--elicitation-cost=1e308"
+    assert "--elicitation-cost must be from 0 to 1e+15" in refusal("play", "ava", "linear", *terms)

@@ -1,6 +1,7 @@
 """Agents that concede by the clock alone (Faratin, Sierra and Jennings, 1998)."""
 
 from negobus import Accept, Agent, Move, Offer, Turn, WalkAway
+from negobus.utility import TOLERANCE
 from negobus_agents.concession import concession_curve
 
 
@@ -23,7 +24,7 @@ class TimeDependent(Agent):
         if utility.maximum < self._floor:
             return WalkAway()
         target = concession_curve(turn.progress, utility.maximum, self._floor, self.e)
-        if turn.offer is not None and utility(turn.offer) >= target - 1e-12:
+        if turn.offer is not None and utility(turn.offer) >= target - TOLERANCE:
             return Accept()
         return Offer(utility.at_least(target))
 

@@ -7,7 +7,7 @@ from collections import ChainMap, Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import CodeType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 from negmas.outcomes import ExtendedOutcome
@@ -21,14 +21,14 @@ from negobus_agents.negmas_bridge.preferences import outcome_space, ufun
 from negobus_schemas.play import Rules
 from negobus_schemas.seat import End, Turn
 
-ALL_RULES: tuple[Rules, ...] = ("private", "anl2024", "uncertain")
+ALL_RULES: tuple[Rules, ...] = get_args(Rules)
 _CONTAINERS = (list, dict, set, deque, defaultdict, Counter)
 
 
 class Bridged(Agent):
     """`bridge` makes a subclass of this for each negotiator class. Parameters go to its constructor."""
 
-    _negotiator: ClassVar[type]
+    negotiator_class: ClassVar[type]
     capacity = 32  # each open negotiation holds its own copy of the outcomes, and some hold a network
 
     def __init__(self, **params: Any) -> None:
@@ -43,7 +43,7 @@ class Bridged(Agent):
             extra = {}
             with suppress(InputError):  # the rules hide it
                 extra["private_info"] = {"opponent_ufun": ufun(self.opponent_utility, 0.0, space)}
-            negotiator = _construct(self._negotiator, self._params, extra)
+            negotiator = _construct(self.negotiator_class, self._params, extra)
             mirror = Mirror(outcome_space=space, n_steps=self.steps, time_limit=self.seconds, name="negobus")
             mirror.seat(
                 negotiator, ufun(self.utility, self.reservation, space), self.seat, self.opponent_name
@@ -81,7 +81,7 @@ class Bridged(Agent):
 def bridge(negotiator: type) -> type[Bridged]:
     """The agent class that plays this negotiator. A `negobus_rules` attribute on it overrides our reading."""
     default = ("anl2024",) if _needs_opponent(negotiator) else ALL_RULES
-    fields = {"_negotiator": negotiator, "rules": getattr(negotiator, "negobus_rules", default)}
+    fields = {"negotiator_class": negotiator, "rules": getattr(negotiator, "negobus_rules", default)}
     return type(negotiator.__name__, (Bridged,), fields)
 
 

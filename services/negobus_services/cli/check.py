@@ -18,7 +18,7 @@ _STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
 
 
 def check(
-    agent: Annotated[str, Argument(metavar="AGENT", help=options.AGENT_HELP)],
+    agent: Annotated[str, Argument(metavar="AGENT", help=options.AGENT_HELP.replace("human, ", ""))],
     only: Annotated[
         list[str] | None,
         Option(metavar="CHECK", help="Make only this check, after `connects`. Repeat it for more."),
@@ -38,6 +38,8 @@ def check(
     from negobus_services.settings import Settings
 
     entrant = Entrant.parse(agent)
+    if entrant.human:
+        raise InputError("the checks are for programs: to take a seat yourself, use `negobus play human ...`")
     check_entrant(entrant)
     Settings(entrants=(entrant,), single=True, turn_seconds=turn_seconds, start_seconds=start_seconds).check()
     for name in only or []:

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from negobus.connection import Connection
-from negobus.rules import DUPLICATE
+from negobus.rules import DUPLICATE, positions
 from negobus_schemas.play import Asked, Dismissed, Estimated, Event, Moved
 from negobus_schemas.scenario import Outcome, Value
 from negobus_services.cli.output import err, plain
@@ -71,8 +71,8 @@ def introduce(console: Console, plan: Plan, fixture: Fixture) -> None:
     scenario, terms = plan.scenarios[fixture.scenario], fixture.terms
     console.print(plain(f"{scenario.name}: {scenario.description}".removesuffix(": ")), style="bold")
     first, second = (
-        f"{plan.settings.entrants[entrant].name} as {scenario.profiles[seat.profile or 0].name}"
-        for entrant, seat in zip(fixture.entrants, fixture.seats, strict=True)
+        f"{plan.settings.entrants[entrant].name} as {scenario.profiles[position].name}"
+        for entrant, position in zip(fixture.entrants, positions(fixture.seats), strict=True)
     )
     limits = [_steps(terms.steps)] if terms.steps else []
     limits += [f"{terms.seconds:g} s"] if terms.seconds else []
@@ -81,7 +81,7 @@ def introduce(console: Console, plan: Plan, fixture: Fixture) -> None:
 
 
 def narrate(console: Console, plan: Plan, fixture: Fixture, events: Sequence[Event]) -> None:
-    utilities = [plan.yardsticks[fixture.scenario].utilities[seat.profile or 0] for seat in fixture.seats]
+    utilities = plan.utilities(fixture)
     names = [plain(plan.settings.entrants[entrant].name) for entrant in fixture.entrants]
     width = max(map(len, names))
     lines = Text()

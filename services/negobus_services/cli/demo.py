@@ -59,7 +59,7 @@ def demo(
     if not monitor:
         for title, encore in ENCORES.items():
             output.out.print(f"\n{title}\n", style="italic")
-            _show_briefly(encore, scenario, Setup(broker=broker, port=port))
+            _show_briefly(encore, scenario, Setup(broker=broker))
     output.out.print(NEXT)
 
 

@@ -14,20 +14,19 @@ from urllib.parse import quote
 import msgspec
 from typer import Argument, Option
 
-from negobus.connection import Connection
+from negobus.connection import Connection, is_broker_set
 from negobus.errors import InputError
 from negobus_services import beacon
 from negobus_services.cli import options, output
-from negobus_services.cli.serve import serve
+from negobus_services.cli.foreground import serve
 from negobus_services.monitor.access import (
-    LOOPBACK,
     TOKEN_VARIABLES,
     Access,
     Audience,
     is_loopback,
-    listen,
     token_for,
 )
+from negobus_services.ports import LOOPBACK, listen
 from negobus_services.runner import Setup
 from negobus_services.settings import Settings
 from negobus_services.store import Store
@@ -56,7 +55,7 @@ def monitor(
     from negobus_services.monitor.source import Source
 
     connection = None
-    if run is not None and broker is None and "NEGOBUS_BROKER" not in os.environ:
+    if run is not None and broker is None and not os.environ.get("NEGOBUS_BROKER"):
         Store(run).close()
     elif run is None and broker is None and (playing := beacon.find()):
         run = Path(playing[0].folder)
@@ -82,10 +81,6 @@ def monitor(
                 _announce(f"The {audience}'s page is at", f"{_address(server, host)}?token={shown}")
         source = Source(run, connection, "spectator" if spectator else "watcher")
         serve(serve_monitor(source, server, access))
-
-
-def is_broker_set() -> bool:
-    return bool(os.environ.get("NEGOBUS_BROKER") or os.environ.get("NEGOBUS_LOGIN"))
 
 
 @contextlib.contextmanager

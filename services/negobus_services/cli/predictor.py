@@ -15,6 +15,7 @@ from typer import Argument, Option
 from negobus.errors import InputError
 from negobus_services.cli import options
 from negobus_services.cli.output import err, out, plain, print_json
+from negobus_services.pages import check_page
 from negobus_services.store import Store
 
 if TYPE_CHECKING:
@@ -117,8 +118,7 @@ def evaluate(
     """Compare a model's estimates with a run's true values."""
     if not 0 <= at <= 1:
         raise InputError(f"--at must be from 0 to 1, not {at:g}")
-    if chart is not None and chart.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--chart writes a web page, so its name must end in .html, not {str(chart)!r}")
+    check_page("--chart", chart)
     from negobus_services.predictor import evaluation
     from negobus_services.predictor.model import Model
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from negobus.errors import InputError
 from negobus_services.cli import options, output
+from negobus_services.pages import check_page, write_page
 from negobus_services.store import Store
 
 EXAMPLE = options.example("negobus report runs/first --out first.html")
@@ -19,13 +19,7 @@ def report(
     """Write a run as one HTML file. It holds the leaderboard, opponent matrix, box plots, faults and settings."""
     from negobus_services.monitor.report import render
 
-    if out.suffix.lower() not in (".html", ".htm"):  # so that a slip cannot replace a run or an agent
-        raise InputError(f"--out must name a file that ends in .html, not {out}")
+    check_page("--out", out)
     with Store(run) as store:
-        page = render(store)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from None
+        write_page(out, render(store))
     output.err.print(output.plain(f"Wrote {out}"))

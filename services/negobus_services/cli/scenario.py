@@ -10,6 +10,7 @@ from typer import Argument, Option
 from negobus.errors import InputError
 from negobus.scenarios import load_scenario
 from negobus_services.cli import options, output
+from negobus_services.pages import check_page
 
 MAX_COUNT = 100_000
 
@@ -41,8 +42,7 @@ def show(
     """Describe a scenario. It prints the issues and profiles, and the Nash, Kalai and maximum-welfare points."""
     from negobus_services.cli.scenario_summary import Summary
 
-    if plot is not None and plot.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--plot writes a web page, so its name must end in .html, not {str(plot)!r}")
+    check_page("--plot", plot)
     summary = Summary(load_scenario(folder, domain, profiles), outcome or ())
     if plot is not None:
         from negobus_services.cli.scenario_plot import write_plot

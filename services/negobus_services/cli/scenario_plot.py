@@ -9,9 +9,9 @@ import numpy as np
 import plotly.io
 
 from negobus.domain import Floats
-from negobus.errors import InputError
 from negobus_services.cli.output import plain
 from negobus_services.cli.scenario_summary import Summary
+from negobus_services.pages import PLOTLY_CONFIG, write_page
 
 MAX_DOTS = 8_000
 """A larger space is drawn as a sample of this many outcomes."""
@@ -24,7 +24,7 @@ MARKS = {
     "Maximum welfare": ("square-open", "#8e44ad", 19),
 }
 
-CONFIG = {"displaylogo": False, "showSendToCloud": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
+CONFIG = PLOTLY_CONFIG | {"modeBarButtonsToRemove": ["select2d", "lasso2d"]}
 
 PAGE = """<!doctype html>
 <html lang="en">
@@ -39,11 +39,7 @@ PAGE = """<!doctype html>
 def write_plot(summary: Summary, path: Path) -> None:
     figure = {"data": _traces(summary), "layout": _layout(summary)}
     plot = plotly.io.to_html(figure, CONFIG, full_html=False, validate=False, div_id="space")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(PAGE.format(title=_text(summary.scenario.name), plot=plot), encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    write_page(path, PAGE.format(title=_text(summary.scenario.name), plot=plot))
 
 
 def _text(text: object) -> str:

@@ -1,11 +1,7 @@
 """`negobus serve`: one standing service, on a broker that is already running."""
 
-import asyncio
-import logging
 import os
 import re
-import signal
-from collections.abc import Coroutine
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +11,7 @@ from typer import Argument, Option
 from negobus.connection import Connection
 from negobus.errors import InputError
 from negobus_services.cli import options, output
+from negobus_services.cli.foreground import serve
 from negobus_services.entrants import Entrant
 
 app = typer.Typer(
@@ -119,27 +116,10 @@ def predictor(
 
 
 def _host_human(connection: Connection, name: str, port: int | None) -> None:
-    from negobus_services.monitor.access import LOOPBACK, listen
     from negobus_services.monitor.human import serve_human
+    from negobus_services.ports import LOOPBACK, listen
 
     with listen(LOOPBACK, port) as server:
         address = f"http://{LOOPBACK}:{server.getsockname()[1]}/"
         output.err.print(output.plain(f"Seat this person as remote:{name}. The seat's page is at {address}"))
         serve(serve_human(connection, name, server))
-
-
-def serve(service: Coroutine[None, None, None]) -> None:
-    """Run until Ctrl-C or SIGTERM. Either lets the service say that it has gone."""
-
-    async def until_terminated() -> None:
-        task = asyncio.create_task(service)
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-        try:
-            await task
-        except asyncio.CancelledError:
-            current = asyncio.current_task()
-            if current is not None and current.cancelling():
-                raise
-
-    logging.getLogger("negobus_services").setLevel(logging.INFO)
-    asyncio.run(until_terminated())

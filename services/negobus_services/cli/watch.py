@@ -9,17 +9,18 @@ import msgspec
 from rich.text import Text
 from typer import Option
 
-from negobus.connection import Connection
+from negobus.connection import Connection, is_broker_set
 from negobus.errors import InputError
+from negobus_schemas.limits import MAX_KEY
 from negobus_schemas.play import Ending, Moved
 from negobus_schemas.watch import MAX_FILTERS, Watch
 from negobus_services import beacon
 from negobus_services.cli import options, output
 from negobus_services.cli.commentary import SEAT_STYLES, told, words
-from negobus_services.cli.monitor import is_broker_set
+from negobus_services.cli.foreground import serve
 from negobus_services.cli.output import plain
-from negobus_services.cli.serve import serve
 from negobus_services.monitor.onlooker import Onlooker, Role, Update, connection_to
+from negobus_services.plan import parse_id
 
 EXAMPLE = options.example("negobus watch --agent boulware --kind accept --kind end")
 
@@ -43,8 +44,8 @@ def watch(
     if unknown := kinds - set(KINDS):
         raise InputError(f"--kind must be one of {', '.join(KINDS)}, not {unknown.pop()!r}")
     for flag, values in (("--agent", agent or []), ("--negotiation", negotiation or [])):
-        if len(values) > MAX_FILTERS or not all(0 < len(value) <= 200 for value in values):
-            raise InputError(f"{flag} takes 1 to 200 characters, and may be given {MAX_FILTERS} times")
+        if len(values) > MAX_FILTERS or not all(0 < len(value) <= MAX_KEY for value in values):
+            raise InputError(f"{flag} takes 1 to {MAX_KEY} characters, and may be given {MAX_FILTERS} times")
     found = None if broker or topic_root or (is_broker_set() and not beacon.find()) else _local_run()
     connection = Connection.parse(broker, topic_root) if found is None else connection_to(found)
     names = {} if found is None else found.names
@@ -119,8 +120,7 @@ class _Printer:
         return [names.get(a) or names.get(a.rpartition(".")[0], a) for a in update.staging.seated.agents]
 
     def _id(self, update: Update) -> int | None:
-        number = update.staging.seated.key.rpartition("-")[2]
-        return int(number) if number.isdecimal() and len(number) < 10 else None
+        return parse_id(update.staging.seated.key.rpartition("-")[2])
 
     def _chosen(self, update: Update) -> Iterator[tuple[str, Any]]:
         for event in update.events:

@@ -122,8 +122,7 @@ async def forgotten_turn(exam: Examiner) -> None:
     """After a restart you get turns of negotiations that you do not know. Answer those with `lost`. The referee
     then sends `start` again, with the moves so far in its `history`: answer `ready`, and play on."""
     match = exam.match()
-    match.game.get_ready(0)
-    match.game.get_ready(1)
+    match.game.begin()
     exam.apply(match, Move(match.id, 0, "offer", match.game.parties[0].utility.best))
     exam.oppose(match)
     exam.send_turn(match)

@@ -11,6 +11,7 @@ import numpy as np
 from negobus import views
 from negobus.bus import Bus
 from negobus.rules import Negotiation
+from negobus_schemas.limits import ENDING_WAIT, MAX_SEED
 from negobus_schemas.play import Action, Event, Rules, Terms
 from negobus_schemas.requests import Seat
 from negobus_schemas.scenario import Scenario
@@ -19,8 +20,6 @@ from negobus_services.conformance import scenarios
 from negobus_services.conformance.line import Failure, Line
 
 STEPS = 6
-ENDING_WAIT = 3.0
-"""As long as a referee waits for `done` before the agent may be seated again."""
 
 M = TypeVar("M")
 
@@ -72,7 +71,7 @@ class Examiner:
     ) -> Match:
         """A negotiation that the agent has not heard of yet. Without `steps` it has only a time limit."""
         seats = [Seat("opponent"), Seat("opponent")]
-        seats[seat] = Seat("agent", 2**53 - 1 - len(self._matches), self._params, elicitation_cost=0.01)
+        seats[seat] = Seat("agent", MAX_SEED - len(self._matches), self._params, elicitation_cost=0.01)
         seconds = None if steps else 3600.0
         terms = Terms(rules or self.rules[0], steps, seconds, self.turn_seconds, self.start_seconds)
         game = Negotiation(scenario or scenarios.ordinary(self.kinds)[0], seats, terms)
@@ -97,8 +96,7 @@ class Examiner:
 
     async def ready(self, match: Match, what: str = "`start`") -> None:
         await self.expect(match, Ready, what, self.start_seconds)
-        match.game.get_ready(0)
-        match.game.get_ready(1)
+        match.game.begin()
 
     async def open(self, match: Match) -> Match:
         self.send_start(match)

@@ -12,6 +12,7 @@ from negobus.errors import RunError
 from negobus.payloads import Malformed
 from negobus_schemas.presence import Hello
 from negobus_schemas.topics import Peer
+from negobus_services.exits import how_it_ended
 from negobus_services.launcher.stack import Stack
 
 TICK = 0.05
@@ -78,8 +79,7 @@ class Line:
             if condition():
                 return True
             for _, code in self.stack.poll():
-                how = f"exited with code {code}" if code >= 0 else f"died of signal {-code}"
-                raise Failure(f"its process {how}", EXITED)
+                raise Failure(f"its process {how_it_ended(code)}", EXITED)
             if time.monotonic() > give_up:
                 return False
             self._arrived.clear()

@@ -16,7 +16,7 @@ from negobus_services.conformance.checks import CHECKS
 from negobus_services.conformance.examiner import Examiner
 from negobus_services.conformance.line import Failure, Line, Skipped
 from negobus_services.entrants import Entrant
-from negobus_services.launcher.broker import KINDS
+from negobus_services.launcher.broker import is_own
 from negobus_services.launcher.jobs import AgentJob, PredictorJob
 from negobus_services.launcher.processes import Processes
 from negobus_services.launcher.stack import Stack, connection_for
@@ -46,7 +46,7 @@ async def run_checks(
     report: Callable[[Verdict], None],
 ) -> None:
     """`on_wait` is told where a remote agent should connect."""
-    launched, own_broker = entrant.remote is None, options.broker in (None, *KINDS)
+    launched, own_broker = entrant.remote is None, is_own(options.broker)
     connection = connection_for(options.broker, options.topic_root, launched)
     if connection.issued:
         raise InputError("the checks pose as referees, which a secured broker forbids: leave --broker out")

@@ -32,8 +32,8 @@ def _run(job: Job) -> None:
 
             service = serve_predictor(connection, job.name, Path(job.model) if job.model else None, PATIENCE)
         case AgentJob(page=(port, games)):
-            from negobus_services.monitor.access import LOOPBACK, listen
             from negobus_services.monitor.human import serve_human
+            from negobus_services.ports import LOOPBACK, listen
 
             service = serve_human(connection, job.name, listen(LOOPBACK, port), games, PATIENCE)
         case AgentJob():

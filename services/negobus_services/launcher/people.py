@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from negobus.errors import RunError
 from negobus_services.entrants import Entrant
-from negobus_services.launcher.broker import HOST, free_port, is_listening
 from negobus_services.launcher.stack import Stack
-from negobus_services.monitor.access import listen
+from negobus_services.ports import LOOPBACK, free_port, is_listening, listen
 from negobus_services.store import Store
 from negobus_services.tournament.hooks import Observer
 
@@ -21,7 +20,7 @@ def seat_people(store: Store, hosts: Sequence[list[str]], port: int | None) -> d
             games = plan.size // len(plan.pairings) * sum(index in pair for pair in plan.pairings)
             games -= sum(index in plan.entrants_of(id) for id in store.ids())
             for name in names:
-                with listen(HOST, port or free_port()) as probe:
+                with listen(LOOPBACK, port or free_port()) as probe:
                     pages[name], port = (probe.getsockname()[1], games), None
     return pages
 
@@ -42,4 +41,4 @@ async def invite(
                     raise RunError(f"the page for {entrant.title} did not start: {stack.last_words(name)}")
                 await asyncio.sleep(0.02)
             if games:
-                observer.seated(entrant.title, f"http://{HOST}:{port}/")
+                observer.seated(entrant.title, f"http://{LOOPBACK}:{port}/")

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,7 +25,6 @@ class Child:
     env: dict[str, str] = field(default_factory=dict)
     directory: str | None = None
     process: "subprocess.Popen[bytes] | None" = None
-    started: float = 0.0
 
 
 class Processes:
@@ -66,7 +64,6 @@ class Processes:
                 env={k: v for k, v in os.environ.items() if k not in LOGIN_VARIABLES} | child.env,
                 start_new_session=True,
             )
-        child.started = time.monotonic()
         self._tell_reaper(f"+{process.pid}")
         assert process.stdin is not None
         with contextlib.suppress(BrokenPipeError), process.stdin:

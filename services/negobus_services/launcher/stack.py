@@ -19,6 +19,7 @@ from negobus_services.launcher import broker
 from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job, PredictorJob
 from negobus_services.launcher.processes import Child, Processes
 from negobus_services.launcher.programs import command_of
+from negobus_services.ports import LOOPBACK, free_port, is_listening
 
 log = get_logger(__name__)
 
@@ -31,8 +32,8 @@ def connection_for(url: str | None, root: str | None, own_services: bool) -> Con
     """Where the run's broker is, or will be. A run with its own services gets its own topic root."""
     if root is None and own_services:
         root = f"negobus-{secrets.token_hex(4)}"
-    if url is None or url in broker.KINDS:
-        return Connection(broker.HOST, broker.free_port(), topic_root(root))
+    if broker.is_own(url):
+        return Connection(LOOPBACK, free_port(), topic_root(root))
     return Connection.parse(url, root)
 
 
@@ -57,7 +58,7 @@ class Stack:
 
     async def broker_ready(self) -> None:
         give_up = time.monotonic() + BROKER_SECONDS
-        while self._broker is not None and not broker.is_listening(self._connection.port):
+        while self._broker is not None and not is_listening(self._connection.port):
             self.poll()
             if time.monotonic() > give_up:
                 raise RunError(f"the broker did not start: {_last_line(self._broker.log)}")
@@ -78,7 +79,7 @@ class Stack:
             if program := command_of(job.entrant):
                 child.command = program
                 child.env["NEGOBUS_NAME"] = job.name
-                if self._broker is not None and not broker.is_listening(self._connection.port):
+                if self._broker is not None and not is_listening(self._connection.port):
                     self._held_back.append(child)
                     return
         self._processes.start(child)

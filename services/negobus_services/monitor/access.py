@@ -1,6 +1,5 @@
-"""Where a page is served, and who may see how much of it."""
+"""Who may see how much of a page."""
 
-import errno
 import ipaddress
 import os
 import secrets
@@ -13,8 +12,6 @@ from negobus.errors import InputError
 
 Audience = Literal["organiser", "spectator"]
 
-LOOPBACK = "127.0.0.1"
-DEFAULT_PORT = 8765
 SHORTEST_TOKEN = 16
 TOKEN_VARIABLES: dict[Audience, str] = {
     "organiser": "NEGOBUS_MONITOR_TOKEN",
@@ -44,22 +41,6 @@ class Access(Struct, frozen=True):
             return ipaddress.ip_address(host).is_loopback or self.any_address
         except ValueError:
             return host in self.hosts
-
-
-def listen(host: str, port: int | None) -> socket.socket:
-    """Without a `port`, the usual one if it is free, and otherwise any."""
-    if port is not None and not 0 <= port <= 65535:
-        raise InputError(f"--port must be from 0 to 65535, not {port}")
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        server = socket.create_server((host, DEFAULT_PORT if port is None else port), family=family)
-    except (OSError, TypeError) as error:
-        if port is None and getattr(error, "errno", None) == errno.EADDRINUSE:
-            return listen(host, 0)
-        reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
-        raise InputError(f"cannot listen on {host}, port {port or DEFAULT_PORT}: {reason}") from None
-    server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return server
 
 
 def is_loopback(server: socket.socket) -> bool:

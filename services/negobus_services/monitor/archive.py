@@ -10,6 +10,7 @@ from negobus.errors import InputError
 from negobus_schemas.watch import Seated
 from negobus_services.monitor.staging import Record, Secrets, Staging
 from negobus_services.monitor.tally import Tally
+from negobus_services.plan import parse_id
 from negobus_services.rows import Row, Trace
 from negobus_services.scoring import Scores
 from negobus_services.store import FILE_NAME, Store
@@ -37,7 +38,8 @@ class Archive:
         return self.id_in(number) if run == self.id else None
 
     def id_in(self, text: str) -> int | None:
-        return int(text) if text.isdecimal() and len(text) < 10 and int(text) < self.plan.size else None
+        id = parse_id(text)
+        return id if id is not None and id < self.plan.size else None
 
     def names(self, organiser: bool) -> list[str]:
         """What to call the entrants. A title may hold parameters, which are not for spectators."""

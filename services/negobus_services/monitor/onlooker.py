@@ -82,11 +82,11 @@ def connection_to(beacon: Beacon) -> Connection:
 class Onlooker:
     """Enter `bus`, say what you `want`, and `poll`."""
 
-    def __init__(self, connection: Connection, role: Role, patience: float = 0.0) -> None:
+    def __init__(self, connection: Connection, role: Role) -> None:
         name = connection.username or f"{os.getpid()}-{secrets.token_hex(3)}"
         hears = {"referee": RefereeToWatcher if role == "watcher" else RefereeToSpectator}
         watches = ("agent", "referee", "predictor")
-        self.bus = Bus(connection, Peer(role, name), hears, watches=watches, patience=patience)
+        self.bus = Bus(connection, Peer(role, name), hears, watches=watches)
         self.surveys: dict[Peer, Surveyed] = {}
         self.steps = 0
         """Those played since each referee's first survey."""

@@ -9,7 +9,7 @@ from negobus_services.monitor.archive import Archive
 from negobus_services.monitor.source import SURVEY_SECONDS, Source
 from negobus_services.monitor.tally import Tally
 from negobus_services.monitor.web import Signal
-from negobus_services.plan import Plan
+from negobus_services.wording import facts
 
 PAGE = 15
 MOST_FAULTS = 50
@@ -52,16 +52,6 @@ def run_name(source: Source) -> str:
     if source.folder is not None:
         return source.folder.resolve().name
     return source.connection.root if source.connection else ""
-
-
-def facts(plan: Plan) -> list[str]:
-    settings, steps = plan.settings, plan.settings.step_range()
-    counts = {"agent": len(settings.entrants), "scenario": len(plan.scenarios), "repeat": settings.repeats}
-    told = [f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items()]
-    told.append(f"{settings.rules} rules")
-    if steps is not None:
-        told.append(" to ".join(f"{limit:,}" for limit in sorted(set(steps))) + " steps")
-    return told + ([f"{settings.seconds:g} s"] if settings.seconds else [])
 
 
 async def _overview(source: Source, organiser: bool, hurry: bool, listed: list[Any]) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 import tomli_w
 
-from negobus_services.entrants import Entrant
 from negobus_services.plan import Plan
 from negobus_services.settings import Settings, flag
 
@@ -23,15 +22,10 @@ def recipe(plan: Plan) -> str:
     if isinstance(settings.steps, tuple):
         values["steps"] = "{}..{}".format(*settings.steps)
     if settings.single:
-        words = ["negobus", "play", *map(_typed, settings.entrants), "--scenario", *scenarios]
+        words = ["negobus", "play", *(e.typed for e in settings.entrants), "--scenario", *scenarios]
         for name, value in values.items():
             words += [flag(name)] if value is True else [flag(name), str(value)]
         return shlex.join(words)
-    agents = [msgspec.to_builtins(e) if e.directory else _typed(e) for e in settings.entrants]
+    agents = [msgspec.to_builtins(e) if e.directory else e.typed for e in settings.entrants]
     text = tomli_w.dumps(values | {"agents": agents, "scenarios": scenarios})
     return f"# negobus tournament --config settings.toml --out RUN\n{text}"
-
-
-def _typed(entrant: Entrant) -> str:
-    label = f"{entrant.label}=" if entrant.label else ""
-    return label + msgspec.structs.replace(entrant, label=None).title

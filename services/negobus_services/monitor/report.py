@@ -6,19 +6,18 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
-from itertools import groupby, islice, pairwise
+from itertools import groupby, islice
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 
-from negobus_services.intervals import LEVEL
-from negobus_services.monitor.overview import facts
 from negobus_services.monitor.recipe import recipe
 from negobus_services.monitor.tally import Tally
 from negobus_services.plan import Plan
 from negobus_services.standings import Standing, Standings
 from negobus_services.store import Store, TimedRow
+from negobus_services.wording import INTERVAL, facts, number, span, verdicts
 
 MOST_SCENARIOS = 200
 MOST_FAULTS = 200
@@ -61,11 +60,10 @@ def render(store: Store) -> str:
 
 
 def _sampling(plan: Plan, rows: Iterable[TimedRow], samples: Samples) -> Iterator[TimedRow]:
-    each = plan.size // len(plan.scenarios)
     for timed in rows:
         row = timed.row
         for entrant, advantage in zip(plan.entrants_of(row.id), row.advantages, strict=True):
-            samples[row.id // each, entrant].append(advantage)
+            samples[plan.scenario_of(row.id), entrant].append(advantage)
         yield timed
 
 
@@ -95,8 +93,7 @@ def _totals(plan: Plan, tally: Tally) -> Element:
 def _leaderboard(standings: Standings) -> Element:
     lines = standings.leaderboard()
     scale = _Scale((value for line in lines for value in (line.advantage, line.low, line.high)), top=0.1)
-    leads = {(lead.agent, lead.other): lead for lead in standings.comparisons()}
-    columns = ["#.muted", "Agent.name", "Advantage.number", f"{LEVEL:.0%} interval.muted", ".stretch.wide"]
+    columns = ["#.muted", "Agent.name", "Advantage.number", f"{INTERVAL}.muted", ".stretch.wide"]
     columns += [
         f"{title}.number" for title in ("Utility", "Deals", "To Pareto", "To Nash", "Faults", "Played")
     ]
@@ -105,9 +102,9 @@ def _leaderboard(standings: Standings) -> Element:
         low, high = (line.advantage if end is None else end for end in (line.low, line.high))
         bar = _node("div.interval", _node("i"), style=scale.style(mean=line.advantage, low=low, high=high))
         return [
-            *(str(rank), line.agent, _node("b", _number(line.advantage)), _span(line.low, line.high), bar),
-            *(_number(line.utility), f"{line.agreement_rate:.0%}", _number(line.distance_to_pareto)),
-            *(_number(line.distance_to_nash), f"{line.faults:,}", f"{line.negotiations:,}"),
+            *(str(rank), line.agent, _node("b", number(line.advantage)), span(line.low, line.high), bar),
+            *(number(line.utility), f"{line.agreement_rate:.0%}", number(line.distance_to_pareto)),
+            *(number(line.distance_to_nash), f"{line.faults:,}", f"{line.negotiations:,}"),
         ]
 
     parts: list[Child] = []
@@ -119,16 +116,8 @@ def _leaderboard(standings: Standings) -> Element:
         table = _table(columns, [row(rank, line) for rank, line in enumerate(group, 1)])
         table.findall(".//th")[4].append(scale.axis())
         parts.append(table)
-    verdicts = [
-        f"{lead.agent} is ahead of {lead.other} by {_number(lead.difference)} ({_span(lead.low, lead.high)})."
-        if lead.distinct
-        else f"{lead.agent} and {lead.other} cannot be told apart."
-        for first, second in pairwise(lines)
-        if (lead := leads.get((first.agent, second.agent))) and lead.low is not None
-    ]
-    if all(line.low is None for line in lines):
-        verdicts = ["Intervals and comparisons need at least two scenarios."]
-    parts.append(_node("ul.note.wrap", *(_node("li", verdict) for verdict in verdicts)))
+    said = verdicts(lines, standings.comparisons())
+    parts.append(_node("ul.note.wrap", *(_node("li", verdict) for verdict in said)))
     return _card("leaderboard", "Leaderboard", "mean advantage, with its interval over scenarios", *parts)
 
 
@@ -139,12 +128,12 @@ def _matrix(standings: Standings) -> Element:
     def cell(agent: str, opponent: str) -> Child:
         line = matchups.get((agent, opponent))
         if line is None:
-            return "–"
-        about = f"{_span(line.low, line.high)}; {line.agreement_rate:.0%} deals; {line.negotiations:,} played"
+            return number(None)
+        about = f"{span(line.low, line.high)}; {line.agreement_rate:.0%} deals; {line.negotiations:,} played"
         shade = f"--shade:{min(1.0, abs(line.advantage)):.0%}"
         return _node(
             f"div.cell.{'bad' if line.advantage < 0 else 'seat0'}",
-            _number(line.advantage),
+            number(line.advantage),
             style=shade,
             title=about,
         )
@@ -174,12 +163,12 @@ def _boxes(plan: Plan, standings: Standings, samples: Samples) -> Element:
         for cell, line in group:
             five = np.quantile(samples[cell], [0, 0.25, 0.5, 0.75, 1]).tolist()
             marks = dict(zip(("least", "low", "median", "high", "most"), five, strict=True))
-            about = f"least, quartiles and most of {line.negotiations:,}: {', '.join(map(_number, five))}"
+            about = f"least, quartiles and most of {line.negotiations:,}: {', '.join(map(number, five))}"
             box = _node("div.box", _node("i"), _node("b"), style=scale.style(**marks), title=about)
             parts += [
                 _node("span.clip", line.agent, title=line.agent),
                 box,
-                _node("span", _number(line.advantage)),
+                _node("span", number(line.advantage)),
             ]
         plot = _node("div.boxes", *parts, _node("span"), scale.axis(), _node("span.note", "mean"))
         figures.append(_node("figure", _node("figcaption.clip", plan.scenarios[scenario].name), plot))
@@ -268,11 +257,3 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[Child]]) -> Element:
 
     body = _node("tbody", *(line("td", row) for row in rows))
     return _node("div.scroll", _node("table", _node("thead", line("th", titles)), body))
-
-
-def _number(value: float | None) -> str:
-    return "–" if value is None else f"{value:z.3f}"
-
-
-def _span(low: float | None, high: float | None) -> str:
-    return "–" if low is None else f"{_number(low)} to {_number(high)}"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from negobus.rules import positions, reservations
 from negobus.utility import Utility, shared_domain, shared_utility
 from negobus_schemas import topics
 from negobus_schemas.play import Ending, Event, Fault, Moved
@@ -24,7 +25,7 @@ class Secrets(NamedTuple):
 
     @property
     def profiles(self) -> list[int]:
-        return [seat.profile or 0 for seat in self.seats]
+        return positions(self.seats)
 
     @property
     def utilities(self) -> list[Utility]:
@@ -33,10 +34,7 @@ class Secrets(NamedTuple):
 
     @property
     def reservation(self) -> list[float]:
-        return [
-            (self.scenario.profiles[p].reservation or 0.0) if seat.reservation is None else seat.reservation
-            for seat, p in zip(self.seats, self.profiles, strict=True)
-        ]
+        return reservations(self.scenario, self.seats)
 
 
 class Staging(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from negobus_schemas.play import EndingKind
-from negobus_services.plan import Plan
+from negobus_services.plan import Plan, parse_id
 from negobus_services.standings import Matchup, Standing, Standings
 from negobus_services.store import TimedRow
 
@@ -54,17 +54,14 @@ class Tally:
         """The ids that match every word: in an agent's name, the scenario's or the ending, or as the id."""
         plan, ids = self._plan, self.ids
         matches = np.ones(len(ids), dtype=bool)
-        # Ids run through the scenarios, and within each through the pairings again and again.
-        per_scenario = plan.size // len(plan.scenarios)
-        per_pairing = per_scenario // plan.settings.repeats // len(plan.pairings)
         columns = (
-            (ids // per_scenario, [scenario.name for scenario in plan.scenarios]),
-            (ids // per_pairing % len(plan.pairings), [f"{names[a]} {names[b]}" for a, b in plan.pairings]),
+            (plan.scenario_of(ids), [scenario.name for scenario in plan.scenarios]),
+            (plan.pairing_of(ids), [f"{names[a]} {names[b]}" for a, b in plan.pairings]),
             (np.asarray(self._endings), [_ENDING_WORDS.get(kind, kind) for kind in ENDINGS]),
         )
         for word in query.casefold().split():
-            number = word.removeprefix("#")
-            found = ids == (int(number) if number.isdecimal() and len(number) < 10 else -1)
+            named = parse_id(word.removeprefix("#"))
+            found = ids == (-1 if named is None else named)
             for positions, texts in columns:
                 found |= np.array([word in text.casefold() for text in texts])[positions]
             matches &= found

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from negobus import views
-from negobus.rules import Negotiation, progress
-from negobus_schemas.limits import MAX_STEPS
+from negobus.rules import Negotiation, last_turn
 from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Event, Moved
 from negobus_schemas.scenario import Outcome
-from negobus_schemas.seat import Answer, Ask, End, Move, Ready, Rejected, Turn
+from negobus_schemas.seat import Answer, Ask, End, Move, Ready, Rejected
 from negobus_services.monitor.staging import Staging
 
 SEATS = (0, 1)
@@ -34,7 +33,7 @@ class Transcript:
         known = self._secrets
         self._game = None if known is None else Negotiation(known.scenario, known.seats, self._terms)
         self._utilities = None if known is None else known.utilities
-        self._last_turn = 2 * (self._terms.steps or MAX_STEPS) - 1
+        self._last_turn = last_turn(self._terms)
         self._started = False
         self._estimate: tuple[float, float, float] | None = None
 
@@ -90,9 +89,7 @@ class Transcript:
 
     def _turn(self, turn: int, at: float, offer: Outcome | None) -> Line:
         step, seat = divmod(turn, 2)
-        return Line(
-            "turn", seat, step, at, Turn(self._id, turn, step, progress(self._terms, step, at), at, offer)
-        )
+        return Line("turn", seat, step, at, views.turn_at(self._id, self._terms, turn, at, offer))
 
     def _worth(self, outcome: Outcome | None) -> tuple[float, float] | None:
         if outcome is None or self._utilities is None:

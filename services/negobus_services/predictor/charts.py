@@ -6,7 +6,7 @@ from typing import Any
 
 from plotly.subplots import make_subplots
 
-from negobus.errors import InputError
+from negobus_services.pages import PLOTLY_CONFIG, write_page
 from negobus_services.predictor.evaluation import Accuracy
 
 _ESTIMATORS = {
@@ -42,9 +42,4 @@ def draw_evaluation(
 
 
 def _write(figure: Any, path: Path) -> None:
-    try:
-        figure.update_layout(template="plotly_white").write_html(
-            path, config={"displaylogo": False, "showSendToCloud": False}
-        )
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    write_page(path, figure.update_layout(template="plotly_white").to_html(config=PLOTLY_CONFIG))

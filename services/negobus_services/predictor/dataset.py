@@ -29,7 +29,6 @@ class Example(NamedTuple):
     asker: str
     opponent: str
     scenario: int
-    negotiation: int
 
 
 class Dataset(NamedTuple):
@@ -60,7 +59,7 @@ def examples(store: Store, row: Row, moments: Iterable[float]) -> Iterator[Examp
     moves = [event for event in store.trace(row.id).events if type(event) is Moved]
     offers = [(move, move.outcome) for move in moves if move.action == "offer" and move.outcome is not None]
     began = [0.0, *(move.at for move in moves)]
-    utilities = [plan.yardsticks[fixture.scenario].utilities[seat.profile or 0] for seat in fixture.seats]
+    utilities = plan.utilities(fixture)
 
     def used(step: int) -> float:
         return progress(fixture.terms, step, began[min(2 * step, len(moves))])
@@ -79,9 +78,7 @@ def examples(store: Store, row: Row, moments: Iterable[float]) -> Iterator[Examp
             told = 2 * step + seat
             if (request := witness.request("", used(step))) is not None:
                 asker, opponent = row.agents[seat], row.agents[1 - seat]
-                yield Example(
-                    request, row.reservation[1 - seat], moment, asker, opponent, fixture.scenario, row.id
-                )
+                yield Example(request, row.reservation[1 - seat], moment, asker, opponent, fixture.scenario)
 
 
 def build(stores: Sequence[Store], advance: Callable[[], None] = lambda: None) -> Dataset:

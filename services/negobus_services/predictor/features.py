@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from negobus.domain import Floats
 from negobus.errors import InputError
 from negobus.prediction import kept
-from negobus_agents.renting.curve import fit_curve, sketch
+from negobus_agents.curve import fit_curve, sketch
 from negobus_schemas.prediction import FittedCurve, Predict, Seen
 
 Singles = NDArray[np.float32]

@@ -6,7 +6,6 @@ from pathlib import Path
 from negobus.bus import Bus
 from negobus.connection import Connection
 from negobus.errors import InputError
-from negobus.floodgate import FairQueue
 from negobus.log import get_logger
 from negobus.payloads import Malformed
 from negobus_schemas import PROTOCOL
@@ -14,6 +13,7 @@ from negobus_schemas.limits import MAX_OPEN, MAX_REASON
 from negobus_schemas.prediction import AgentToPredictor, Predict, PredictorToAgent, Unanswerable
 from negobus_schemas.presence import Hello
 from negobus_schemas.topics import Peer
+from negobus_services.predictor.fair_queue import FairQueue
 from negobus_services.predictor.features import Features, features_of
 from negobus_services.predictor.model import Model
 

@@ -8,7 +8,7 @@ from negobus.bus import Bus
 from negobus.errors import InputError
 from negobus.payloads import Malformed
 from negobus.validation import check_scenario
-from negobus_schemas.limits import MAX_OPEN
+from negobus_schemas.limits import MAX_KEY, MAX_OPEN
 from negobus_schemas.requests import Assign, Cancel, Follow, Opened, Recall, Recalled, Refused, Stored
 from negobus_schemas.scenario import Scenario
 from negobus_schemas.topics import Peer
@@ -52,16 +52,17 @@ class Desk:
             case Recall():
                 self._recall(sender, message.prefix, now)
             case Malformed():
-                self._bus.send(sender, Refused("invalid", message.reason, message.key and message.key[:200]))
+                self._bus.send(
+                    sender, Refused("invalid", message.reason, message.key and message.key[:MAX_KEY])
+                )
 
     def stream(self) -> None:
         """Send followers the events that they have not had."""
         for table in self._followed.values():
-            for follower, first in table.followers.items():
-                if first < len(table.trace):
-                    for part in table.parts(first):
-                        self._bus.send(follower, part)
-                    table.followers[follower] = len(table.trace)
+            if table.streamed < len(table.trace):
+                for part in table.parts(table.streamed):
+                    self._bus.send(table.requester, part)
+                table.streamed = len(table.trace)
 
     def _assign(self, sender: Peer, assign: Assign, now: float) -> Opened | Refused:
         key, attempt = assign.key, assign.attempt
@@ -91,7 +92,7 @@ class Desk:
     def _act(self, table: Table, request: Stored | Cancel | Follow, now: float) -> None:
         game = table.game
         if isinstance(request, Follow):
-            table.followers[table.requester] = request.first
+            table.streamed = request.first
             self._followed[table.id] = table
         elif isinstance(request, Stored):
             if game.ending is not None:

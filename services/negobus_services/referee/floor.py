@@ -8,7 +8,7 @@ from negobus.bus import Bus, TooLarge
 from negobus.log import get_logger
 from negobus.payloads import Malformed
 from negobus.rules import NotAllowed
-from negobus_schemas.limits import MAX_REASON
+from negobus_schemas.limits import ENDING_WAIT, MAX_REASON
 from negobus_schemas.play import Dismissed, Estimated, Event
 from negobus_schemas.seat import Answer, Ask, Done, Failed, Lost, Move, Ready, Rejected
 from negobus_schemas.topics import Peer
@@ -22,9 +22,6 @@ log = get_logger(__name__)
 
 REJECTIONS_KEPT = 100
 """Rejections in one trace. The sender is still told of later ones."""
-
-ENDING_WAIT = 3.0
-"""The result waits this long for both agents to acknowledge the ending, so a run can stop them once it has it."""
 
 
 class Floor:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from negobus.bus import Bus, TooLarge
+from negobus.rules import positions
 from negobus_schemas.play import Ending, Moved
 from negobus_schemas.scenario import Scenario
 from negobus_schemas.topics import Peer, is_replica
@@ -146,7 +147,7 @@ class Gallery:
             number = onlooker.scenarios.get(scenario, len(onlooker.scenarios))
             self._bus.send(onlooker.peer, Disclosed(table.id, seats, number, None if known else scenario))
             onlooker.scenarios[scenario] = number
-        profiles = tuple(scenario.profiles[seat.profile or 0].name for seat in seats)
+        profiles = tuple(scenario.profiles[position].name for position in positions(seats))
         agents = tuple(seat.agent for seat in seats)
         self._bus.send(
             onlooker.peer,

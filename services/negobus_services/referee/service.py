@@ -2,11 +2,13 @@
 
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 from negobus.bus import Bus, Connected, Gone
 from negobus.connection import Connection
 from negobus.log import get_logger
 from negobus_schemas import PROTOCOL
+from negobus_schemas.play import Rules
 from negobus_schemas.presence import Hello
 from negobus_schemas.requests import RequesterToReferee
 from negobus_schemas.seat import AgentToReferee
@@ -35,14 +37,14 @@ async def serve_referee(connection: Connection, name: str, journal_path: Path, p
         Peer("referee", name),
         {"agent": AgentToReferee, "requester": RequesterToReferee}
         | dict.fromkeys(ONLOOKERS, OnlookerToReferee),
-        hello=Hello(PROTOCOL, ("private", "anl2024", "uncertain"), ("additive", "nonlinear")),
+        hello=Hello(PROTOCOL, get_args(Rules), ("additive", "nonlinear")),
         watches=("agent", "requester", "predictor"),
         patience=patience,
     )
     with closing(Journal(journal_path)) as journal:
         desk = Desk(bus, journal)
         tables = desk.floor.tables
-        for table in restore(journal, 0.0).values():
+        for table in restore(journal).values():
             log.info("resumed", negotiation=table.id, key=table.assign.key, turn=table.game.turn)
             desk.seat(table, 0.0)
         journal.rewrite(table.records(journal) for table in tables.values())

@@ -6,7 +6,7 @@ import msgspec
 
 from negobus.errors import InputError
 from negobus.rules import Negotiation, replay
-from negobus_schemas.play import Asked, Event, Moved
+from negobus_schemas.play import Asked, Dismissed, Event, Moved
 from negobus_schemas.requests import Assign, Events, Result
 from negobus_schemas.scenario import Scenario
 from negobus_schemas.topics import NAME, NAME_RULE, Peer
@@ -33,8 +33,8 @@ class Table:
         self.seats = {agent.name: seat for seat, agent in enumerate(self.agents)}
         self.timed = assign.terms.seconds is not None
         self.trace: list[Event] = []
-        self.followers: dict[Peer, int] = {}
-        """How much of the trace each follower has been sent."""
+        self.streamed = 0
+        """How much of the trace the requester has been sent, if it follows."""
         self.began = now
         """When the first turn began, on the referee's clock."""
         self.since = now
@@ -86,8 +86,8 @@ class Table:
         return records
 
 
-def restore(journal: Journal, now: float) -> dict[str, Table]:
-    """The negotiations that the journal holds open, each played again up to its last record."""
+def restore(journal: Journal) -> dict[str, Table]:
+    """The negotiations that the journal holds open, each played again up to its last record, at time 0."""
     scenarios: dict[int, Scenario] = {}
     kept: dict[str, list[Record]] = {}
     for record in journal.read():
@@ -97,17 +97,18 @@ def restore(journal: Journal, now: float) -> dict[str, Table]:
             kept.pop(record.id, None)
         else:
             kept.setdefault(record.id, []).append(record)
-    return {id: _rebuild(records, scenarios, now) for id, records in kept.items()}
+    return {id: _rebuild(records, scenarios) for id, records in kept.items()}
 
 
-def _rebuild(records: list[Record], scenarios: dict[int, Scenario], now: float) -> Table:
+def _rebuild(records: list[Record], scenarios: dict[int, Scenario]) -> Table:
     began = records[0]
     assert isinstance(began, Began)
-    table = Table(began.id, Peer("requester", began.requester), began.assign, scenarios[began.scenario], now)
+    table = Table(began.id, Peer("requester", began.requester), began.assign, scenarios[began.scenario], 0.0)
     for record in records[1:]:
         if isinstance(record, Happened):
             table.trace.append(record.event)
-            table.began = now - record.event.at  # the time that the referee was down is nobody's
+            table.began = -record.event.at  # the time that the referee was down is nobody's
+            table.rejections += isinstance(record.event, Dismissed)
             if isinstance(record.event, Moved | Asked):
                 replay(table.game, record.event)
         elif isinstance(record, Ended):

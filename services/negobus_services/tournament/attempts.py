@@ -8,6 +8,7 @@ from negobus.errors import InputError, RunError
 from negobus_schemas.play import Event, Fault
 from negobus_schemas.requests import Assign, Cancel
 from negobus_schemas.topics import Peer
+from negobus_services.exits import how_it_ended
 from negobus_services.plan import Fixture
 from negobus_services.tournament.hooks import Supervisor
 from negobus_services.tournament.roster import Replica, Roster
@@ -48,7 +49,7 @@ class Blame:
             self._kills[attempt.fixture.id] += 1
             if self._kills[attempt.fixture.id] <= KILLS_FORGIVEN:
                 return None
-        return Fault(seat, f"its process {_how(code)}")
+        return Fault(seat, f"its process {how_it_ended(code)}")
 
     def count_abort(self, id: int) -> None:
         self._aborts[id] += 1
@@ -65,7 +66,7 @@ def check_exit(replica: Replica, code: int, supervisor: Supervisor) -> None:
     replica.idle_deaths = 0 if replica.expected is None else replica.idle_deaths + (code != -signal.SIGKILL)
     if replica.idle_deaths >= START_ATTEMPTS:
         last_words = supervisor.last_words(replica.name)
-        raise InputError(f"the agent {replica.name} {_how(code)} before it connected: {last_words}")
+        raise InputError(f"the agent {replica.name} {how_it_ended(code)} before it connected: {last_words}")
 
 
 def check_arrivals(roster: Roster, now: float, start_seconds: float, supervisor: Supervisor) -> None:
@@ -78,7 +79,3 @@ def check_arrivals(roster: Roster, now: float, start_seconds: float, supervisor:
                 f"the agent {name} did not connect within {budget:g} s: {supervisor.last_words(name)}. "
                 "If it needs longer to load, raise --start-seconds."
             )
-
-
-def _how(code: int) -> str:
-    return f"exited with code {code}" if code >= 0 else f"died of signal {-code} ({signal.strsignal(-code)})"

@@ -62,12 +62,7 @@ def _refusal(store: Store, difference: str) -> InputError:
 
 
 def _listed(entrants: Sequence[Entrant]) -> str:
-    return ", ".join(
-        (f"{e.label}=" if e.label else "")
-        + msgspec.structs.replace(e, label=None).title
-        + (f" in {e.directory}" if e.directory else "")
-        for e in entrants
-    )
+    return ", ".join(e.typed + (f" in {e.directory}" if e.directory else "") for e in entrants)
 
 
 def _shown(value: object) -> str:

@@ -15,6 +15,7 @@ from negobus_agents.closer.agent import Closer
 from negobus_schemas.play import Terms
 from negobus_schemas.requests import Seat
 from negobus_services.hosting import load_agent
+from negobus_services.scoring import advantage
 from tests.samples import pie
 from tests.scenario_files import READABLE, load_entry, scenarios
 
@@ -25,18 +26,18 @@ def play(opponent, scenario, seat, steps=100, seconds=None, tick=0.0):
     game = Negotiation(scenario, seats, Terms("anl2024", steps, seconds))
     kinds = [Closer, load_agent(opponent)][:: -1 if seat else 1]
     sessions = [Session(kind, views.start("", game, seats, i), None) for i, kind in enumerate(kinds)]
-    for index, session in enumerate(sessions):
+    for session in sessions:
         session.agent.on_start()
-        game.get_ready(index)
+    game.begin()
     while game.ending is None and not game.expire(now := game.turn * tick):
         turn, session = views.turn("", game, now), sessions[game.turn % 2]
         move = session.move(turn, session.respond(turn), 0.0)
         game.move(game.turn % 2, move.turn, move.action, move.outcome, now)
     own = sessions[seat].agent
     assert game.ending.fault is None
-    gain = own.utility(game.offer) - own.reservation if game.ending.kind == "agreement" else 0.0
-    assert gain >= 0
-    return gain and gain / (own.utility.maximum - own.reservation)
+    worth = own.utility(game.offer) if game.ending.kind == "agreement" else own.reservation
+    assert worth >= own.reservation
+    return advantage(worth, own.reservation, own.utility.maximum)
 
 
 def seated(seat, steps, reservation=0.2):

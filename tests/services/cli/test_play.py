@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from negobus_services.launcher.broker import HOST, free_port
+from negobus_services.ports import LOOPBACK, free_port
 from tests.harness import SHARED, json_lines, needs_corpus, needs_mosquitto, negobus, refusal, wait_for
 
 JOB = ["--scenario", "job_offer"]
@@ -32,7 +32,7 @@ def test_party_ends_in_the_same_deal_on_both_brokers(tmp_path):
 
 @needs_mosquitto
 def test_mosquitto_sub_shows_offers_in_words(broker, tmp_path):
-    where, log = ["-h", HOST, "-p", str(broker.port)], tmp_path / "wire.txt"
+    where, log = ["-h", LOOPBACK, "-p", str(broker.port)], tmp_path / "wire.txt"
     subprocess.run(["mosquitto_pub", *where, "-r", "-t", "listening", "-m", "yes"], check=True)
     with (
         log.open("w") as file,
@@ -118,7 +118,7 @@ def test_agents_load_from_a_file_and_from_a_module_in_the_callers_folder(tmp_pat
         (["linear", "linear", *JOB, "--seconds", "nan"], "--seconds must be above 0"),
         (["linear", "linear", *JOB, "--rules", "fair"], "private, anl2024, uncertain"),
         (["linear", "linear", *JOB, "--topic-root", "a/#"], "topic root"),
-        (["linear", "linear", *JOB, "--broker", "http://127.0.0.1"], "mqtt://HOST:PORT"),
+        (["linear", "linear", *JOB, "--broker", "http://127.0.0.1"], "mqtt://LOOPBACK:PORT"),
     ],
 )
 def test_bad_input_gets_one_message_and_leaves_nothing_behind(arguments, advice, tmp_path):
@@ -128,7 +128,7 @@ def test_bad_input_gets_one_message_and_leaves_nothing_behind(arguments, advice,
 
 
 def test_an_unreachable_broker_is_named_without_its_password():
-    address = f"{HOST}:{free_port()}"
+    address = f"{LOOPBACK}:{free_port()}"
     message = refusal("play", "linear", "linear", *JOB, "--broker", f"mqtt://me:hunter2@{address}")
     assert address in message and "Check that it is running" in message and "hunter2" not in message
 

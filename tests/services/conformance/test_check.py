@@ -99,3 +99,4 @@ async def test_a_broker_that_is_not_ours_is_not_restarted(broker):
 
 def test_an_unknown_check_is_refused():
     assert "they are connects, both-seats" in refusal("check", "boulware", "--only", "speed")
+    assert "the checks are for programs" in refusal("check", "human")

@@ -47,6 +47,12 @@ def test_watch_refuses_an_unknown_kind():
     assert "--kind must be one of start, offer" in refusal("watch", "--kind=bid")
 
 
+def test_an_empty_broker_variable_is_no_broker(league, monkeypatch):
+    monkeypatch.setenv("NEGOBUS_BROKER", "")
+    with running("monitor", league.run, "--port=0") as monitor:
+        assert "The monitor is at" in monitor.stderr.readline()
+
+
 def test_a_beacon_is_found_only_while_it_is_lit(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     own = beacon.Beacon(str(tmp_path.resolve()), "mqtt://127.0.0.1:1", "root", None, {})
@@ -69,7 +75,7 @@ def test_a_reports_settings_are_those_of_the_run(league, tmp_path, monkeypatch):
     order = prepare(tomllib.loads(unescape(html.partition("<pre>")[2].partition("</pre>")[0])))
     with Store(league.run) as store:
         assert (order.settings, order.scenarios) == (store.settings, store.scenarios)
-    assert "ends in .html" in refusal("report", league.run, "--out", league.run / "run.sqlite")
+    assert "must end in .html" in refusal("report", league.run, "--out", league.run / "run.sqlite")
 
 
 def test_one_negotiation_is_reproduced_by_a_command():

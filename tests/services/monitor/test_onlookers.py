@@ -17,8 +17,7 @@ from negobus_services.monitor.transcript import Transcript
 from negobus_services.referee import gallery
 from tests.samples import secretive
 from tests.services.monitor.support import private_numbers
-from tests.services.referee.test_service import Referee
-from tests.wire import assignment, connect, move
+from tests.wire import Referee, assignment, connect, move
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Moved
 from negobus_services.rows import Trace, make_row
 from negobus_services.store import Writer
 from tests.browser import CHROMIUM, address, chromium
-from tests.harness import json_lines, negobus, running
+from tests.harness import json_lines, needs, negobus, running
 from tests.services.monitor.support import MARKUP, open_gate, workshop
 from tests.stored_runs import plan_for
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
+pytestmark = needs(CHROMIUM, "Chromium")
 expect.set_options(timeout=90_000)
 
 

@@ -15,9 +15,9 @@ from negobus_services.predictor.dataset import TRAINING, build, examples, split
 from negobus_services.predictor.evaluation import Trial, accuracy, calibration
 from negobus_services.predictor.model import Model
 from negobus_services.store import Store
-from tests.harness import json_lines, negobus, refusal
+from tests.harness import json_lines, needs, negobus, refusal
 
-needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed: make torch")
+needs_torch = needs(find_spec("torch"), "torch: make torch")
 
 
 @pytest.fixture(scope="module")

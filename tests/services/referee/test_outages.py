@@ -22,8 +22,7 @@ def waiting_for_the_opener(asks, rules="anl2024", **terms):
     floor = Floor(bus, SimpleNamespace(pending=[]), lambda _: None)
     assign = Assign("key", (Seat("a"), Seat("b")), Terms(rules, 10, turn_seconds=2, **terms))
     table = Table("id", Peer("requester", "r"), assign, load_scenario("job_offer"), 0.0)
-    table.game.get_ready(0)
-    table.game.get_ready(1)
+    table.game.begin()
     floor.open(table, 0.0)
     return floor, table, peers
 

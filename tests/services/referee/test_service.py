@@ -1,32 +1,15 @@
 """The referee on a real broker, with both agents and the requester played by hand."""
 
-import asyncio
-import contextlib
 import json
 from types import SimpleNamespace
 
 import msgspec
 import pytest
 
-from negobus.connection import Connection
 from negobus_schemas.limits import MAX_AGENT_PAYLOAD, MAX_STEPS
 from negobus_services.referee import desk, journal
-from negobus_services.referee.service import serve_referee
 from tests.samples import secretive
-from tests.wire import REFEREE, assignment, connect, move
-
-
-class Referee:
-    def __init__(self, broker, path):
-        self._connection, self.path = Connection.parse(broker.url), path
-
-    def start(self):
-        self._task = asyncio.create_task(serve_referee(self._connection, REFEREE, self.path))
-
-    async def stop(self):
-        self._task.cancel()
-        with contextlib.suppress(asyncio.CancelledError):
-            await self._task
+from tests.wire import Referee, assignment, connect, move
 
 
 @pytest.fixture

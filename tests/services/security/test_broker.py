@@ -15,9 +15,10 @@ import msgspec
 import pytest
 
 from negobus_schemas.limits import MAX_PAYLOAD
+from negobus_services.ports import LOOPBACK
 from negobus_services.security import vault
 from tests.foreign import JAVA, JAVASCRIPT, needs_java, needs_node
-from tests.harness import COMMAND, HOST, json_lines, needs_mosquitto, wait_for
+from tests.harness import COMMAND, json_lines, needs_mosquitto, wait_for
 from tests.secured import Secured
 from tests.services.predictor.asking import request
 
@@ -183,7 +184,7 @@ def publish(topic, payload):
 
 def connect_as_eve(secured):
     context = ssl.create_default_context(cafile=secured.folder / "ca.crt")
-    link = context.wrap_socket(socket.create_connection((HOST, secured.port)), server_hostname=HOST)
+    link = context.wrap_socket(socket.create_connection((LOOPBACK, secured.port)), server_hostname=LOOPBACK)
     password = secured.variables("eve")["NEGOBUS_PASSWORD"]
     link.sendall(packet(0x10, "MQTT", b"\x04\xc2\x00\x00", "eve", "eve", password))
     assert link.recv(4) == b"\x20\x02\x00\x00"

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from negobus_agents.concession import concession_curve
-from negobus_agents.renting.curve import fit_curve
+from negobus_agents.curve import fit_curve
 
 
 def demands(progress, start, end, e):

@@ -1,4 +1,7 @@
-"""The opponent's concession curve (eq. 1 and 2), fitted to its demands by least squares."""
+"""The opponent's concession curve (AgentRenting's eq. 1 and 2), fitted to its demands by least squares.
+
+The predictor's models and closer's judge were trained on these fits, so a change here changes their input.
+"""
 
 import math
 from typing import NamedTuple

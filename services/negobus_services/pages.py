@@ -1,0 +1,21 @@
+"""Web pages that commands write to a file."""
+
+from pathlib import Path
+
+from negobus.errors import InputError
+
+PLOTLY_CONFIG = {"displaylogo": False, "showSendToCloud": False}
+
+
+def check_page(flag: str, path: Path | None) -> None:
+    """A page replaces what was there, so a slip must not name a run or an agent."""
+    if path is not None and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{flag} writes a web page, so its name must end in .html, not {str(path)!r}")
+
+
+def write_page(path: Path, page: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
