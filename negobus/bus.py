@@ -282,8 +282,11 @@ class Bus:
         self._early.clear()
         if self._hello is not None:
             await client.publish(hello_topic, self._encode([self._hello]), qos=1, retain=True)
-        root = self.connection.root
-        while True:
+        root, task = self.connection.root, asyncio.current_task()
+        assert task is not None
+        # In Python 3.11, aiomqtt's calls swallow a cancellation that comes together with the acknowledgement.
+        # The task group cancels only once, and would wait for this task for ever.
+        while not task.cancelling():
             # Nothing waits for a batch to fill: what is queued while one is in flight forms the next.
             if not self._outbox:
                 self._flushed.set()

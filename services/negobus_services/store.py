@@ -154,6 +154,8 @@ class Writer(Store):
 
     def __init__(self, folder: Path, settings: Settings, scenarios: Sequence[Scenario]) -> None:
         self._lock = _lock_folder(folder)
+        self.tentative = False
+        """Rows were removed, and closing the store before `confirm` brings them back."""
         try:
             self.created = not (folder / FILE_NAME).exists()
             if self.created:
@@ -166,7 +168,7 @@ class Writer(Store):
             raise
 
     def set_meta(self, key: str, value: str) -> None:
-        with self._noticing_damage(), self._db:
+        with self._noticing_damage(), contextlib.nullcontext() if self.tentative else self._db:
             self._db.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
 
     def add(self, results: Iterable[tuple[Row, Trace]]) -> None:
@@ -181,8 +183,9 @@ class Writer(Store):
                 self._db.execute("INSERT INTO traces VALUES (?, ?, ?)", (row.id, packed, zlib.crc32(packed)))
 
     def remove(self, ids: Iterable[int], meta: Mapping[str, str | None]) -> None:
-        """Drop these rows and set these values, all or nothing. None unsets a value."""
-        with self._noticing_damage(), self._db:
+        """Drop these rows and set these values, tentatively. None unsets a value."""
+        self.tentative = True
+        with self._noticing_damage():
             for id in ids:
                 self._db.execute("DELETE FROM results WHERE id = ?", (id,))
                 self._db.execute("DELETE FROM traces WHERE id = ?", (id,))
@@ -191,9 +194,14 @@ class Writer(Store):
                 if value is not None:
                     self._db.execute("INSERT INTO meta VALUES (?, ?)", (key, value))
 
+    def confirm(self) -> None:
+        self._db.commit()
+        self.tentative = False
+
     def close(self) -> None:
         # Out of WAL mode the run is one file that opens on a read-only disk. A reader may prevent it.
         with contextlib.suppress(sqlite3.DatabaseError):
+            self._db.rollback()
             self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
         super().close()
         os.close(self._lock)

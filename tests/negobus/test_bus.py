@@ -1,4 +1,6 @@
 import asyncio
+import contextlib
+from itertools import count
 
 import aiomqtt
 import pytest
@@ -50,3 +52,21 @@ async def test_a_broker_that_always_drops_it_is_reported(broker, monkeypatch):
     with pytest.raises(InputError, match="cannot connect to the broker"):
         async with Bus(Connection.parse(broker.url), Peer("requester", "run"), {}, watches=["agent"]):
             pass
+
+
+@pytest.mark.parametrize("sends", [False, True])
+async def test_it_closes_although_the_client_swallows_the_cancellation(broker, monkeypatch, sends):
+    publishing, calls = asyncio.Event(), count()
+
+    async def swallowing(*_, **__):
+        if next(calls) == sends:  # the hello is the first
+            publishing.set()
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.Future()
+
+    monkeypatch.setattr(aiomqtt.Client, "publish", swallowing)
+    bus = Bus(Connection.parse(broker.url), Peer("requester", "run"), {}, hello=Hello(PROTOCOL))
+    async with asyncio.timeout(30), bus:
+        bus.send(Peer("referee", "one"), Hello(PROTOCOL))
+        await publishing.wait()
+    assert next(calls) == 2 + sends  # it said goodbye too

@@ -76,10 +76,10 @@ class Archive:
         return None
 
     def is_replaced(self) -> bool:
-        """Whether another run has taken the folder."""
+        """Whether another run has taken the folder, or other entrants the run."""
         if (stamp := self._last_change()) != self._known_at:
             with _unless_unreadable(), Store(self.folder) as store:
-                if store.meta("id") != self.id:
+                if (store.meta("id"), store.settings) != (self.id, self.plan.settings):
                     return True
                 self._known_at = stamp
         return False

@@ -71,9 +71,9 @@ def check_exit(replica: Replica, code: int, supervisor: Supervisor) -> None:
 
 def check_arrivals(roster: Roster, now: float, start_seconds: float, supervisor: Supervisor) -> None:
     """Processes that load together share the cores, so each is allowed the start-up budget of them all."""
-    loading = [(r.expected, r.name) for r in roster.replicas.values() if r.local and r.expected is not None]
+    loading = roster.loading()
     budget = max(start_seconds, LEAST_START_SECONDS) * len(loading)
-    for since, name in loading:
+    for name, since in loading.items():
         if now - max(since, roster.last_arrival) > budget:
             raise InputError(
                 f"the agent {name} did not connect within {budget:g} s: {supervisor.last_words(name)}. "

@@ -10,7 +10,7 @@ from negobus_schemas.presence import Hello
 from negobus_services.rows import Row, Trace, make_row
 from negobus_services.store import Writer
 from negobus_services.tournament.hooks import Observer
-from negobus_services.tournament.resume import check_same_agent
+from negobus_services.tournament.resume import changed_agents, is_same_agent
 from negobus_services.tournament.roster import Roster
 
 FAULTS_IN_A_ROW = 10
@@ -25,6 +25,7 @@ class Forfeits:
         self._store, self._plan = store, store.plan
         self._roster, self._observer, self._after = roster, observer, after
         self._reasons: dict[int, str] = {}
+        self._changed: set[int] = set()
         self._absent_since: dict[int, float] = {}
         self._streaks: Counter[int] = Counter()
         self._owed: Iterator[int] = iter(())
@@ -33,19 +34,25 @@ class Forfeits:
 
     def admit(self, name: str, hello: Hello) -> None:
         """Seat a connection. If it is incompatible or has changed, it forfeits, or else the run is refused."""
-        entrants, reason = self._roster.entrants_of(name), None
+        entrants = self._roster.entrants_of(name)
         try:
             self._roster.arrive(name, hello)
-            reason = "it came back as another version"
-            for entrant in entrants:
-                check_same_agent(self._store, entrant, hello.version)
         except InputError as error:
             if self._after is None:
                 raise
             for entrant in entrants:
-                self._declare(entrant, reason or str(error))
+                self._declare(entrant, str(error))
             if name in self._roster.replicas:
                 self._roster.replicas[name].expected = None
+            return
+        for entrant in entrants:
+            if is_same_agent(self._store, entrant, hello.version):
+                continue
+            if self._after is None:
+                self._changed.add(entrant)
+                self._roster.leave(name)
+            else:
+                self._declare(entrant, "it came back as another version")
 
     def count(self, row: Row) -> None:
         if self._after is None:
@@ -60,8 +67,10 @@ class Forfeits:
 
     def holds_up_play(self, absent: list[str], now: float, connected: bool) -> bool:
         """Whether the run must wait for these entrants. Those that have been absent too long forfeit."""
+        if self._changed and not self._roster.loading():  # so that one refusal names them all
+            raise changed_agents(self._store, self._changed)
         if self._after is None:
-            return bool(absent)
+            return bool(absent or self._changed)
         self._absent_since = {
             index: self._absent_since.get(index, now)
             for index, entrant in enumerate(self._plan.settings.entrants)

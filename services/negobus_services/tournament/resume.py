@@ -1,7 +1,7 @@
 """A run resumes only as the run that it was."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -39,20 +39,27 @@ def version_key(entrant: int) -> str:
     return f"version of entrant {entrant}"
 
 
-def check_same_agent(store: Writer, entrant: int, version: str) -> None:
-    """Record the version that an entrant first connects with, and refuse any other."""
+def is_same_agent(store: Writer, entrant: int, version: str) -> bool:
+    """Whether this is the version that the entrant first connected with. The first is recorded."""
     key = version_key(entrant)
     stored = store.meta(key)
     if stored is None:
         store.set_meta(key, version)
-    elif stored != version:
-        title = store.settings.entrants[entrant].title
-        refusal = _refusal(store, f"the agent {title} has changed since")
-        if store.settings.single:
-            raise refusal
-        raise InputError(
-            f"{refusal} To play only its negotiations again, add --replace {shlex.quote(title)}."
-        )
+    return stored in (None, version)
+
+
+def changed_agents(store: Store, entrants: Iterable[int]) -> InputError:
+    titles = [store.settings.entrants[entrant].title for entrant in sorted(entrants)]
+    who, whose = (
+        (f"agent {titles[0]} has", "its")
+        if len(titles) == 1
+        else (f"agents {', '.join(titles)} have", "their")
+    )
+    refusal = _refusal(store, f"the {who} changed since")
+    if store.settings.single:
+        return refusal
+    flags = " ".join(f"--replace {shlex.quote(title)}" for title in titles)
+    return InputError(f"{refusal} To play only {whose} negotiations again, add {flags}.")
 
 
 def _refusal(store: Store, difference: str) -> InputError:

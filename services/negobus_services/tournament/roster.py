@@ -93,6 +93,10 @@ class Roster:
             if index not in self.out and sum(replica.hello is not None for replica in team) < needed
         ]
 
+    def loading(self) -> dict[str, float]:
+        """Our processes that have not said hello yet, with the time at which each was started."""
+        return {r.name: r.expected for r in self.replicas.values() if r.local and r.expected is not None}
+
     def pick(self, entrants: tuple[int, int], alone: bool) -> tuple[Replica, Replica] | None:
         """The two roomiest replicas. The seats never share one, in self-play either."""
         picked: list[Replica] = []

@@ -272,7 +272,10 @@ class Tournament:
         services = ([] if referees else ["the referee"]) + self._predictors.missing(now)
         self._observer.waiting(absent + services)
         held_up = self._forfeits.holds_up_play(absent, now, self._bus.connected) or services
-        if not held_up and self._cleared.issuperset([*self._awaited, *referees]):
+        # Replaced rows are given up only once no agent of ours can still get the command refused.
+        held_up = held_up or (self._store.tentative and bool(self._roster.loading()))
+        if not held_up and not self._playing and self._cleared.issuperset([*self._awaited, *referees]):
+            self._store.confirm()
             self._playing = True
         if self._playing:
             for row, trace in self._forfeits.due(self._backlog.done, self._attempts):

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from negobus_services.store import Store
 from tests.harness import json_lines, negobus, refusal, running
 
 TERMS = ["--scenario", "job_offer", "--steps", 10, "--seed", 5, "--repeats", 4]
@@ -100,3 +101,25 @@ def test_an_entrant_that_keeps_faulting_forfeits_and_is_replaced_when_mended(und
 def test_there_is_nothing_to_replace_in_a_new_run(tmp_path):
     assert "holds none" in refusal(*command("linear", tmp_path / "run", "--replace", "linear"))
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("more", [(), ("--forfeit-after", 600)])
+def test_a_replacement_that_cannot_load_costs_no_row(absent, tmp_path, more):
+    out = shutil.copytree(absent[0], tmp_path / "run")
+    (tmp_path / "bot.py").write_text("1 / 0")
+    said = refusal(*command("third=bot.py:Bot", out, "--replace", "third", *more), cwd=tmp_path)
+    assert "cannot load bot.py:Bot" in said
+    with Store(out) as after, Store(absent[0]) as before:
+        assert (after.settings, list(after.rows())) == (before.settings, list(before.rows()))
+
+
+def test_one_refusal_names_every_changed_agent_and_replacing_too_few_costs_no_row(tmp_path):
+    code = "from negobus_agents.baselines.time_dependent import Linear\nclass A(Linear): pass\nclass B(A): pass\n"
+    (tmp_path / "two.py").write_text(code)
+    play = "tournament", "--agent=two.py:A", "--agent=two.py:B", *TERMS, "--out=run"
+    rows = json_lines(*play, cwd=tmp_path)
+    (tmp_path / "two.py").write_text(code + "# edited")
+    assert "add --replace two.py:A --replace two.py:B." in refusal(*play, cwd=tmp_path)
+    assert "add --replace two.py:B." in refusal(*play, "--replace=two.py:A", cwd=tmp_path)
+    assert json_lines("results", tmp_path / "run") == rows
+    assert json_lines(*play, "--replace=two.py:A", "--replace=two.py:B", cwd=tmp_path) == rows
