@@ -1,13 +1,14 @@
 """The base class of Python agents, and the three moves."""
 
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, TypeVar, cast, get_args
 
 import numpy as np
 from msgspec import Struct
 
 from negobus.domain import Domain
+from negobus.errors import InputError
 from negobus.ranking import Ranking
 from negobus.utility import Utility
 from negobus_schemas.play import Rules
@@ -31,6 +32,7 @@ class WalkAway(Struct, frozen=True):
 
 
 Move = Offer | Accept | WalkAway
+Name = TypeVar("Name", bound=str)
 
 
 class Outside(Protocol):
@@ -125,7 +127,16 @@ class Agent:
         return self._outside
 
 
+def names_in(given: Iterable[Name]) -> tuple[Name, ...]:
+    """("anl2024") lacks the comma that would make it a tuple, and means that one name."""
+    return (cast(Name, given),) if isinstance(given, str) else tuple(given)
+
+
 def playable_rules(agent: type[Agent]) -> tuple[Rules, ...]:
     """The rules that the class names, and `uncertain` if the default estimate can stand in for its utility."""
-    rules = tuple(agent.rules)
+    rules = names_in(agent.rules)
+    if not set(rules) & set(get_args(Rules)):
+        raise InputError(
+            f"{agent.__name__}.rules must name some of {', '.join(get_args(Rules))}, not {rules}"
+        )
     return (*rules, "uncertain") if "private" in rules and "uncertain" not in rules else rules

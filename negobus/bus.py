@@ -63,7 +63,8 @@ class Bus:
     """One peer's connection. It delivers in order but may lose messages, so senders repeat what matters.
 
     `hears` maps each role that may write to this peer to the union of its messages. `watches` lists the roles
-    whose `Hello` and `Gone` it receives. The first connection is tried for `patience` seconds.
+    whose `Hello` and `Gone` it receives. The first connection is tried for `patience` seconds. A `transient`
+    broker is expected to go away, so its loss is not logged.
     """
 
     def __init__(
@@ -75,6 +76,7 @@ class Bus:
         hello: Hello | None = None,
         watches: Iterable[str] = (),
         patience: float = 0.0,
+        transient: bool = False,
     ) -> None:
         if not topics.NAME.fullmatch(me.name):
             raise InputError(f"the name {me.name!r} must be {topics.NAME_RULE}")
@@ -82,7 +84,7 @@ class Bus:
         self.connection, self.me = connection, me
         self.connected = False
         self.peers: dict[Peer, Hello] = {}
-        self._hello, self._patience = hello, patience
+        self._hello, self._patience, self._transient = hello, patience, transient
         self._watches = tuple(watches)
         self.gate = Floodgate()
         self._readers = {
@@ -190,7 +192,7 @@ class Bus:
             except* aiomqtt.MqttError as errors:
                 failure = errors.exceptions[0]
             if self.connected:
-                if not isinstance(failure, _Flooded):
+                if not (self._transient or isinstance(failure, _Flooded)):
                     log.warning("lost the broker; reconnecting", broker=self.connection.url)
                 give_up, delay, reported = None, 0.02, ""
             self.connected = False

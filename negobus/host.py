@@ -8,11 +8,12 @@ from inspect import isawaitable, iscoroutinefunction
 from time import perf_counter
 from typing import Any
 
-from negobus.agent import Agent, playable_rules
+from negobus.agent import Agent, names_in, playable_rules
 from negobus.bus import Bus
 from negobus.connection import Connection
 from negobus.errors import InputError
 from negobus.log import get_logger
+from negobus.mistakes import explain
 from negobus.payloads import Malformed
 from negobus.predictors import Predictors
 from negobus.questions import Questions
@@ -42,6 +43,9 @@ log = get_logger(__name__)
 
 current_negotiation: ContextVar[str | None] = ContextVar("current_negotiation", default=None)
 
+END_FAILED = "on_end failed"
+"""It is no fault, so this line in the agent's log is all that tells of it."""
+
 FLUSH_SECONDS = 0.05
 """Answers wait no longer than this behind other turns, so the referee can tell a queue from a stall."""
 
@@ -63,7 +67,7 @@ class _Game:
 
 def hello_for(agent: type[Agent], version: str = "") -> Hello:
     return Hello(
-        PROTOCOL, playable_rules(agent), tuple(agent.utilities), agent.predictor, agent.capacity, version
+        PROTOCOL, playable_rules(agent), names_in(agent.utilities), agent.predictor, agent.capacity, version
     )
 
 
@@ -210,7 +214,7 @@ class Host:
                 budget = game.session.terms.turn_seconds
                 await _within(game, budget, game.questions.clock(), game.session.agent.on_end(end), "on_end")
         except (Exception, SystemExit):  # the ending stands
-            log.exception("on_end failed", negotiation=game.id)
+            log.exception(END_FAILED, negotiation=game.id)
         self._bus.send(game.referee, Done(game.id))
 
     def _spawn(self, game: _Game, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
@@ -230,7 +234,7 @@ class Host:
             reason = str(error)
             log.error("fault", negotiation=game.id, reason=reason)
         else:
-            reason = f"raised {type(error).__name__}: {error}"
+            reason = explain(error)
             log.error("fault", negotiation=game.id, exc_info=error)
         self._reply(game, Failed(game.id, reason[:MAX_REASON].encode(errors="replace").decode()))
 

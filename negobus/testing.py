@@ -51,7 +51,7 @@ class Sparring:
             raise InputError(f"the seat must be 0 or 1 and steps at least 1, not {seat} and {steps}")
         if rules not in playable_rules(agent):
             raise InputError(
-                f"{agent.__name__} cannot play under {rules} rules: use rules={agent.rules[0]!r}"
+                f"{agent.__name__} cannot play under {rules} rules: use rules={playable_rules(agent)[0]!r}"
             )
         if ranking is not None and ranking < 2:
             raise InputError(f"a ranking holds at least 2 outcomes, not {ranking}")

@@ -1,6 +1,7 @@
 """The built-in agents by name, and where any Python agent's class lives. Nothing is imported to find out."""
 
 import difflib
+import re
 from pathlib import Path
 
 from negobus.errors import InputError
@@ -22,6 +23,8 @@ BUILT_IN = {
     "ava-paper": "ava.paper:AvaPaper",
 }
 
+_CLASS = re.compile(r"^class (\w+)\(", re.MULTILINE)
+
 
 def locate(spec: str, directory: Path = Path()) -> tuple[str, str]:
     """The module or file, and the class's name in it."""
@@ -29,7 +32,10 @@ def locate(spec: str, directory: Path = Path()) -> tuple[str, str]:
         return loading.split(spec)
     source, _, name = (f"negobus_agents.{BUILT_IN[spec]}" if spec in BUILT_IN else spec).rpartition(":")
     if spec.endswith(".py"):
-        raise InputError(f"name the class too, as in {spec}:MyAgent")
+        classes = _CLASS.findall(_file(spec, spec, directory).read_text("utf-8-sig", "replace"))[:5] or [
+            "MyAgent"
+        ]
+        raise InputError(f"name the class too, as in {' or '.join(f'{spec}:{name}' for name in classes)}")
     if not source or not name.isidentifier():
         close = difflib.get_close_matches(spec.lower(), BUILT_IN, 1)
         raise InputError(
@@ -37,6 +43,13 @@ def locate(spec: str, directory: Path = Path()) -> tuple[str, str]:
             f"Use one of {', '.join(BUILT_IN)}, or FILE.py:Class, module:Class, exec:COMMAND, "
             "negmas:module.Class or remote:NAME."
         )
-    if source.endswith(".py") and not (directory / Path(source).expanduser()).is_file():
-        raise InputError(f"there is no file {directory / source}: check the path in {spec}")
+    if source.endswith(".py"):
+        _file(source, spec, directory)
     return source, name
+
+
+def _file(source: str, spec: str, directory: Path) -> Path:
+    path = directory / Path(source).expanduser()
+    if not path.is_file():
+        raise InputError(f"there is no file {directory / source}: check the path in {spec}")
+    return path

@@ -1,6 +1,7 @@
 """Turns what a user asked for, in flags, a TOML file or Python, into what the runner takes."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -37,16 +38,20 @@ _TOURNAMENT_ONLY = ("focus", "repeats", "self_play", "fixed_profiles", "replicas
 
 
 class Order(NamedTuple):
-    """`classes` holds the agent classes that were handed over in Python, pickled."""
+    """`classes` holds the agent classes that were handed over in Python, pickled.
+
+    `origin` holds the settings that name the scenarios' files, if all of them come from files.
+    """
 
     settings: Settings
     scenarios: list[Scenario]
     setup: Setup
-    out: Path | None
-    classes: dict[str, bytes]
+    out: Path | None = None
+    classes: Mapping[str, bytes] = {}
+    origin: Mapping[str, Any] = {}
 
     async def play(self, folder: Path, observer: Observer) -> None:
-        await execute(self.settings, self.scenarios, folder, self.setup, observer, self.classes)
+        await execute(self.settings, self.scenarios, folder, self.setup, observer, self.classes, self.origin)
 
 
 def prepare(values: Mapping[str, Any], single: bool = False) -> Order:
@@ -74,7 +79,7 @@ def prepare(values: Mapping[str, Any], single: bool = False) -> Order:
         for scenario in scenarios:
             with place(f"--ranking {settings.ranking} is too large for {scenario.name}"):
                 check_ranking(settings.ranking, scenario.issues)
-    return Order(settings, scenarios, setup, out, classes.pickled)
+    return Order(settings, scenarios, setup, out, classes.pickled, _origin(sources))
 
 
 def read_settings(file: Path) -> dict[str, Any]:
@@ -194,6 +199,15 @@ def _scenarios(sources: _Sources, single: bool) -> list[Scenario]:
     if single and paths:
         return [load_scenario(paths[0], sources.domain, sources.profiles)]
     return given + (load_scenarios(paths, sources.domain, sources.profiles) if paths else [])
+
+
+def _origin(sources: _Sources) -> dict[str, Any]:
+    """Paths are relative, since a report shows them and may be shared."""
+    if not all(isinstance(path, str | Path) for path in sources.scenarios):
+        return {}
+    paths = [os.path.relpath(path) for path in sources.scenarios]
+    named = {"scenarios": paths, "domain": sources.domain, "profiles": sources.profiles}
+    return {name: value for name, value in named.items() if value is not None}
 
 
 def _check_names(values: Mapping[str, Any], known: Collection[str], what: str) -> None:

@@ -1,6 +1,7 @@
 """Runs settings to the end: opens the store, launches the processes, and drives the tournament."""
 
 import errno
+import json
 import os
 import re
 import secrets
@@ -15,6 +16,7 @@ from msgspec import Struct
 
 from negobus.connection import Connection
 from negobus.errors import InputError, RunError
+from negobus.log import get_logger
 from negobus_agents.catalog import locate
 from negobus_schemas import topics
 from negobus_schemas.limits import MAX_PACE
@@ -34,6 +36,8 @@ from negobus_services.tournament.hooks import Observer
 from negobus_services.tournament.replacement import replace_entrants
 from negobus_services.tournament.resume import check_same_run
 from negobus_services.tournament.service import Tournament
+
+log = get_logger(__name__)
 
 MAX_REPLICAS = 256
 
@@ -91,8 +95,9 @@ async def execute(
     setup: Setup,
     observer: Observer,
     classes: Mapping[str, bytes] | None = None,
+    origin: Mapping[str, object] | None = None,
 ) -> None:
-    """Play whatever `out` still lacks. `classes` holds pickled agent classes, by the entrant's `agent`."""
+    """Play whatever `out` still lacks. `classes` and `origin` are those of an `Order`."""
     classes = classes or {}
     settings.check()
     setup.check()
@@ -117,12 +122,16 @@ async def execute(
             if setup.replace:
                 replace_entrants(store, settings, scenarios, setup.replace)
             check_same_run(store, settings, scenarios)
+            if origin:
+                store.set_meta("origin", json.dumps(origin))
             try:
                 await _play(store, setup, observer, classes)
             except InputError:
                 if store.created and not store.count():  # so the corrected command can use the same folder
                     _discard(out, existed)
                 raise
+            if setup.model is not None and store.meta("predictor") is None:
+                log.warning("--model changed nothing: no agent of this run asks the predictor")
         shutil.rmtree(out / "journals", ignore_errors=True)
     except (OSError, sqlite3.OperationalError) as error:
         if not _is_disk_full(error, out):

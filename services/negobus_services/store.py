@@ -30,6 +30,7 @@ CREATE TABLE results (id INTEGER PRIMARY KEY, row TEXT NOT NULL, think0 REAL NOT
 CREATE TABLE traces (id INTEGER PRIMARY KEY, trace BLOB NOT NULL, checksum INTEGER NOT NULL);
 """
 
+_FAULTED = "json_extract(row, '$.ending') = 'fault'"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 T = TypeVar("T")
@@ -104,8 +105,10 @@ class Store:
         return next(self._read(int, "SELECT count(*) FROM results"))
 
     def count_faults(self) -> int:
-        query = "SELECT count(*) FROM results WHERE json_extract(row, '$.ending') = 'fault'"
-        return next(self._read(int, query))
+        return next(self._read(int, f"SELECT count(*) FROM results WHERE {_FAULTED}"))
+
+    def faulted_rows(self) -> Iterator[TimedRow]:
+        return self._read(_timed_row, f"SELECT row, think0, think1 FROM results WHERE {_FAULTED} ORDER BY id")
 
     def ids(self) -> Iterator[int]:
         return self._read(int, "SELECT id FROM results ORDER BY id")

@@ -22,7 +22,7 @@ def split(spec: str) -> tuple[str, str]:
             "For a negotiator in a file, write FILE.py:Class."
         )
     if importlib.util.find_spec("negmas") is None:
-        raise InputError(f"{spec} needs NegMAS: pip install 'negobus[negmas]'")
+        raise InputError(f"{spec} needs NegMAS: pip install 'negmas==0.16.*'")
     return module, name
 
 

@@ -45,14 +45,15 @@ def check(
     for name in only or []:
         if name not in CHECKS:
             raise InputError(f"there is no check {name!r}; they are {', '.join(CHECKS)}")
-    results = []
+    verdicts: list[Verdict] = []
 
     def report(verdict: Verdict) -> None:
-        results.append(verdict.result)
+        repeats = verdict.result == "skipped" and bool(verdicts) and verdicts[-1].problem == verdict.problem
+        verdicts.append(verdict)
         if json:
             output.print_json([verdict])
             return
-        problem = "" if verdict.problem is None else output.plain(f": {verdict.problem}")
+        problem = "" if verdict.problem is None or repeats else output.plain(f": {verdict.problem}")
         output.out.print(
             Text.assemble((f"{verdict.result:<8}", _STYLES[verdict.result]), verdict.check, problem)
         )
@@ -72,6 +73,7 @@ def check(
         logging.getLogger(logger).setLevel(logging.ERROR)
     chosen = Options(broker, topic_root, turn_seconds, start_seconds, only or ())
     asyncio.run(run_checks(entrant, chosen, on_wait, report))
+    results = [verdict.result for verdict in verdicts]
     if not json:
         output.out.print(", ".join(f"{results.count(kind)} {kind}" for kind in _STYLES if kind in results))
     if "failed" in results:

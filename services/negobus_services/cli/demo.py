@@ -1,6 +1,10 @@
 """`negobus demo`: a first negotiation, with nothing to set up."""
 
 import asyncio
+import os
+import shlex
+import shutil
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +16,7 @@ from negobus_services.cli import options, output
 from negobus_services.cli.commentary import Commentary, conclude
 from negobus_services.cli.play import show
 from negobus_services.entrants import Entrant
+from negobus_services.orders import Order
 from negobus_services.plan import Fixture
 from negobus_services.runner import Setup, execute
 from negobus_services.settings import Settings
@@ -36,13 +41,12 @@ ENCORES = {
     ),
 }
 
-NEXT = """
-Try next:
+NEXT = """\
   negobus demo --monitor
   negobus play human boulware --scenario job_offer --steps 10
   negobus agents
   negobus play micro tit-for-tat --scenario job_offer
-  negobus tournament --agent boulware --agent linear --agent micro --scenario job_offer --out runs/first"""
+  negobus tournament --agent boulware --agent micro --scenario job_offer --out runs/first"""
 
 
 def demo(
@@ -55,11 +59,15 @@ def demo(
     settings = Settings(entrants=(Entrant("boulware"), Entrant("linear")), single=True, steps=12, seed=1)
     setup = Setup(broker=broker, pace=(MONITOR_PACE if monitor else 0.0) if pace is None else pace, port=port)
     scenario = load_scenario(EXAMPLES / "job_offer")
-    show(settings, scenario, None, setup, monitor=monitor)
+    show(Order(settings, [scenario], setup), monitor=monitor)
     if not monitor:
         for title, encore in ENCORES.items():
             output.out.print(f"\n{title}\n", style="italic")
             _show_briefly(encore, scenario, Setup(broker=broker))
+    output.out.print("\nTry next:")
+    activate = Path(sys.prefix, "bin", "activate")
+    if shutil.which("negobus") is None and activate.is_file():  # as after `make demo`
+        output.out.print(output.plain(f"  source {shlex.quote(os.path.relpath(activate))}"))
     output.out.print(NEXT)
 
 

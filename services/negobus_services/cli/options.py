@@ -55,7 +55,10 @@ Grace = Annotated[
 ]
 Model = Annotated[
     str | None,
-    Option(metavar="FILE", help="A model from `negobus predictor train`, in place of the shipped one."),
+    Option(
+        metavar="FILE",
+        help="A model from `negobus predictor train`, or its folder, in place of the shipped one.",
+    ),
 ]
 Monitor = Annotated[
     bool, Option("--monitor", help="Show the run in the browser; in a terminal, until Ctrl-C.")

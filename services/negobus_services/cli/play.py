@@ -8,13 +8,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from negobus_schemas.scenario import Scenario
+from negobus.host import END_FAILED
 from negobus_services.cli import options, output
 from negobus_services.cli.commentary import Commentary, Waiting, conclude
 from negobus_services.cli.monitor import monitoring
-from negobus_services.orders import prepare
-from negobus_services.runner import Setup, execute
-from negobus_services.settings import Settings
+from negobus_services.orders import Order, prepare
 from negobus_services.store import Store
 
 EXAMPLE = options.example("negobus play boulware conceder --scenario job_offer --steps 20")
@@ -49,27 +47,23 @@ def play(
 ) -> None:
     """Play one negotiation. A takes the first profile and opens."""
     order = prepare(options.given(locals()) | {"agents": [first, second], "scenarios": scenario}, single=True)
-    show(order.settings, order.scenarios[0], order.out, order.setup, json, monitor)
+    show(order, json, monitor)
 
 
-def show(
-    settings: Settings,
-    scenario: Scenario,
-    out: Path | None,
-    setup: Setup,
-    json: bool = False,
-    monitor: bool = False,
-) -> None:
+def show(order: Order, json: bool = False, monitor: bool = False) -> None:
     """Play and report. Without `out` the run is thrown away, but for logs that an agent wrote to."""
+    settings, out, scenario = order.settings, order.out, order.scenarios[0]
+    for entrant, profile in zip(settings.entrants, scenario.profiles, strict=False):
+        if entrant.human:
+            part = f"{entrant.title} plays {profile.name} in {scenario.name}. {scenario.description}"
+            output.err.print(output.plain(part.rstrip()))
     # The commentary gives both sides' utilities, which a person who is playing must not see.
     quiet = json or any(entrant.human for entrant in settings.entrants)
     with (
         tempfile.TemporaryDirectory(prefix="negobus-") as scratch,
-        monitoring(monitor, folder := out or Path(scratch), settings, setup) as setup,
+        monitoring(monitor, folder := out or Path(scratch), settings, order.setup) as setup,
     ):
-        asyncio.run(
-            execute(settings, [scenario], folder, setup, Waiting() if quiet else Commentary(output.out))
-        )
+        asyncio.run(order._replace(setup=setup).play(folder, Waiting() if quiet else Commentary(output.out)))
         with Store(folder) as store:
             row, seed = store.row(0), store.settings.seed
         if json:
@@ -81,4 +75,9 @@ def show(
         logs = [log for log in sorted(folder.glob("logs/agent-*.log")) if log.stat().st_size]
         kept = Path(tempfile.mkdtemp(prefix="negobus-logs-")) if logs and out is None else None
         for log in logs:
-            output.err.print(output.plain(f"An agent's log: {shutil.copy(log, kept) if kept else log}"))
+            what = (
+                "An agent's on_end failed. Its log"
+                if END_FAILED.encode() in log.read_bytes()
+                else "An agent's log"
+            )
+            output.err.print(output.plain(f"{what}: {shutil.copy(log, kept) if kept else log}"))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     help="Train and measure models of the opponent's reservation value.",
-    epilog=options.example("negobus predictor evaluate runs/first"),
+    epilog=options.example("negobus predictor evaluate runs/test"),
     no_args_is_help=True,
 )
 
@@ -31,7 +31,7 @@ MAX_EPOCHS = 10_000
 CURVES = "curves.html"
 
 
-@app.command(epilog=options.example("negobus predictor train runs/first runs/second --out models/mine"))
+@app.command(epilog=options.example("negobus predictor train runs/training --out models/mine"))
 def train(
     runs: Annotated[
         list[Path], Argument(metavar="RUN...", help="Runs, best played with --fresh-reservations.")
@@ -62,7 +62,7 @@ def train(
     with contextlib.ExitStack() as stack:
         stores = [stack.enter_context(Store(run)) for run in runs]
         if not (find_spec("torch") and find_spec("onnx")):
-            raise InputError("training needs torch and onnx: pip install 'negobus[train]'")
+            raise InputError("training needs two more packages: pip install torch onnx")
         from negobus_services.predictor import charts, training
 
         try:
@@ -96,13 +96,14 @@ def train(
         out.print(f"Resumed after epoch {trained.resumed_at}.")
     out.print(
         f"{trained.examples:,} examples. On the test scenarios, over all moments, the mean error is "
-        f"{trained.test_mae:.3f} and the range covers {trained.test_coverage:.0%}."
+        f"{trained.test_mae:.3f}, where a constant has {trained.test_constant_mae:.3f}, "
+        f"and the range covers {trained.test_coverage:.0%}."
     )
     out.print(plain(f"Curves: {folder / CURVES}"))
     out.print(plain(f"To use it: --model {model}"))
 
 
-@app.command(epilog=options.example("negobus predictor evaluate runs/first --at 0.9 --opponent boulware"))
+@app.command(epilog=options.example("negobus predictor evaluate runs/test --at 0.9 --opponent boulware"))
 def evaluate(
     run: options.Run,
     at: Annotated[float, Option(metavar="P", help="The share of the negotiation that has passed.")] = 0.95,
@@ -142,7 +143,7 @@ def evaluate(
         out.print(f"No negotiation lasted until {at:g} of its deadline: try a lower --at.")
     else:
         out.print(
-            f"Model {loaded.version} at {at:.0%} of the deadline. The last three are the baselines' errors."
+            f"Model {loaded.version} at {at:.0%} of the deadline.\nThe last three are the baselines' errors."
         )
         out.print(accuracy_table("opponent", [*by_opponent.items(), ("all", overall)]))
         _bars("Calibration: true values below each quantile", {f"{q:.0%}": v for q, v in calibration.items()})

@@ -49,7 +49,9 @@ def results(
             )
         if not (json or csv):
             if stored:
-                show(Standings.of(store))
+                show(standings := Standings.of(store))
+                if kind is Standing and any(line.faults for line in standings.leaderboard()):
+                    tables.faults(store)
         elif by is None:
             _export(Row, store.rows(), csv)
         else:

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len
 
 from negobus_services.cli.output import out, plain
+from negobus_services.monitor.tally import Faults, Tally
 from negobus_services.standings import Standing, Standings
+from negobus_services.store import Store
 from negobus_services.wording import INTERVAL, number, span, verdicts
 
 
@@ -19,8 +21,20 @@ def leaderboard(standings: Standings) -> None:
     if focus and rest:
         out.print("\nThe others met only the focus agents, so their scores do not compare with those above:")
         _board(rest)
-    if any(line.faults for line in lines):
-        out.print("\nEach fault's reason is in its row (--json), and its traceback in the run's logs folder.")
+
+
+def faults(store: Store) -> None:
+    """Each entrant's most frequent fault."""
+    worst: dict[int, Faults] = {}
+    for kind in Tally(store.plan, store.faulted_rows()).faults:
+        worst.setdefault(kind.entrant, kind)
+    if not worst:
+        return
+    out.print("\nThe most frequent faults:")
+    for kind in worst.values():
+        title = store.settings.entrants[kind.entrant].title
+        out.print(plain(f"  {title}, in {kind.count:,} from #{kind.id} on: {kind.reason}"))
+    out.print(plain(f"Tracebacks are in {store.folder / 'logs'}"))
 
 
 def by_opponent(standings: Standings) -> None:
@@ -35,6 +49,7 @@ def by_opponent(standings: Standings) -> None:
             for line in standings.by_opponent()
         ),
         names=2,
+        spare=("played", "utility"),
     )
 
 
@@ -62,7 +77,11 @@ def comparisons(standings: Standings) -> None:
         (
             (
                 *(lead.agent, lead.other, number(lead.difference), span(lead.low, lead.high)),
-                "ahead" if lead.distinct else "cannot be told apart",
+                "ahead"
+                if lead.distinct
+                else "needs two scenarios"
+                if lead.low is None
+                else "cannot be told apart",
             )
             for lead in leads
         ),
@@ -97,13 +116,22 @@ def _board(lines: Sequence[Standing]) -> None:
             for line in lines
         ),
         names=1,
+        spare=("think ms", "to Nash", "to Pareto", "played"),
     )
 
 
-def _table(header: Sequence[str], lines: Iterable[Sequence[str]], names: int) -> None:
-    """The first `names` columns are set to the left, and the numbers to the right."""
-    rows = [header, *([plain(cell) for cell in line] for line in lines)]
+def _table(
+    header: Sequence[str], lines: Iterable[Sequence[str]], names: int, spare: Sequence[str] = ()
+) -> None:
+    """The first `names` columns are set to the left. Those in `spare` go, in turn, until it fits a terminal."""
+    rows = [list(header), *([plain(cell) for cell in line] for line in lines)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for title in spare:
+        if out.is_terminal and sum(widths) + 2 * (len(widths) - 1) > out.width:
+            column = rows[0].index(title)
+            for row in rows:
+                del row[column]
+            del widths[column]
     texts = []
     for row in rows:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]

@@ -1,13 +1,14 @@
 """`negobus tournament`: many negotiations, stored as they finish."""
 
 import asyncio
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from negobus.errors import InputError
-from negobus_services.cli import options
+from negobus_services.cli import options, output
 from negobus_services.cli.monitor import monitoring
 from negobus_services.cli.progress import ProgressBar
 from negobus_services.cli.results import results
@@ -92,3 +93,7 @@ def tournament(
         with ProgressBar() as progress:
             asyncio.run(order._replace(setup=setup).play(order.out, progress))
         results(order.out, json=json)
+    if not (json or monitor):
+        output.err.print(
+            output.plain(f"\nTo see each negotiation: negobus monitor {shlex.quote(str(order.out))}")
+        )

@@ -80,7 +80,7 @@ async def _follow(
     connection: Connection, role: Role, wanted: Watch, local: beacon.Beacon | None, printer: "_Printer"
 ) -> None:
     """Until the local run ends, if it is one."""
-    onlooker, lapses = Onlooker(connection, role), 0
+    onlooker, lapses = Onlooker(connection, role, local is not None), 0
     doubt_at: float | None = time.monotonic() + UNANSWERED_SECONDS
     onlooker.want(wanted)
     async with onlooker.bus:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from negobus.bus import Bus
+from negobus.host import END_FAILED
 from negobus_schemas import PROTOCOL, topics
 from negobus_schemas.seat import AgentToReferee, Done, Lost, Move, Rejected
 from negobus_schemas.topics import Peer
@@ -148,6 +149,11 @@ async def ending(exam: Examiner) -> None:
     match = exam.match()
     exam.send_end(match)
     await exam.expect(match, Done, "the `end` of a negotiation that it was never told of")
+    if exam.line.has_printed(END_FAILED):
+        raise Failure(
+            "its on_end failed",
+            "Mend the error above. Any ending may come, some with no agreement or payoff.",
+        )
 
 
 async def reconnecting(exam: Examiner) -> None:

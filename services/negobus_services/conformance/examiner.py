@@ -17,7 +17,7 @@ from negobus_schemas.requests import Seat
 from negobus_schemas.scenario import Scenario
 from negobus_schemas.seat import Answer, Ask, Done, Failed, Lost, Move, Ready
 from negobus_services.conformance import scenarios
-from negobus_services.conformance.line import Failure, Line
+from negobus_services.conformance.line import GAVE_UP, Failure, Line
 
 STEPS = 6
 
@@ -161,7 +161,7 @@ class Examiner:
             if bus is not match.bus:
                 raise Failure(f"it answered {match.bus.me.name} on the topic of {bus.me.name}")
             if isinstance(message, Failed):
-                raise Failure(f"it answered {what} with `failed`: {message.reason}")
+                raise Failure(f"it answered {what} with `failed`: {message.reason}", GAVE_UP)
             if isinstance(message, Move) and kind is Move and message.turn != match.game.turn:
                 if message.turn > match.game.turn or message.turn % 2 != match.seat:
                     raise Failure(f"it answered {what} with a move whose `turn` is {message.turn}")

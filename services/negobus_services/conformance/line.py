@@ -22,6 +22,9 @@ UNREADABLE = (
     "Send every payload as a UTF-8 JSON array, even of one message: [{...}]. Give each message its `type` and "
     'its fields their own types: `id` is text, and `turn` is a number, so 1 and not "1".'
 )
+GAVE_UP = (
+    "Mend the cause that it gives. If it cannot play these rules or this kind of utility, do not list them."
+)
 EXITED = (
     "Mend whatever made it exit. One process connects, plays every negotiation, "
     "connects again when the connection is lost, and runs until it is killed."
@@ -96,6 +99,9 @@ class Line:
             lines = log.read().decode(errors="replace").strip().splitlines()
             self._shown = log.tell()
         return tuple(lines[-LINES_SHOWN:])
+
+    def has_printed(self, text: str) -> bool:
+        return self.launched and text.encode() in self.stack.log_of(self.agent.name).read_bytes()
 
     async def start_predictor(self) -> None:
         self.stack.start_predictor(others=False)

@@ -80,13 +80,13 @@ def connection_to(beacon: Beacon) -> Connection:
 
 
 class Onlooker:
-    """Enter `bus`, say what you `want`, and `poll`."""
+    """Enter `bus`, say what you `want`, and `poll`. The broker of a `local` run goes when that run ends."""
 
-    def __init__(self, connection: Connection, role: Role) -> None:
+    def __init__(self, connection: Connection, role: Role, local: bool = False) -> None:
         name = connection.username or f"{os.getpid()}-{secrets.token_hex(3)}"
         hears = {"referee": RefereeToWatcher if role == "watcher" else RefereeToSpectator}
         watches = ("agent", "referee", "predictor")
-        self.bus = Bus(connection, Peer(role, name), hears, watches=watches)
+        self.bus = Bus(connection, Peer(role, name), hears, watches=watches, transient=local)
         self.surveys: dict[Peer, Surveyed] = {}
         self.steps = 0
         """Those played since each referee's first survey."""

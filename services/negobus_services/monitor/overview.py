@@ -33,14 +33,20 @@ async def overview_events(
         await closing.wait(SURVEY_SECONDS if source.archive or not source.folder else 0.1)
 
 
-async def search(archive: Archive, organiser: bool, query: str, page: int) -> dict[str, Any]:
-    names = archive.names(organiser)
-    ids = await asyncio.to_thread((await archive.tally(hurry=False)).search, query, names)
+async def search(
+    archive: Archive, organiser: bool, query: str, page: int, agent: str | None, opponent: str | None
+) -> dict[str, Any]:
+    """With `agent`, its worst come first. That order would tell a spectator of the scores."""
+    names, tally = archive.names(organiser), await archive.tally(hurry=False)
+    ids = await asyncio.to_thread(tally.search, query, names)
+    if organiser and agent in names:
+        against = names.index(opponent) if opponent in names else None
+        ids = await asyncio.to_thread(tally.worst_first, ids, names.index(agent), against)
     rows = await asyncio.to_thread(archive.rows, ids[page * PAGE : (page + 1) * PAGE].tolist())
     lines = [
         {"id": row.id, "scenario": row.scenario, "ending": row.ending, "steps": row.steps}
         | {"agents": [names[entrant] for entrant in archive.plan.entrants_of(row.id)]}
-        | ({"utilities": row.utilities} if organiser else {})
+        | ({"utilities": row.utilities, "advantages": row.advantages} if organiser else {})
         for row in rows
     ]
     return {"count": len(ids), "first": page * PAGE, "rows": lines}

@@ -1,6 +1,7 @@
 """A run's settings, written so that they play it again."""
 
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -10,9 +11,13 @@ from negobus_services.plan import Plan
 from negobus_services.settings import Settings, flag
 
 
-def recipe(plan: Plan) -> str:
-    """A command for one negotiation, and a settings file for a tournament."""
-    settings, scenarios = plan.settings, [scenario.name for scenario in plan.scenarios]
+def recipe(plan: Plan, origin: Mapping[str, Any]) -> str:
+    """A command for one negotiation, and a settings file for a tournament.
+
+    `origin` is the run's `Order.origin`. Without one, each scenario's name stands for its folder.
+    """
+    settings, files = plan.settings, dict(origin)
+    scenarios = files.pop("scenarios", [scenario.name for scenario in plan.scenarios])
     values: dict[str, Any] = {
         field.name: value
         for field in msgspec.structs.fields(Settings)
@@ -25,7 +30,9 @@ def recipe(plan: Plan) -> str:
         words = ["negobus", "play", *(e.typed for e in settings.entrants), "--scenario", *scenarios]
         for name, value in values.items():
             words += [flag(name)] if value is True else [flag(name), str(value)]
+        for name, value in files.items():
+            words += [flag(name), *([value] if isinstance(value, str) else value)]
         return shlex.join(words)
     agents = [msgspec.to_builtins(e) if e.directory else e.typed for e in settings.entrants]
-    text = tomli_w.dumps(values | {"agents": agents, "scenarios": scenarios})
+    text = tomli_w.dumps(values | files | {"agents": agents, "scenarios": scenarios})
     return f"# negobus tournament --config settings.toml --out RUN\n{text}"

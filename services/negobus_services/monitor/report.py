@@ -1,5 +1,6 @@
 """A run as one HTML file with no script. It is built as a tree, so names can only ever be text."""
 
+import json
 import math
 import re
 from array import array
@@ -50,7 +51,10 @@ def render(store: Store) -> str:
         standings = tally.standings
         sections += [_leaderboard(standings), _matrix(standings), _boxes(plan, standings, samples)]
         sections.append(_faults(plan, tally))
-    sections += [_settings(plan), _node("p.note", f"Made by negobus {version('negobus')}.")]
+    sections += [
+        _settings(plan, json.loads(store.meta("origin") or "{}")),
+        _node("p.note", f"Made by negobus {version('negobus')}."),
+    ]
     page = _node("html", head, _node("body", _node("main", *sections)), lang="en")
     # The file may be shown in a terminal too.
     text = _CONTROL.sub(
@@ -189,7 +193,7 @@ def _faults(plan: Plan, tally: Tally) -> Element:
     )
 
 
-def _settings(plan: Plan) -> Element:
+def _settings(plan: Plan, origin: dict[str, object]) -> Element:
     rows = [
         (
             scenario.name,
@@ -202,8 +206,8 @@ def _settings(plan: Plan) -> Element:
     return _card(
         "settings",
         "To reproduce it",
-        "each scenario's name stands for its folder",
-        _node("pre", recipe(plan)),
+        "from the folder where it was played" if origin else "each scenario's name stands for its folder",
+        _node("pre", recipe(plan, origin)),
         _node("details", _node("summary.muted", "The scenarios"), listed),
     )
 

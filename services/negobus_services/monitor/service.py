@@ -32,7 +32,8 @@ async def serve_monitor(source: Source, server: socket.socket, access: Access) -
             return json_response({"error": problem}, 400)
         if source.archive is None:
             return json_response({"count": 0, "first": 0, "rows": []})
-        return json_response(await search(source.archive, is_organiser(request), query, int(number)))
+        pair = request.query_params.get("agent"), request.query_params.get("opponent")
+        return json_response(await search(source.archive, is_organiser(request), query, int(number), *pair))
 
     async def negotiation(request: Request) -> Response:
         reference = request.path_params["reference"][:LONGEST_TEXT]

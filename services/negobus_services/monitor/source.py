@@ -122,7 +122,8 @@ class Source:
             self.archive = Archive(self.folder)
 
     async def _attend(self, connection: Connection) -> None:
-        onlooker, attended, look_at = Onlooker(connection, self.role), self._beacon, 0.0
+        onlooker = Onlooker(connection, self.role, local=self.connection is None)
+        attended, look_at = self._beacon, 0.0
         async with onlooker.bus:
             self.onlooker = onlooker
             try:

@@ -35,7 +35,7 @@ class Tally:
     def __init__(self, plan: Plan, rows: Iterable[TimedRow]) -> None:
         self._plan = plan
         self._faults: dict[tuple[int, str], Faults] = {}
-        self._ids, self._endings = array("i"), array("b")
+        self._ids, self._endings, self._advantages = array("i"), array("b"), array("d")
         self.steps = 0
         self.standings = Standings(plan, self._noting(rows))
         self.ids = np.asarray(self._ids)
@@ -67,12 +67,23 @@ class Tally:
             matches &= found
         return ids[matches]
 
+    def worst_first(self, ids: NDArray[np.int32], entrant: int, opponent: int | None) -> NDArray[np.int32]:
+        """Those of `ids` that the entrant played, against `opponent` if one is given, by its rising advantage."""
+        seated = np.array(self._plan.pairings)[self._plan.pairing_of(ids)]
+        own = seated == entrant
+        if opponent is not None:
+            own &= seated[:, ::-1] == opponent
+        advantages = np.reshape(self._advantages, (-1, 2))[np.searchsorted(self.ids, ids)]
+        least = np.where(own, advantages, np.inf).min(axis=1)
+        return ids[np.argsort(least, kind="stable")[: own.any(axis=1).sum()]]
+
     def _noting(self, rows: Iterable[TimedRow]) -> Iterator[TimedRow]:
         codes = {kind: code for code, kind in enumerate(ENDINGS)}
         for timed in rows:
             row = timed.row
             self._ids.append(row.id)
             self._endings.append(codes[row.ending])
+            self._advantages.extend(row.advantages)
             self.steps += row.steps
             if row.fault is not None:
                 key = self._plan.entrants_of(row.id)[row.fault.seat], row.fault.reason

@@ -101,7 +101,8 @@ class Model:
 
 
 def read_sealed(path: Path) -> tuple[bytes, str]:
-    """A model file's bytes and digest, if its seal holds."""
+    """A model file's bytes and digest, if its seal holds. A training's folder stands for its model."""
+    path = path / SHIPPED.name if path.is_dir() else path
     if not path.is_file():
         raise InputError(
             f"there is no model file {path}: name the model.onnx that `negobus predictor train` wrote"

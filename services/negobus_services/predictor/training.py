@@ -51,6 +51,8 @@ class Trained(Struct, frozen=True):
     resumed_at: int
     test_mae: float
     test_coverage: float
+    test_constant_mae: float
+    """The error of always guessing the training scenarios' median."""
 
 
 def train(
@@ -107,7 +109,8 @@ def train(
     (folder / f"{MODEL}.draft").write_bytes(export(network, card))
     (folder / f"{MODEL}.draft").replace(folder / MODEL)
     figures = score(_logits(network, test).double().numpy(), test, temperature, mass)
-    return Trained(card, len(data.truth), epochs, resumed_at, *figures)
+    constant = float(test.weights() @ np.abs(test.truth - np.median(training.truth)))
+    return Trained(card, len(data.truth), epochs, resumed_at, *figures, constant)
 
 
 def best_network(folder: Path) -> Network:

@@ -271,9 +271,9 @@ class Tournament:
         absent = self._roster.missing()
         services = ([] if referees else ["the referee"]) + self._predictors.missing(now)
         self._observer.waiting(absent + services)
-        held_up = self._forfeits.holds_up_play(absent, now, self._bus.connected) or services
+        held_up = self._forfeits.holds_up_play(absent, now, self._bus.connected) or bool(services)
         # Replaced rows are given up only once no agent of ours can still get the command refused.
-        held_up = held_up or (self._store.tentative and bool(self._roster.loading()))
+        held_up |= self._store.tentative and bool(self._roster.loading())
         if not held_up and not self._playing and self._cleared.issuperset([*self._awaited, *referees]):
             self._store.confirm()
             self._playing = True

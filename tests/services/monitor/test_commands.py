@@ -2,8 +2,11 @@
 
 import contextlib
 import json
+import shlex
 import tomllib
 from html import unescape
+
+import pytest
 
 from negobus.scenarios import load_scenario
 from negobus_services import beacon
@@ -34,6 +37,7 @@ def test_watch_finds_the_run_and_prints_its_whole_trace_as_text(tmp_path):
         lines = [json.loads(line) for line in [first, *early.stdout]]
         text += late.stdout.read()
         assert [process.wait() for process in (play, early, late)] == [0, 0, 0]
+        assert "lost the broker" not in early.stderr.read()
     assert [line["kind"] for line in lines] == ["start", *["offer"] * 5, "end"]
     stored = json_lines("trace", tmp_path / "run", 0)
     assert [{key: line[key] for key in stored[0]} for line in lines[1:-1]] == stored
@@ -81,6 +85,21 @@ def test_a_reports_settings_are_those_of_the_run(league, tmp_path, monkeypatch):
 def test_one_negotiation_is_reproduced_by_a_command():
     given = {"steps": "5..9", "reveal_names": True, "seed": 4, "scenarios": "job_offer"}
     order = prepare(given | {"agents": ['my one=linear{"e": 2}', "micro"]}, single=True)
-    assert recipe(Plan(order.settings, [load_scenario("job_offer")])) == (
+    assert recipe(Plan(order.settings, [load_scenario("job_offer")]), {}) == (
         """negobus play 'my one=linear{"e":2}' micro --scenario job_offer --steps 5..9 --reveal-names --seed 4"""
     )
+
+
+@pytest.mark.parametrize("single", [True, False])
+def test_a_reports_recipe_finds_the_scenarios_where_they_were(tmp_path, single):
+    negobus("scenario", "generate", "additive", "--count=1", "--seed=1", "--out=drawn/here", cwd=tmp_path)
+    (folder,) = (tmp_path / "drawn/here").iterdir()
+    agents = ["play", "linear", "random"] if single else ["tournament", "--agent=linear", "--agent=random"]
+    terms = "--scenario", folder, "--profiles", "second", "first", "--steps=6", "--out=run"
+    rows = json_lines(*agents, *terms, cwd=tmp_path)
+    negobus("report", "run", "--out=report.html", cwd=tmp_path)
+    text = unescape((tmp_path / "report.html").read_text().partition("<pre>")[2].partition("</pre>")[0])
+    assert str(tmp_path) not in text
+    (tmp_path / "settings.toml").write_text(text)
+    again = shlex.split(text.splitlines()[0].removeprefix("# "))[1:]
+    assert json_lines(*again, cwd=tmp_path) == rows

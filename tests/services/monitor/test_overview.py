@@ -2,8 +2,10 @@
 
 import shutil
 
+import numpy as np
+
 from negobus_services.monitor import archive
-from negobus_services.monitor.overview import overview_events
+from negobus_services.monitor.overview import overview_events, search
 from negobus_services.monitor.source import Source
 from negobus_services.monitor.web import Signal
 from tests.stored_runs import plan_for, row, store_rows
@@ -25,6 +27,26 @@ async def test_progress_keeps_up_between_tallies_and_the_last_row_brings_one(tmp
         store_rows(tmp_path, plan, map(row, ids))
         shown = await results(source)
         assert (shown["stored"], shown["tallied"]) == expected
+
+
+async def test_an_agents_worst_come_first_for_the_organiser_alone(tmp_path):
+    plan = plan_for("abc", 1, self_play=True)
+    gains = np.random.default_rng(0).uniform(-1, 1, (plan.size, 2)).tolist()
+    stored = [row(id, advantages=gains[id]) for id in range(plan.size) if id != 3]
+    found = Source(store_rows(tmp_path, plan, stored), None, "watcher").archive
+
+    async def ids(organiser, *pair):
+        return [line["id"] for line in (await search(found, organiser, "", 0, *pair))["rows"]]
+
+    for opponent, name in ((None, None), (0, "a"), (1, "b")):
+        seats = [(r, seat) for r in stored for seat in (0, 1) if plan.entrants_of(r.id)[seat] == 0]
+        met = [
+            (r.advantages[seat], r.id)
+            for r, seat in seats
+            if opponent in (None, plan.entrants_of(r.id)[1 - seat])
+        ]
+        assert await ids(True, "a", name) == list(dict.fromkeys(id for _, id in sorted(met)))
+    assert await ids(False, "a", "b") == await ids(False, None, None) == [r.id for r in stored[:15]]
 
 
 async def test_another_run_in_the_same_folder_takes_over(tmp_path):

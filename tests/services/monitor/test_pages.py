@@ -118,6 +118,21 @@ def test_a_stored_negotiation_is_replayed_and_filtered(page, league, stored):
     expect(caption).to_have_text(f"Step {matching[0]['step']} · soft offers")
 
 
+def test_a_head_to_head_cell_lists_its_negotiations_worst_first(page, league, stored):
+    page.goto(stored)
+    agent, opponent = (row[0] for row in cells(page, "#opponents")[:2])
+    rows = [row for row in json_lines("results", league.run) if set(row["agents"]) == {agent, opponent}]
+    rows.sort(key=lambda row: row["advantages"][row["agents"].index(agent)])
+    page.locator("#opponents .cell").first.click()
+    for _ in ("after the click", "from the address"):
+        expect(page.locator("#negotiations tbody a")).to_have_text([f"#{row['id']}" for row in rows])
+        expect(page.get_by_label("Against whom")).to_have_value(opponent)
+        assert fits_a_phone(page)
+        page.reload()
+    page.get_by_label("Whose worst come first").select_option("")
+    expect(page.locator("#found")).to_have_text("1 to 15 of 36")
+
+
 def test_the_overview_and_the_report_give_the_numbers_of_results(page, league, stored, tmp_path):
     expected = [
         [line["agent"], f"{line['advantage']:z.3f}", f"{line['low']:z.3f} to {line['high']:z.3f}", ""]

@@ -4,45 +4,74 @@ import { ENDINGS, score, whole } from "./words.js";
 
 export const linkTo = (reference) => `/negotiations/${encodeURIComponent(reference)}`;
 
+const gain = (advantage) => h(score(advantage) !== score(Math.abs(advantage)) ? "b.loss" : "span", score(advantage));
+
 export function finder() {
   const address = new URLSearchParams(location.search);
   const search = h("input", { type: "search", maxlength: 200, value: address.get("q"), placeholder: "Agent, scenario, ending or id", "aria-label": "Search the negotiations", oninput: () => turnTo(0) });
+  const pair = { agent: address.get("agent") ?? "", opponent: address.get("opponent") ?? "" };
+  const picker = (part, label) => h("select", { "aria-label": label, hidden: true, onchange: ({ target }) => showWorst({ [part]: target.value }) });
+  const [agentPicker, opponentPicker] = [picker("agent", "Whose worst come first"), picker("opponent", "Against whom")];
   const [rows, count] = [h(".scroll", { id: "negotiations" }), h("span.note", { id: "found" })];
   const back = iconButton("previous", "Previous page", () => turnTo(page - 1));
   const on = iconButton("next", "Next page", () => turnTo(page + 1));
   let [page, requests, stored] = [Math.max(0, parseInt(address.get("page")) || 0), 0, null];
 
+  const question = () => new URLSearchParams(Object.entries({ q: search.value, page, ...pair }).filter(([, value]) => value)).toString();
+
   function turnTo(wanted) {
     page = wanted;
-    history.replaceState(null, "", search.value || page ? `?${new URLSearchParams({ q: search.value, page })}` : location.pathname);
+    history.replaceState(null, "", question() ? `?${question()}` : location.pathname);
     load();
   }
 
+  function showWorst(change) {
+    Object.assign(pair, change);
+    if (!pair.agent) pair.opponent = "";
+    showPair();
+    turnTo(0);
+  }
+
+  function showPair() {
+    [agentPicker.value, opponentPicker.value] = [pair.agent, pair.opponent];
+    opponentPicker.hidden = agentPicker.hidden || !pair.agent;
+  }
+
+  /** `agents` is empty for a spectator, who is told no scores. */
+  function offer(agents) {
+    const options = (none, words) => (names) => [h("option", { value: "" }, none), names.map((name) => h("option", { value: name }, words(name)))];
+    refill(agentPicker, agents, options("In order of id", (name) => `Worst first for ${name}`));
+    refill(opponentPicker, agents, options("against anyone", (name) => `against ${name}`));
+    agentPicker.hidden = !agents.length;
+    showPair();
+  }
+
   function listing(found) {
-    if (!found.length) return h("p.empty", search.value ? "Nothing matches." : "None is stored yet.");
+    if (!found.length) return h("p.empty", search.value || pair.agent ? "Nothing matches." : "None is stored yet.");
     const scored = "utilities" in found[0];
-    const row = ({ id, scenario, agents, ending, steps, utilities }) => [
+    const row = ({ id, scenario, agents, ending, steps, utilities, advantages }) => [
       { class: "linked", onclick: (event) => event.target.closest("a") || location.assign(linkTo(id)) },
       h("a", { href: linkTo(id) }, `#${id}`), scenario, ...agents.map((name, seat) => tagged(`seat${seat}`, name)),
-      pill(ending, ENDINGS[ending]), whole(steps), ...(scored ? [utilities.map(score).join("  ·  ")] : []),
+      pill(ending, ENDINGS[ending]), whole(steps), ...(scored ? [[gain(advantages[0]), "  ·  ", gain(advantages[1])], utilities.map(score).join("  ·  ")] : []),
     ];
-    return table(["Id", "Scenario.wide.brief", "Opens.brief", "Answers.brief", "Ending", "Steps.number.wide", ...(scored ? ["Pay-offs.number.wide"] : [])], found.map(row));
+    return table(["Id", "Scenario.wide.brief", "Opens.brief", "Answers.brief", "Ending", "Steps.number.wide", ...(scored ? ["Advantages.number", "Pay-offs.number.wide.spare"] : [])], found.map(row));
   }
 
   async function load() {
     const request = ++requests;
-    const reply = await fetch(`/api/negotiations?${new URLSearchParams({ q: search.value, page })}`).then((response) => response.json(), () => null);
+    const reply = await fetch(`/api/negotiations?${question()}`).then((response) => response.json(), () => null);
     if (request !== requests || !reply) return;
     const last = reply.first + reply.rows.length;
     count.textContent = reply.rows.length ? `${whole(reply.first + 1)} to ${whole(last)} of ${whole(reply.count)}` : "";
     [back.disabled, on.disabled] = [page === 0, last >= reply.count];
-    refill(rows, [reply.rows, !search.value], ([found]) => listing(found));
+    refill(rows, [reply.rows, !search.value, !pair.agent], ([found]) => listing(found));
   }
 
-  function refresh(nowStored) {
+  function refresh(nowStored, agents) {
+    offer(agents);
     if (nowStored !== stored) load();
     stored = nowStored;
   }
 
-  return { element: card("Negotiations", h(".controls", search), rows, h(".controls.pager", count, back, on)), refresh };
+  return { element: card("Negotiations", h(".controls", search, agentPicker, opponentPicker), rows, h(".controls.pager", count, back, on)), refresh, showWorst };
 }

@@ -55,7 +55,9 @@ function matrix(matchups) {
   const cell = (agent, opponent) => {
     const advantage = matchups.find(([a, b]) => a === agent && b === opponent)?.[2];
     if (advantage == null) return h("td", "–");
-    return h("td", h(`.cell.${advantage < 0 ? "bad" : "seat0"}`, { "--shade": `${100 * Math.min(1, Math.abs(advantage))}%` }, score(advantage)));
+    const onclick = () => (list.showWorst({ agent, opponent }), list.element.scrollIntoView({ behavior: "smooth" }));
+    const look = { "--shade": `${100 * Math.min(1, Math.abs(advantage))}%`, title: "List these negotiations, the worst first", onclick };
+    return h("td", h(`.cell.${advantage < 0 ? "bad" : "seat0"}`, look, score(advantage)));
   };
   return h("table.matrix",
     h("thead", h("tr", h("th"), agents.map((agent) => h("th.brief", { title: agent }, agent)))),
@@ -86,7 +88,7 @@ function showResults({ planned, stored, tallied, steps, endings, leaderboard: ro
   faultNote.textContent = fault_kinds > reasons.length ? `the ${reasons.length} most frequent` : "";
   refill(faults, reasons, () => table(["Agent.name", "Reason.wrap.stretch", "Times.number", "First.number"], reasons.map((fault) => [fault.agent, fault.reason || "hidden from spectators", whole(fault.count), h("a", { href: linkTo(fault.id) }, `#${fault.id}`)])));
   if (run.state === "stored") refill(speed, steps, () => [figure(whole(steps)), h("p.note", tallied ? `${(steps / tallied).toFixed(1)} in each negotiation` : "")]);
-  list.refresh(tallied);
+  list.refresh(tallied, run.audience === "spectator" ? [] : rows.map((row) => row.agent).sort());
 }
 
 function show(run) {
