@@ -132,7 +132,7 @@ def _matrix(standings: Standings) -> Element:
     def cell(agent: str, opponent: str) -> Child:
         line = matchups.get((agent, opponent))
         if line is None:
-            return number(None)
+            return "–"
         about = f"{span(line.low, line.high)}; {line.agreement_rate:.0%} deals; {line.negotiations:,} played"
         shade = f"--shade:{min(1.0, abs(line.advantage)):.0%}"
         return _node(

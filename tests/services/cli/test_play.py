@@ -118,7 +118,7 @@ def test_agents_load_from_a_file_and_from_a_module_in_the_callers_folder(tmp_pat
         (["linear", "linear", *JOB, "--seconds", "nan"], "--seconds must be above 0"),
         (["linear", "linear", *JOB, "--rules", "fair"], "private, anl2024, uncertain"),
         (["linear", "linear", *JOB, "--topic-root", "a/#"], "topic root"),
-        (["linear", "linear", *JOB, "--broker", "http://127.0.0.1"], "mqtt://LOOPBACK:PORT"),
+        (["linear", "linear", *JOB, "--broker", "http://127.0.0.1"], "mqtt://HOST:PORT"),
     ],
 )
 def test_bad_input_gets_one_message_and_leaves_nothing_behind(arguments, advice, tmp_path):
