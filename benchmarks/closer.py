@@ -2,10 +2,12 @@
 
     python benchmarks/closer.py RUNS [STEPS ...]
 
-RUNS keeps the runs, so the same command resumes, and the winners play once however often closer changes. It
-needs `make peers` and about three hours of one core. Nothing was trained or tuned on these scenarios.
+RUNS keeps the runs, so the same command resumes. It needs `make peers`. The winners' advantages are kept in
+closer_winners.csv, so that they play once however often closer changes. Delete that file to play them again,
+in about three hours of one core. Nothing was trained or tuned on these scenarios.
 """
 
+import csv
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -17,6 +19,7 @@ from peers import FIELD, WINNERS, entrants
 from negobus import run
 from negobus.scenarios.generators import anl2024
 from negobus_services.intervals import interval
+from negobus_services.plan import digest
 
 SEED = 20_241_226
 SCENARIOS = {10: 32, 100: 32, 1000: 4}
@@ -24,9 +27,12 @@ SCENARIOS = {10: 32, 100: 32, 1000: 4}
 POOLED = (10, 100)
 AGENTS = {"closer": "closer"} | WINNERS
 TERMS = {"rules": "anl2024", "seed": SEED, "turn_seconds": 600, "start_seconds": 1800, "replicas": 1}
+KEPT = Path(__file__).with_name("closer_winners.csv")
 
 
 class Game(NamedTuple):
+    """`scenario` is the start of its digest, so a kept row is never paired with other content."""
+
     steps: int
     scenario: str
     opponent: str
@@ -34,9 +40,11 @@ class Game(NamedTuple):
 
 
 def advantages(agent: str, steps: int, runs: Path) -> dict[Game, float]:
+    scenarios = list(anl2024(SCENARIOS[steps], SEED))
+    digests = {scenario.name: digest(scenario)[:8] for scenario in scenarios}
     played = run.tournament(
         [f"tried={AGENTS[agent]}", *entrants(FIELD)],
-        list(anl2024(SCENARIOS[steps], SEED)),
+        scenarios,
         focus="tried",
         fixed_profiles=True,
         steps=steps,
@@ -46,10 +54,27 @@ def advantages(agent: str, steps: int, runs: Path) -> dict[Game, float]:
     found = {}
     for row in played.rows():
         seat = row["agents"].index("tried")
-        found[Game(steps, row["scenario"], row["agents"][1 - seat], seat)] = row["advantages"][seat]
+        found[Game(steps, digests[row["scenario"]], row["agents"][1 - seat], seat)] = row["advantages"][seat]
         if fault := row["fault"]:
             print(f"Fault of {row['agents'][fault['seat']]} in {played.folder.name}: {fault['reason']}")
     return found
+
+
+def kept() -> dict[str, dict[Game, float]]:
+    rows = list(csv.DictReader(KEPT.read_text().splitlines())) if KEPT.exists() else []
+    games = [Game(int(row["steps"]), row["scenario"], row["opponent"], int(row["seat"])) for row in rows]
+    return {
+        winner: {game: float(row[winner]) for game, row in zip(games, rows, strict=True)}
+        for winner in WINNERS
+    }
+
+
+def keep(results: dict[str, dict[Game, float]]) -> None:
+    with KEPT.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow([*Game._fields, *WINNERS])
+        for game in sorted(results["Shochan"]):
+            writer.writerow([*game, *(round(results[winner][game], 6) for winner in WINNERS)])
 
 
 def line(title: object, games: list[Game], results: dict[str, dict[Game, float]]) -> None:
@@ -74,10 +99,13 @@ def against_itself(steps: int) -> None:
 
 
 def main(runs: Path, limits: list[int]) -> None:
-    results: dict[str, dict[Game, float]] = {agent: {} for agent in AGENTS}
+    results = kept() | {"closer": {}}
     for steps in limits:
-        for agent in reversed(AGENTS):
-            results[agent] |= advantages(agent, steps, runs)
+        results["closer"] |= advantages("closer", steps, runs)
+        if any(results["closer"].keys() - results[winner].keys() for winner in WINNERS):
+            for winner in WINNERS:
+                results[winner] |= advantages(winner, steps, runs)
+            keep(results)
     games = list(results["closer"])
     pooled = [game for game in games if game.steps in POOLED]
     print("Target: pooled, 10% above the best winner with each interval above zero. A lead at 1,000 steps.")

@@ -28,8 +28,6 @@ def faults(store: Store) -> None:
     worst: dict[int, Faults] = {}
     for kind in Tally(store.plan, store.faulted_rows()).faults:
         worst.setdefault(kind.entrant, kind)
-    if not worst:
-        return
     out.print("\nThe most frequent faults:")
     for kind in worst.values():
         title = store.settings.entrants[kind.entrant].title
