@@ -94,6 +94,5 @@ def tournament(
             asyncio.run(order._replace(setup=setup).play(order.out, progress))
         results(order.out, json=json)
     if not (json or monitor):
-        output.err.print(
-            output.plain(f"\nTo see each negotiation: negobus monitor {shlex.quote(str(order.out))}")
-        )
+        command = output.plain(shlex.join(["negobus", "monitor", str(order.out)]))
+        output.err.print(f"\nTo see each negotiation: {command}")

@@ -51,7 +51,8 @@ def test_a_failing_on_end_is_told_by_play_and_fails_the_check():
 def test_a_tournament_names_its_faults_fits_the_terminal_and_says_where_to_look():
     done = negobus("tournament", "--agent=mine.py:Late", "--agent=hardliner", *TERMS, "--out=my run")
     assert "mine.py:Late, in 4 from #0 on: raised ZeroDivisionError" in done.stdout
-    assert "think ms" in done.stdout and "negobus monitor 'my run'" in done.stderr
+    assert "think ms" in done.stdout
+    assert done.stderr.splitlines()[-1] == "To see each negotiation: negobus monitor 'my run'"
     narrow = negobus("results", "my run", env=os.environ | {"FORCE_COLOR": "1", "COLUMNS": "80"}).stdout
     assert "think ms" not in narrow and "faults" in narrow.splitlines()[0]
     assert len(narrow.splitlines()[1]) <= 80
