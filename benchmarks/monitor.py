@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import psutil
-from harness import address, child, chromium, negobus, running
+from harness import child, negobus, running
 from results import fill
 from tournament import REPEATS, SCENARIOS, STEPS
 
@@ -24,6 +24,7 @@ from negobus.scenarios.generators import additive, anl2024
 from negobus.scenarios.writing import save_scenario
 from negobus_schemas.scenario import Additive, DiscreteIssue, Profile, Scenario, Table
 from negobus_services.store import Store
+from tests.browser import address, chromium
 
 MOVES = 60
 NEGLECTED_STEPS = 3_000

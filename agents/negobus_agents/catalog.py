@@ -32,9 +32,8 @@ def locate(spec: str, directory: Path = Path()) -> tuple[str, str]:
         return loading.split(spec)
     source, _, name = (f"negobus_agents.{BUILT_IN[spec]}" if spec in BUILT_IN else spec).rpartition(":")
     if spec.endswith(".py"):
-        classes = _CLASS.findall(_file(spec, spec, directory).read_text("utf-8-sig", "replace"))[:5] or [
-            "MyAgent"
-        ]
+        code = _file(spec, spec, directory).read_text("utf-8-sig", "replace")
+        classes = _CLASS.findall(code)[:5] or ["MyAgent"]
         raise InputError(f"name the class too, as in {' or '.join(f'{spec}:{name}' for name in classes)}")
     if not source or not name.isidentifier():
         close = difflib.get_close_matches(spec.lower(), BUILT_IN, 1)

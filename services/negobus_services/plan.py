@@ -84,9 +84,8 @@ class Plan:
 
     def utilities(self, fixture: Fixture) -> list[Utility]:
         """In seat order."""
-        return [
-            self.yardsticks[fixture.scenario].utilities[position] for position in positions(fixture.seats)
-        ]
+        by_profile = self.yardsticks[fixture.scenario].utilities
+        return [by_profile[position] for position in positions(fixture.seats)]
 
     def __getitem__(self, id: int) -> Fixture:
         if not 0 <= id < self.size:

@@ -157,8 +157,6 @@ class Writer(Store):
 
     def __init__(self, folder: Path, settings: Settings, scenarios: Sequence[Scenario]) -> None:
         self._lock = _lock_folder(folder)
-        self.tentative = False
-        """Rows were removed, and closing the store before `confirm` brings them back."""
         try:
             self.created = not (folder / FILE_NAME).exists()
             if self.created:
@@ -169,6 +167,11 @@ class Writer(Store):
         except BaseException:
             os.close(self._lock)
             raise
+
+    @property
+    def tentative(self) -> bool:
+        """Rows were removed, and closing the store before `confirm` brings them back."""
+        return self._db.in_transaction
 
     def set_meta(self, key: str, value: str) -> None:
         with self._noticing_damage(), contextlib.nullcontext() if self.tentative else self._db:
@@ -187,7 +190,6 @@ class Writer(Store):
 
     def remove(self, ids: Iterable[int], meta: Mapping[str, str | None]) -> None:
         """Drop these rows and set these values, tentatively. None unsets a value."""
-        self.tentative = True
         with self._noticing_damage():
             for id in ids:
                 self._db.execute("DELETE FROM results WHERE id = ?", (id,))
@@ -199,7 +201,6 @@ class Writer(Store):
 
     def confirm(self) -> None:
         self._db.commit()
-        self.tentative = False
 
     def close(self) -> None:
         # Out of WAL mode the run is one file that opens on a read-only disk. A reader may prevent it.

@@ -27,6 +27,7 @@ from negobus_schemas.requests import (
     Stored,
 )
 from negobus_schemas.topics import Peer
+from negobus_services.plan import parse_id
 from negobus_services.rows import Row, Trace, make_row
 from negobus_services.store import Writer
 from negobus_services.tournament.attempts import Attempt, Blame, check_arrivals, check_exit
@@ -143,7 +144,7 @@ class Tournament:
 
     def _id(self, key: str | None) -> int | None:
         number = (key or "").removeprefix(self._prefix)
-        return int(number) if number != key and number.isdigit() else None
+        return parse_id(number) if number != key else None
 
     def _current(self, key: str | None, attempt: int) -> Attempt | None:
         id = self._id(key)

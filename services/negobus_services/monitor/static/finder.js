@@ -54,7 +54,7 @@ export function finder() {
       h("a", { href: linkTo(id) }, `#${id}`), scenario, ...agents.map((name, seat) => tagged(`seat${seat}`, name)),
       pill(ending, ENDINGS[ending]), whole(steps), ...(scored ? [[gain(advantages[0]), "  ·  ", gain(advantages[1])], utilities.map(score).join("  ·  ")] : []),
     ];
-    return table(["Id", "Scenario.wide.brief", "Opens.brief", "Answers.brief", "Ending", "Steps.number.wide", ...(scored ? ["Advantages.number", "Pay-offs.number.wide.spare"] : [])], found.map(row));
+    return table(["Id", "Scenario.wide.brief", "Opens.brief", "Answers.brief", "Ending", "Steps.number.wide", ...(scored ? ["Advantages.number", "Pay-offs.number.wide"] : [])], found.map(row));
   }
 
   async function load() {
