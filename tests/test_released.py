@@ -59,3 +59,25 @@ def test_a_model_gives_the_same_estimate(model):
     assert estimate.model == then["model"]
     assert estimate.probabilities == pytest.approx(then["probabilities"], abs=1e-3)
     assert (estimate.low, estimate.high) == pytest.approx((then["low"], then["high"]), abs=1e-3)
+
+
+RESUMABLE = sorted(RELEASED.glob("*/resumable/*/arguments.json"))
+
+
+def rows_and_moves(folder):
+    opened = run.open_run(folder)
+    rows = list(opened.rows())
+    assert opened.verify() == []
+    return {"rows": rows, "traces": [opened.trace(row["id"]) for row in rows]}
+
+
+@pytest.mark.parametrize("arguments", RESUMABLE, ids=lambda path: path.parent.name)
+def test_a_killed_run_resumes_to_the_rows_of_an_undisturbed_one(arguments, tmp_path):
+    """`finished` and `killed` were played by the same command. The second met `kill -9` half-way."""
+    folder = shutil.copytree(arguments.parent, tmp_path / "runs")
+    shutil.copy(arguments.parents[1] / "own.py", tmp_path)
+    then = json.loads((folder / "contents.json").read_text())
+    assert as_then(rows_and_moves(folder / "finished"), then) == then
+    assert 0 < len(list(run.open_run(folder / "killed").rows())) < len(then["rows"])
+    negobus("tournament", *json.loads(arguments.read_text()), "--out", folder / "killed", cwd=tmp_path)
+    assert as_then(rows_and_moves(folder / "killed"), then) == then
