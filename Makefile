@@ -36,11 +36,11 @@ torch: .venv/.dev
 
 # The predictor's shipped model, from nothing. It takes 25 to 40 minutes of one core, and resumes.
 model: peers torch
-	$(BIN)/python benchmarks/predictor_model.py runs/predictor
+	$(BIN)/python -m benchmarks.training.predictor_model runs/predictor
 
 # closer's judge, from nothing. It takes about 40 minutes of one core, and resumes.
 judge: peers
-	$(BIN)/python benchmarks/closer_model.py runs/closer
+	$(BIN)/python -m benchmarks.training.closer_model runs/closer
 
 # The published agents that the benchmarks play against. The ANL packages need only what is listed.
 peers: negmas

@@ -1,13 +1,13 @@
 """What an agent's author imports. `negobus.run` plays agents, and `negobus.testing` tests them."""
 
-from negobus.agent import Accept, Agent, Move, Offer, WalkAway
-from negobus.analysis import Front, pareto_front
-from negobus.domain import Domain
+from negobus.agent.base import Accept, Agent, Move, Offer, WalkAway
+from negobus.agent.serving import serve_agent
 from negobus.errors import InputError, RunError
-from negobus.ranking import Ranking
+from negobus.preferences.analysis import Front, pareto_front
+from negobus.preferences.domain import Domain
+from negobus.preferences.ranking import Ranking
+from negobus.preferences.utility import Utility
 from negobus.scenarios import load_scenario
-from negobus.serving import serve_agent
-from negobus.utility import Utility
 from negobus_schemas.prediction import Estimate
 from negobus_schemas.scenario import Outcome, Scenario
 from negobus_schemas.seat import End, Turn

@@ -18,14 +18,13 @@ import msgspec
 
 from negobus_schemas.prediction import Estimate, Predict
 from negobus_schemas.scenario import Scenario
-from negobus_services.cli.commentary import Waiting
-from negobus_services.cli.progress import ProgressBar
-from negobus_services.orders import Order, prepare
-from negobus_services.standings import Standings
-from negobus_services.store import Store
+from negobus_services.results.standings import Standings
+from negobus_services.results.traces import trace_lines
+from negobus_services.results.verification import problems
+from negobus_services.running.progress import ProgressBar, Waiting
+from negobus_services.running.request import RunRequest, prepare
+from negobus_services.runs.store import Store
 from negobus_services.tournament.hooks import Observer
-from negobus_services.traces import trace_lines
-from negobus_services.verification import problems
 
 __all__ = ["Run", "load_predictor", "open_run", "play", "tournament"]
 
@@ -77,8 +76,8 @@ class Run:
 
 def play(first: _Agent, second: _Agent, scenario: _Scenario, **settings: Any) -> _Line:
     """Play one negotiation, which `first` opens with the first profile, and give its row."""
-    order = prepare(settings | {"agents": [first, second], "scenarios": [scenario]}, single=True)
-    (row,) = _carry_out(order, Waiting()).rows()
+    request = prepare(settings | {"agents": [first, second], "scenarios": [scenario]}, single=True)
+    (row,) = _carry_out(request, Waiting()).rows()
     return row
 
 
@@ -90,9 +89,9 @@ def tournament(
     **settings: Any,
 ) -> Run:
     """Play every pair on every scenario. With `out` the run is kept, and the same call resumes it."""
-    order = prepare(settings | {"agents": agents, "scenarios": scenarios})
+    request = prepare(settings | {"agents": agents, "scenarios": scenarios})
     with ProgressBar() if progress else contextlib.nullcontext(Waiting()) as observer:
-        return _carry_out(order, observer)
+        return _carry_out(request, observer)
 
 
 def open_run(folder: str | Path) -> Run:
@@ -109,11 +108,11 @@ def load_predictor(model: str | Path | None = None) -> Callable[[Predict], Estim
     return Model(None if model is None else Path(model).expanduser()).predict
 
 
-def _carry_out(order: Order, observer: Observer) -> Run:
-    run = Run(order.out or tempfile.mkdtemp(prefix="negobus-run-"))
-    if order.out is None:
+def _carry_out(request: RunRequest, observer: Observer) -> Run:
+    run = Run(request.out or tempfile.mkdtemp(prefix="negobus-run-"))
+    if request.out is None:
         weakref.finalize(run, shutil.rmtree, run.folder, ignore_errors=True)
-    _wait_for(order.play(run.folder, observer))
+    _wait_for(request.play(run.folder, observer))
     return run
 
 

@@ -1,20 +1,16 @@
 """Seat an agent in a unit test: the real rules, with no broker and no other process."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from inspect import isawaitable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from negobus import views
-from negobus.agent import Accept, Agent, Move, Offer, WalkAway, playable_rules
+from negobus.agent.base import Accept, Agent, Move, Offer, WalkAway, playable_rules
+from negobus.agent.match import Match
+from negobus.agent.prediction import fixed_estimate
 from negobus.errors import InputError
-from negobus.prediction import fixed_estimate
-from negobus.ranking import ENDED
-from negobus.rules import Negotiation, Values
+from negobus.rules.negotiation import Values
+from negobus.rules.turns import opponent
 from negobus.scenarios import load_scenario
-from negobus.session import IllegalMove, Session
 from negobus_schemas.play import Ending, Rules, Terms
 from negobus_schemas.prediction import Estimate, Predict
 from negobus_schemas.requests import Seat
@@ -30,6 +26,15 @@ class Sparring:
     `seed` and `reservation` are the agent's, and so are `ranking` (its size) and `elicitation_cost` under
     `uncertain` rules. `questions` lists the outcomes that it has asked its user about.
     `predictor` answers `ask_predictor`: a fixed (low, point, high), or `negobus.run.load_predictor()`.
+
+    >>> class Agreeable(Agent):
+    ...     def respond(self, turn):
+    ...         return Accept()
+    >>> sparring = Sparring(Agreeable, "job_offer")
+    >>> sparring.offer(("60k", "one", "26 days", "next week"))
+    Accept()
+    >>> sparring.ending.kind
+    'agreement'
     """
 
     def __init__(
@@ -62,24 +67,21 @@ class Sparring:
         )
         self.moves: list[Move] = []
         self._seat, self._predictor = seat, predictor
-        self._game = game = Negotiation(scenario, seats, Terms(rules, steps))
-        self._session = Session(
-            agent, views.start("test", game, seats, seat), self._ask_user, self._ask_predictor
+        self._match = Match(
+            scenario, seats, Terms(rules, steps), {seat: agent}, predictor=self._predict, id="test"
         )
-        self.agent = self._session.agent
-        _resolve(self.agent.on_start())
-        game.begin()
-        if seat == 0:
-            self._respond()
+        self._match.start()
+        self.agent = self._match.sessions[seat].agent
+        self._respond()
 
     @property
     def ending(self) -> Ending | None:
         """How the negotiation ended (`kind`, `agreement`, `steps`, `payoffs`, `fault`), once it has."""
-        return self._game.ending
+        return self._match.game.ending
 
     @property
     def questions(self) -> list[Outcome]:
-        return list(self._game.answers[self._seat])
+        return list(self._match.game.answers[self._seat])
 
     def offer(self, outcome: Values) -> Move | None:
         """Make an offer and get the agent's move: None if your offer was the last turn."""
@@ -97,7 +99,7 @@ class Sparring:
         It stops early if the agent ends the negotiation sooner than the trace did.
         """
         for line in trace:
-            if self.ending is None and line.get("seat") == 1 - self._seat:
+            if self.ending is None and line.get("seat") == opponent(self._seat):
                 match line.get("action"):
                     case "offer":
                         self.offer(line["outcome"])
@@ -108,42 +110,16 @@ class Sparring:
         return self.moves
 
     def _play(self, move: Move) -> Move | None:
-        game = self._game
-        if game.ending is not None:
-            raise InputError(f"the negotiation has ended ({game.ending.kind})")
-        if isinstance(move, Offer):
-            game.move(1 - self._seat, game.turn, "offer", game.domain.outcome(move.outcome), 0.0)
-        else:
-            game.move(
-                1 - self._seat, game.turn, "accept" if isinstance(move, Accept) else "walk_away", None, 0.0
-            )
-        if self.ending is None:
-            return self._respond()
-        self._tell_ending()
-        return None
+        self._match.move(move)
+        return self._respond()
 
-    def _respond(self) -> Move:
-        game = self._game
-        turn = views.turn("test", game, 0.0)
-        reply: Move = _resolve(self._session.respond(turn))
-        try:
-            move = self._session.move(turn, reply, 0.0)
-            game.move(self._seat, move.turn, move.action, move.outcome, 0.0)
-        except IllegalMove as error:
-            game.fault(self._seat, str(error), 0.0)
-        self.moves.append(reply)
-        if game.ending is not None:
-            self._tell_ending()
-        return reply
+    def _respond(self) -> Move | None:
+        if self.ending is not None or self._match.game.to_move != self._seat:
+            return None
+        self.moves.append(self._match.respond())
+        return self.moves[-1]
 
-    async def _ask_user(self, outcome: Outcome) -> int:
-        asked = None if self.ending else self._game.ask(self._seat, outcome, 0.0)
-        if asked is None:
-            fault = self.ending and self.ending.fault
-            raise InputError(fault.reason if fault else ENDED)
-        return asked.rank
-
-    async def _ask_predictor(self, request: Predict) -> Estimate:
+    def _predict(self, request: Predict) -> Estimate:
         if self._predictor is None:
             raise InputError("the agent asks the predictor: give Sparring predictor=(low, point, high)")
         return (
@@ -151,18 +127,3 @@ class Sparring:
             if callable(self._predictor)
             else fixed_estimate(request, *self._predictor)
         )
-
-    def _tell_ending(self) -> None:
-        _resolve(self.agent.on_end(views.end("test", self._game, self._seat)))
-
-
-def _resolve(result: Any) -> Any:
-    """Await an async hook on a loop of its own, so that it works in plain and in async tests."""
-    if not isawaitable(result):
-        return result
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, _awaited(result)).result()
-
-
-async def _awaited(result: Awaitable[Any]) -> Any:
-    return await result

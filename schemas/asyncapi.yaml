@@ -452,6 +452,7 @@ components:
           - anl2024
           - private
           - uncertain
+          type: string
           default: private
         steps:
           anyOf:

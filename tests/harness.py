@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from negobus_services.launcher.broker import broker_command, find_mosquitto
-from negobus_services.ports import LOOPBACK, free_port, is_listening
+from negobus_services.system.ports import LOOPBACK, free_port, is_listening
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "scenarios"

@@ -7,9 +7,9 @@ import subprocess
 
 import aiomqtt
 
-from negobus.login import hold_login
-from negobus_services.ports import LOOPBACK, free_port, is_listening
+from negobus.transport.login import hold_login
 from negobus_services.security import vault
+from negobus_services.system.ports import LOOPBACK, free_port, is_listening
 from tests.harness import running, wait_for
 
 

@@ -4,11 +4,11 @@ import msgspec
 
 from negobus import load_scenario
 from negobus_schemas.play import Ending
-from negobus_services.entrants import Entrant
-from negobus_services.plan import Plan
-from negobus_services.rows import Row, Trace
-from negobus_services.settings import Settings
-from negobus_services.store import Writer
+from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.plan import Plan
+from negobus_services.runs.rows import Row, Trace
+from negobus_services.runs.settings import Settings
+from negobus_services.runs.store import Writer
 
 JOB = load_scenario("job_offer")
 ROW = Row(

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from negobus_services.ports import LOOPBACK, free_port, is_listening
+from negobus_services.system.ports import LOOPBACK, free_port, is_listening
 from tests.foreign import needs, needs_java, needs_node
 from tests.harness import ROOT, json_lines, needs_mosquitto, wait_for
 

@@ -11,10 +11,10 @@ import typer
 
 import negobus_schemas
 from negobus_agents.catalog import BUILT_IN
+from negobus_agents.loading import load_agent
 from negobus_schemas import topics
 from negobus_services.cli.app import app
-from negobus_services.hosting import load_agent
-from negobus_services.rows import Row
+from negobus_services.runs.rows import Row
 
 SNAPSHOT = Path(__file__).with_name("public_surface.txt")
 MODULES = ["negobus", "negobus.run", "negobus.testing", "negobus_agents.ava"]

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from negobus import load_scenario, run
-from negobus.utility import shared_domain, shared_utility
+from negobus.preferences.utility import shared_domain, shared_utility
 from negobus_schemas.prediction import Predict
 from tests.harness import negobus
 

@@ -1,7 +1,7 @@
 """Scenarios and rankings for the tests of `uncertain` rules."""
 
 from negobus import Domain, Ranking, Scenario, Utility, load_scenario
-from negobus.user import User
+from negobus.rules.user import User
 from negobus_schemas.scenario import (
     Additive,
     Bound,

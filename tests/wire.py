@@ -7,11 +7,11 @@ import json
 import aiomqtt
 import msgspec
 
-from negobus.connection import Connection
+from negobus.transport.connection import Connection
 from negobus_schemas.play import Terms
 from negobus_schemas.requests import Assign, Seat
-from negobus_services.ports import LOOPBACK
 from negobus_services.referee.service import serve_referee
+from negobus_services.system.ports import LOOPBACK
 from tests.samples import pie
 
 REFEREE = "referee.1"

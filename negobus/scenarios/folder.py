@@ -8,9 +8,9 @@ from importlib import import_module
 from pathlib import Path
 
 from negobus.errors import InputError
+from negobus.preferences.validation import check_issues, check_limit, check_profile, check_scenario, place
 from negobus.scenarios.document import Document, Role
 from negobus.scenarios.reading import read_text, warn
-from negobus.validation import check_issues, check_limit, check_profile, check_scenario, place
 from negobus_schemas.scenario import Issue, Profile, Scenario
 
 MAX_FILES = 1_000

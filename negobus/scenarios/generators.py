@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from negobus.analysis import Front, reservation_ceilings
-from negobus.domain import Domain, Floats
 from negobus.errors import InputError
-from negobus.utility import Utility
-from negobus.validation import MAX_ISSUES, MAX_VALUES
+from negobus.preferences.analysis import Front, reservation_ceilings
+from negobus.preferences.domain import Domain, Floats
+from negobus.preferences.utility import Utility
+from negobus.preferences.validation import MAX_ISSUES, MAX_VALUES
 from negobus_schemas.scenario import Additive, DiscreteIssue, Profile, Scenario, Table
 
 SIZES = range(900, 1101)

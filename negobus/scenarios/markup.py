@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
 from negobus.errors import InputError
+from negobus.preferences.validation import check_limit
 from negobus.scenarios.reading import MAX_NESTING, too_deep
-from negobus.validation import check_limit
 
 MAX_TAGS = 500_000
 """They are counted before parsing, which would take long over a file of tiny ones."""

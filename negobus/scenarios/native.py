@@ -8,19 +8,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from negobus.domain import brief, some
 from negobus.errors import InputError
-from negobus.scenarios.document import Document
-from negobus.scenarios.reading import (
-    MAX_NESTING,
-    check_nesting,
-    mapping,
-    number,
-    sequence,
-    too_deep,
-    whole_number,
-)
-from negobus.validation import (
+from negobus.preferences.domain import brief, some
+from negobus.preferences.validation import (
     MAX_ISSUES,
     MAX_VALUES,
     check_cost,
@@ -30,6 +20,16 @@ from negobus.validation import (
     check_profile,
     check_ranking,
     check_term,
+)
+from negobus.scenarios.document import Document
+from negobus.scenarios.reading import (
+    MAX_NESTING,
+    check_nesting,
+    mapping,
+    number,
+    sequence,
+    too_deep,
+    whole_number,
 )
 from negobus_schemas.scenario import (
     Additive,

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from negobus.domain import Floats, brief, value_count
 from negobus.errors import InputError
+from negobus.preferences.domain import Floats, brief, value_count
+from negobus.preferences.validation import check_limit
 from negobus.scenarios.reading import check_spelling, mapping, number, sequence
-from negobus.validation import check_limit
 from negobus_schemas.scenario import Curve, DiscreteIssue, IntegerIssue, Issue, RealIssue, Table, Value
 
 MAX_PARTS = 1_000

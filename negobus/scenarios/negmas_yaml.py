@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from negobus.domain import brief
 from negobus.errors import InputError
+from negobus.preferences.domain import brief
+from negobus.preferences.validation import MAX_ISSUES, MAX_VALUES, check_limit, place
 from negobus.scenarios import plain_yaml
 from negobus.scenarios.document import Document
 from negobus.scenarios.negmas_functions import kind_of, parameter, term, unread, weights_of
 from negobus.scenarios.reading import check_spelling, distinct, mapping, number, sequence, warn, whole_number
-from negobus.validation import MAX_ISSUES, MAX_VALUES, check_limit, place
 from negobus_schemas.scenario import (
     Additive,
     Bound,

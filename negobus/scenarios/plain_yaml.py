@@ -10,8 +10,8 @@ from typing import Any
 
 import yaml
 
-from negobus.domain import brief
 from negobus.errors import InputError
+from negobus.preferences.domain import brief
 from negobus.scenarios.reading import MAX_NESTING, too_deep
 
 MAX_NODES = 500_000

@@ -11,9 +11,9 @@ from typing import Any
 
 import charset_normalizer
 
-from negobus.domain import brief
 from negobus.errors import InputError
-from negobus.validation import check_limit, check_numbers
+from negobus.preferences.domain import brief
+from negobus.preferences.validation import check_limit, check_numbers
 
 MAX_FILE_BYTES = 8 * 2**20
 MAX_NESTING = 32

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from negobus.domain import Domain
 from negobus.errors import InputError
+from negobus.preferences.domain import Domain
+from negobus.preferences.utility import TOLERANCE, Utility
+from negobus.preferences.validation import check_limit, check_scenario, place
 from negobus.scenarios.folder import is_by_product, natural_order
 from negobus.scenarios.reading import MAX_FILE_BYTES
-from negobus.utility import TOLERANCE, Utility
-from negobus.validation import check_limit, check_scenario, place
 from negobus_schemas.scenario import Bound, Box, Nonlinear, Profile, Scenario, UtilitySpec
 
 FORMATS = {"toml": "native_writer", "negmas": "negmas_writer", "genius": "genius_writer"}

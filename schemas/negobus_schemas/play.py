@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from negobus_schemas.limits import MAX_STEPS
+from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.scenario import Outcome, UtilitySpec
 
-Rules = Literal["private", "anl2024", "uncertain"]
+Rules = Annotated[str, Meta(extra_json_schema={"enum": sorted(RULE_SETS)})]
 Action = Literal["offer", "accept", "walk_away"]
 EndingKind = Literal["agreement", "deadline", "walk_away", "fault", "aborted"]
 Seconds = Annotated[float, Meta(gt=0)]

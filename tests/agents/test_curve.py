@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from negobus_agents.concession import concession_curve
-from negobus_agents.curve import fit_curve
+from negobus_agents.parts.concession import concession_curve
+from negobus_agents.parts.curve import fit_curve
 
 
 def demands(progress, start, end, e):

@@ -9,6 +9,7 @@ import pytest
 from benchmarks.peers import FIELD, PORTS
 from negobus import Accept, InputError, Offer, WalkAway, load_scenario, run
 from negobus.testing import Sparring
+from negobus_agents.loading import load_agent
 from negobus_schemas.scenario import (
     Additive,
     Bound,
@@ -20,7 +21,6 @@ from negobus_schemas.scenario import (
     RealIssue,
     Scenario,
 )
-from negobus_services.hosting import load_agent
 from tests.harness import needs_negmas, refusal
 
 needs_negmas()
@@ -272,7 +272,7 @@ def test_random_negotiators_give_the_same_rows_with_one_replica_or_several():
 @needs_peers
 def test_an_entry_loads_without_the_rest_of_its_collection():
     code = (
-        "import sys; from negobus_services.hosting import load_agent\n"
+        "import sys; from negobus_agents.loading import load_agent\n"
         f"print(load_agent({FIELD['UOAgent']!r}).rules, load_agent({PORTS['Atlas3']!r}).rules[0])\n"
         "print([name in sys.modules for name in ('tensorflow', 'anl_agents.anl2024.carc', 'anl.anl2024.runner')])\n"
         "from anl_agents.anl2024.team_moto import MAIN_AGENT"

@@ -10,11 +10,11 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator, Draft202012Validator
 
-from negobus.domain import Domain
-from negobus.utility import Utility
+from negobus.preferences.domain import Domain
+from negobus.preferences.utility import Utility
 from negobus_schemas import contract
 from negobus_schemas.seat import Start
-from negobus_services.ports import LOOPBACK
+from negobus_services.system.ports import LOOPBACK
 from tests.foreign import JAVA, JAVASCRIPT, needs, needs_java, needs_node
 from tests.harness import ROOT, json_lines
 

@@ -1,6 +1,6 @@
 """Ava (Ball, De Hauwere and De Vries, 2019) as published and improved, and the parts of both."""
 
-from negobus.estimation import Belief
+from negobus.preferences.estimation import Belief
 from negobus_agents.ava.acceptance import accepts, target_utility
 from negobus_agents.ava.agent import Ava
 from negobus_agents.ava.bidding import NashBidding

@@ -2,7 +2,7 @@
 
 import math
 
-from negobus.utility import TOLERANCE
+from negobus.preferences.utility import TOLERANCE
 
 KA = 0.9
 

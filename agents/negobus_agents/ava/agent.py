@@ -5,15 +5,15 @@ from collections import Counter
 import numpy as np
 
 from negobus import Accept, Agent, Move, Offer, Outcome, Turn, WalkAway
-from negobus.domain import Floats
 from negobus.errors import InputError
-from negobus.estimation import Belief
+from negobus.preferences.domain import Floats
+from negobus.preferences.estimation import Belief
 from negobus_agents.ava.acceptance import accepts
 from negobus_agents.ava.elicitation import best_question
 from negobus_agents.ava.opponent import FrequencyModel
 from negobus_agents.ava.prospects import survey
 from negobus_agents.ava.timing import Timing
-from negobus_agents.concession import concession_curve
+from negobus_agents.parts.concession import concession_curve
 from negobus_schemas.limits import MAX_QUESTIONS
 
 REPEAT = 0.1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from negobus import Outcome, Utility
-from negobus.domain import Floats
+from negobus.preferences.domain import Floats
 from negobus_agents.ava.opponent import FrequencyModel
 from negobus_agents.ava.search import ladder_rows
 
@@ -33,12 +33,12 @@ class NashBidding:
 
     def _generate(self, target: float) -> tuple[Outcome, float]:
         """The best of 100 bids drawn uniformly from those that meet the target, and its Nash product."""
-        ladder = self._utility.ladder
-        lowest = min(int(ladder.utilities.searchsorted(target)), len(ladder) - 1)
-        rungs = self._rng.integers(lowest, len(ladder), BIDS_A_ROUND)
-        products = ladder.utilities[rungs] * self._opponent(ladder_rows(self._utility, rungs))
+        sorted_outcomes = self._utility.sorted_outcomes
+        lowest = min(int(sorted_outcomes.utilities.searchsorted(target)), len(sorted_outcomes) - 1)
+        rungs = self._rng.integers(lowest, len(sorted_outcomes), BIDS_A_ROUND)
+        products = sorted_outcomes.utilities[rungs] * self._opponent(ladder_rows(self._utility, rungs))
         best = products.argmax()
-        return ladder[int(rungs[best])], float(products[best])
+        return sorted_outcomes[int(rungs[best])], float(products[best])
 
     def _keep(self, bid: Outcome, product: float) -> None:
         self.kept[bid] = product

@@ -3,8 +3,8 @@
 import numpy as np
 
 from negobus import Outcome
-from negobus.domain import Floats
-from negobus.estimation import Belief
+from negobus.preferences.domain import Floats
+from negobus.preferences.estimation import Belief
 
 USERS = 200
 CONTENDERS = 24

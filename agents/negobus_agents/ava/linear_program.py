@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from negobus import Domain, Ranking, Utility
-from negobus.domain import Floats
-from negobus.estimation import Knots
+from negobus.preferences.domain import Floats
+from negobus.preferences.estimation import Knots
 
 
 def linear_program_utility(domain: Domain, ranking: Ranking) -> Utility:

@@ -7,8 +7,8 @@ from operator import ne
 import numpy as np
 
 from negobus import Domain, Outcome
-from negobus.domain import Floats
-from negobus.estimation import Knots
+from negobus.preferences.domain import Floats
+from negobus.preferences.estimation import Knots
 
 RECENT_TURNS = 10
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from negobus import Outcome, Utility
-from negobus.domain import Floats
+from negobus.preferences.domain import Floats
 from negobus_agents.ava.opponent import FrequencyModel
 from negobus_agents.ava.search import near_front
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from negobus import Utility
-from negobus.domain import Floats
+from negobus.preferences.domain import Floats
 from negobus_agents.ava.opponent import FrequencyModel
 from negobus_schemas.scenario import Additive
 
@@ -22,19 +22,19 @@ def near_front(utility: Utility, opponent: FrequencyModel, floor: float, width: 
     if isinstance(utility.spec, Additive):
         rows = _build(utility, opponent, floor - utility.spec.offset, width)
     else:
-        ladder = utility.ladder
-        rungs = np.arange(ladder.rung(floor), len(ladder))[::-1]
+        sorted_outcomes = utility.sorted_outcomes
+        rungs = np.arange(sorted_outcomes.rung(floor), len(sorted_outcomes))[::-1]
         rungs = rungs[:: 1 + len(rungs) // SAMPLED]
         rows = ladder_rows(utility, rungs)
-        rows = rows[_nearest(ladder.utilities[rungs], opponent(rows), width)]
+        rows = rows[_nearest(sorted_outcomes.utilities[rungs], opponent(rows), width)]
     return rows[utility.of_rows(rows) >= floor]
 
 
 def ladder_rows(utility: Utility, rungs: NDArray[np.int64]) -> Floats:
-    domain, ladder = utility.domain, utility.ladder
+    domain, sorted_outcomes = utility.domain, utility.sorted_outcomes
     if domain.listable:
-        return domain.rows_at(ladder.order[rungs])
-    return domain.encode(ladder[rung] for rung in rungs.tolist())
+        return domain.rows_at(sorted_outcomes.order[rungs])
+    return domain.encode(sorted_outcomes[rung] for rung in rungs.tolist())
 
 
 def _build(utility: Utility, opponent: FrequencyModel, floor: float, width: int) -> Floats:

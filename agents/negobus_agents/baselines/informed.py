@@ -3,8 +3,8 @@
 import numpy as np
 
 from negobus import Accept, Agent, Move, Offer, Turn, WalkAway, pareto_front
-from negobus.utility import TOLERANCE
-from negobus_agents.concession import concession_curve
+from negobus.preferences.utility import TOLERANCE
+from negobus_agents.parts.concession import concession_curve
 
 
 class _OnTheFront(Agent):

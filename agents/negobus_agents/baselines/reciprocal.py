@@ -1,7 +1,7 @@
 """Agents that concede only as the opponent does."""
 
 from negobus import Accept, Agent, Move, Offer, Outcome, Turn, WalkAway
-from negobus.utility import TOLERANCE
+from negobus.preferences.utility import TOLERANCE
 
 
 class TitForTat(Agent):
@@ -40,15 +40,15 @@ class Micro(Agent):
         self._received: set[Outcome] = set()
 
     def respond(self, turn: Turn) -> Move:
-        ladder = self.utility.ladder
-        rational = len(ladder) - ladder.rung(self.reservation)
+        sorted_outcomes = self.utility.sorted_outcomes
+        rational = len(sorted_outcomes) - sorted_outcomes.rung(self.reservation)
         if not rational:
             return WalkAway()
         if turn.offer is not None:
             self._received.add(turn.offer)
         concedes = self._proposed <= len(self._received) and self._proposed < rational
         self._proposed += concedes
-        lowest = ladder[-self._proposed]
+        lowest = sorted_outcomes[-self._proposed]
         if turn.offer is not None and self.utility(turn.offer) >= self.utility(lowest) - TOLERANCE:
             return Accept()
-        return Offer(lowest if concedes else ladder[-1 - int(self.rng.integers(self._proposed))])
+        return Offer(lowest if concedes else sorted_outcomes[-1 - int(self.rng.integers(self._proposed))])

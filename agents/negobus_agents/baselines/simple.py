@@ -1,7 +1,7 @@
 """The two ends of the scale: an agent that never moves, and one with no plan."""
 
 from negobus import Accept, Agent, Move, Offer, Turn, WalkAway
-from negobus.utility import TOLERANCE
+from negobus.preferences.utility import TOLERANCE
 
 
 class Hardliner(Agent):
@@ -22,11 +22,11 @@ class Random(Agent):
     """
 
     def respond(self, turn: Turn) -> Move:
-        ladder = self.utility.ladder
-        lowest = ladder.rung(self.reservation)
-        if lowest == len(ladder):
+        sorted_outcomes = self.utility.sorted_outcomes
+        lowest = sorted_outcomes.rung(self.reservation)
+        if lowest == len(sorted_outcomes):
             return WalkAway()
-        draw = ladder[int(self.rng.integers(lowest, len(ladder)))]
+        draw = sorted_outcomes[int(self.rng.integers(lowest, len(sorted_outcomes)))]
         if turn.offer is not None and self.utility(turn.offer) >= self.utility(draw):
             return Accept()
         return Offer(draw)

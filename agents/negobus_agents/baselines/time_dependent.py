@@ -1,8 +1,8 @@
 """Agents that concede by the clock alone (Faratin, Sierra and Jennings, 1998)."""
 
 from negobus import Accept, Agent, Move, Offer, Turn, WalkAway
-from negobus.utility import TOLERANCE
-from negobus_agents.concession import concession_curve
+from negobus.preferences.utility import TOLERANCE
+from negobus_agents.parts.concession import concession_curve
 
 
 class TimeDependent(Agent):

@@ -6,7 +6,7 @@ from negobus import Accept, Agent, Move, Offer, Outcome, Turn, WalkAway, pareto_
 from negobus_agents.closer.judge import shipped_judge
 from negobus_agents.closer.reciprocity import Reciprocity
 from negobus_agents.closer.situation import Situation
-from negobus_agents.deadline import turns_left
+from negobus_agents.parts.deadline import turns_left
 
 CLOSING_OFFERS = 4
 """The judge prices this many offers: the last that the opponent can accept."""

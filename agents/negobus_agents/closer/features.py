@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from negobus.domain import Floats
+from negobus.preferences.domain import Floats
 from negobus_agents.closer.situation import Situation
-from negobus_agents.curve import sketch
+from negobus_agents.parts.curve import sketch
 
 SHARPNESS = np.array([0.004, 0.03, 0.15])
 """An offer is compared with each landmark at these scales, so that a small network can draw a sharp line."""

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from negobus.domain import Floats
+from negobus.preferences.domain import Floats
 from negobus_agents.closer.features import features
 from negobus_agents.closer.situation import Situation
 

@@ -15,7 +15,7 @@ class Reciprocity:
     def __init__(self, own: Utility, opponent: Utility, reservation: float) -> None:
         self.answered = 0
         self._own, self._opponent = own, opponent
-        self._rung, self._lowest_rung = len(own.ladder) - 1, own.ladder.rung(reservation)
+        self._rung, self._lowest_rung = len(own.sorted_outcomes) - 1, own.sorted_outcomes.rung(reservation)
         self._theirs: set[Outcome] = set()
         self._lowest_demand = opponent.maximum
         self._turns = 0
@@ -31,13 +31,13 @@ class Reciprocity:
             self._hear(standing)
         if not self._in_step or self._turns <= REPEATS:
             return None
-        opponent, ladder = self._opponent, self._own.ladder
+        opponent, sorted_outcomes = self._opponent, self._own.sorted_outcomes
         tempting = self._lowest_demand - MARGIN * (opponent.maximum - opponent.minimum)
         while self._rung > self._lowest_rung:
             self._rung -= 1
-            if opponent(ladder[self._rung]) < tempting:
+            if opponent(sorted_outcomes[self._rung]) < tempting:
                 self._awaits_answer = True
-                return ladder[self._rung]
+                return sorted_outcomes[self._rung]
         self._in_step = False
         return None
 

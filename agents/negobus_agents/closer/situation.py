@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from negobus.domain import Floats
+from negobus.preferences.domain import Floats
 
 MOST_CANDIDATES = 128
 

@@ -7,21 +7,20 @@ from collections import ChainMap, Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import CodeType
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar
 
 import numpy as np
 from negmas.outcomes import ExtendedOutcome
 from negmas.sao import ResponseType
 
-from negobus.agent import Accept, Agent, Move, Offer, WalkAway
+from negobus.agent.base import Accept, Agent, Move, Offer, WalkAway
+from negobus.agent.session import IllegalMove
 from negobus.errors import InputError
-from negobus.session import IllegalMove
 from negobus_agents.negmas_bridge.mirror import Mirror
 from negobus_agents.negmas_bridge.preferences import outcome_space, ufun
-from negobus_schemas.play import Rules
+from negobus_schemas.rule_sets import RULE_SETS, rule_sets_with
 from negobus_schemas.seat import End, Turn
 
-ALL_RULES: tuple[Rules, ...] = get_args(Rules)
 _CONTAINERS = (list, dict, set, deque, defaultdict, Counter)
 
 
@@ -80,7 +79,7 @@ class Bridged(Agent):
 
 def bridge(negotiator: type) -> type[Bridged]:
     """The agent class that plays this negotiator. A `negobus_rules` attribute on it overrides our reading."""
-    default = ("anl2024",) if _needs_opponent(negotiator) else ALL_RULES
+    default = rule_sets_with(shows_opponent=True) if _needs_opponent(negotiator) else tuple(RULE_SETS)
     fields = {"negotiator_class": negotiator, "rules": getattr(negotiator, "negobus_rules", default)}
     return type(negotiator.__name__, (Bridged,), fields)
 

@@ -8,8 +8,8 @@ import numpy as np
 from negmas.outcomes import make_issue, make_os
 from negmas.preferences import LinearAdditiveUtilityFunction, MappingUtilityFunction
 
-from negobus.domain import Domain
-from negobus.utility import TOLERANCE, Utility, shared_utility
+from negobus.preferences.domain import Domain
+from negobus.preferences.utility import TOLERANCE, Utility, shared_utility
 from negobus_schemas.scenario import Additive, Curve, DiscreteIssue, Issue, RealIssue, Table, Value
 
 

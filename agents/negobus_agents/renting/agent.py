@@ -3,9 +3,9 @@
 import numpy as np
 
 from negobus import Accept, Agent, InputError, Move, Offer, Turn, WalkAway, pareto_front
-from negobus.utility import TOLERANCE
-from negobus_agents.curve import fit_curve
-from negobus_agents.deadline import turns_left
+from negobus.preferences.utility import TOLERANCE
+from negobus_agents.parts.curve import fit_curve
+from negobus_agents.parts.deadline import turns_left
 from negobus_agents.renting.bidding import CERTAIN_WIDTH, Belief, FinalOffer, Menu, NotFinalOffer, accepts
 from negobus_schemas.prediction import FittedCurve
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from negobus.domain import Floats
-from negobus.utility import TOLERANCE
-from negobus_agents.concession import concession_curve
+from negobus.preferences.domain import Floats
+from negobus.preferences.utility import TOLERANCE
+from negobus_agents.parts.concession import concession_curve
 from negobus_schemas.prediction import FittedCurve
 
 CERTAIN_WIDTH = 0.2

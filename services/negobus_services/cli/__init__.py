@@ -8,7 +8,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its thread pool only slows the start
     from negobus.errors import InputError, RunError
     from negobus_services.cli.app import app
-    from negobus_services.cli.output import complain
+    from negobus_services.system.output import complain
 
     try:
         app(prog_name="negobus")

@@ -5,10 +5,11 @@ from json import dumps
 
 from rich.table import Column, Table
 
-from negobus.host import hello_for
+from negobus.agent.host import hello_for
 from negobus_agents.catalog import BUILT_IN
-from negobus_services.cli import options, output
-from negobus_services.hosting import load_agent
+from negobus_agents.loading import load_agent
+from negobus_services.cli import options
+from negobus_services.system import output
 
 EXAMPLE = options.example("negobus agents")
 

@@ -8,10 +8,11 @@ import typer
 from rich.text import Text
 from typer import Argument, Option
 
-from negobus.connection import Connection
 from negobus.errors import InputError
-from negobus_services.cli import options, output
-from negobus_services.entrants import Entrant
+from negobus.transport.connection import Connection
+from negobus_services.cli import options
+from negobus_services.runs.entrants import Entrant
+from negobus_services.system import output
 
 EXAMPLE = options.example('negobus check "exec:node agent.js"')
 _STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
@@ -34,8 +35,8 @@ def check(
     """Test an agent, and say how to mend what it gets wrong. Exits 1 if a check fails."""
     from negobus_services.conformance.checks import CHECKS
     from negobus_services.conformance.run import Options, Verdict, run_checks
-    from negobus_services.runner import check_entrant
-    from negobus_services.settings import Settings
+    from negobus_services.running.runner import check_entrant
+    from negobus_services.runs.settings import Settings
 
     entrant = Entrant.parse(agent)
     if entrant.human:

@@ -5,45 +5,16 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from negobus.connection import Connection
-from negobus.rules import DUPLICATE, positions
+from negobus.rules.negotiation import DUPLICATE, positions
 from negobus_schemas.play import Asked, Dismissed, Estimated, Event, Moved
 from negobus_schemas.scenario import Outcome, Value
-from negobus_services.cli.output import err, plain
-from negobus_services.plan import Fixture, Plan
-from negobus_services.rows import Row
-from negobus_services.tournament.hooks import Observer
+from negobus_services.running.progress import Waiting
+from negobus_services.runs.plan import Plan, PlannedNegotiation
+from negobus_services.runs.rows import Row
+from negobus_services.system.output import plain
 
 SEAT_STYLES = ("cyan", "magenta")
 _VERBS = {"offer": "offers", "accept": "accepts", "walk_away": "walks away"}
-
-
-class Waiting(Observer):
-    """Says whom a run is waiting for, when that is someone whom it did not start."""
-
-    def __init__(self) -> None:
-        self._address, self._secured = "", False
-        self._remote: dict[str, str] = {}
-        self._named: list[str] = []
-
-    def connected(self, connection: Connection) -> None:
-        self._address = f"--broker {connection.url} --topic-root {connection.root}"
-        self._secured = connection.issued
-
-    def planned(self, plan: Plan, done: int, faults: int) -> None:
-        self._remote = {entrant.title: entrant.remote for entrant in plan.settings.entrants if entrant.remote}
-
-    def waiting(self, names: Sequence[str]) -> None:
-        # On a secured broker the run starts no referee either.
-        absent = [name for name in names if name in self._remote or (self._secured and name == "the referee")]
-        if absent and absent != self._named:
-            example = f"negobus serve agent AGENT --name {self._remote.get(absent[0])} {self._address}"
-            advice = "" if self._secured else f" To connect one: {example}"
-            err.print(plain(f"Waiting for {', '.join(absent)}.{advice}"))
-        self._named = absent
-
-    def forfeited(self, title: str, reason: str) -> None:
-        err.print(plain(f"{title} forfeits: {reason}. --replace can play its negotiations later."))
 
 
 class Commentary(Waiting):
@@ -58,21 +29,21 @@ class Commentary(Waiting):
         self._plan = plan
         introduce(self._console, plan, plan[0])
 
-    def happened(self, fixture: Fixture, events: Sequence[Event]) -> None:
+    def happened(self, planned: PlannedNegotiation, events: Sequence[Event]) -> None:
         # A slow agent answers a repeated turn twice, which is no news. Any other rejection is a bug to mend.
         news = [e for e in events if not (isinstance(e, Dismissed) and DUPLICATE in e.reason)]
-        narrate(self._console, self._plan, fixture, news)
+        narrate(self._console, self._plan, planned, news)
 
-    def aborted(self, fixture: Fixture) -> None:
+    def aborted(self, planned: PlannedNegotiation) -> None:
         self._console.print("That attempt was cut short. Playing it again.", style="yellow")
 
 
-def introduce(console: Console, plan: Plan, fixture: Fixture) -> None:
-    scenario, terms = plan.scenarios[fixture.scenario], fixture.terms
+def introduce(console: Console, plan: Plan, planned: PlannedNegotiation) -> None:
+    scenario, terms = plan.scenarios[planned.scenario], planned.terms
     console.print(plain(f"{scenario.name}: {scenario.description}".removesuffix(": ")), style="bold")
     first, second = (
         f"{plan.settings.entrants[entrant].name} as {scenario.profiles[position].name}"
-        for entrant, position in zip(fixture.entrants, positions(fixture.seats), strict=True)
+        for entrant, position in zip(planned.entrants, positions(planned.seats), strict=True)
     )
     limits = [_steps(terms.steps)] if terms.steps else []
     limits += [f"{terms.seconds:g} s"] if terms.seconds else []
@@ -80,9 +51,9 @@ def introduce(console: Console, plan: Plan, fixture: Fixture) -> None:
     console.print("\nstep  utilities  move", style="dim")
 
 
-def narrate(console: Console, plan: Plan, fixture: Fixture, events: Sequence[Event]) -> None:
-    utilities = plan.utilities(fixture)
-    names = [plain(plan.settings.entrants[entrant].name) for entrant in fixture.entrants]
+def narrate(console: Console, plan: Plan, planned: PlannedNegotiation, events: Sequence[Event]) -> None:
+    utilities = plan.utilities(planned)
+    names = [plain(plan.settings.entrants[entrant].name) for entrant in planned.entrants]
     width = max(map(len, names))
     lines = Text()
     for event in events:

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from negobus import connection
-from negobus_services.cli import options, output
+from negobus.transport import connection
+from negobus_services.cli import options
+from negobus_services.system import output
 
 app = typer.Typer(
     help="Set up a secured broker, and issue and revoke its logins.",

@@ -12,15 +12,16 @@ from pathlib import Path
 from negobus.scenarios import EXAMPLES, load_scenario
 from negobus_schemas.play import Asked, Estimated, Event, Moved
 from negobus_schemas.scenario import Scenario
-from negobus_services.cli import options, output
+from negobus_services.cli import options
 from negobus_services.cli.commentary import Commentary, conclude
 from negobus_services.cli.play import show
-from negobus_services.entrants import Entrant
-from negobus_services.orders import Order
-from negobus_services.plan import Fixture
-from negobus_services.runner import Setup, execute
-from negobus_services.settings import Settings
-from negobus_services.store import Store
+from negobus_services.running.request import RunRequest
+from negobus_services.running.runner import Setup, execute
+from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.plan import PlannedNegotiation
+from negobus_services.runs.settings import Settings
+from negobus_services.runs.store import Store
+from negobus_services.system import output
 
 EXAMPLE = options.example("negobus demo")
 
@@ -59,7 +60,7 @@ def demo(
     settings = Settings(entrants=(Entrant("boulware"), Entrant("linear")), single=True, steps=12, seed=1)
     setup = Setup(broker=broker, pace=(MONITOR_PACE if monitor else 0.0) if pace is None else pace, port=port)
     scenario = load_scenario(EXAMPLES / "job_offer")
-    show(Order(settings, [scenario], setup), monitor=monitor)
+    show(RunRequest(settings, [scenario], setup), monitor=monitor)
     if not monitor:
         for title, encore in ENCORES.items():
             output.out.print(f"\n{title}\n", style="italic")
@@ -76,7 +77,7 @@ class _Highlights(Commentary):
 
     _estimating = False
 
-    def happened(self, fixture: Fixture, events: Sequence[Event]) -> None:
+    def happened(self, planned: PlannedNegotiation, events: Sequence[Event]) -> None:
         told = []
         for event in events:
             self._estimating |= isinstance(event, Estimated)
@@ -86,7 +87,7 @@ class _Highlights(Commentary):
                 or (isinstance(event, Moved) and event.action != "offer")
             ):
                 told.append(event)
-        super().happened(fixture, told)
+        super().happened(planned, told)
 
 
 def _show_briefly(settings: Settings, scenario: Scenario, setup: Setup) -> None:

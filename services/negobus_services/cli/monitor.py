@@ -14,10 +14,9 @@ from urllib.parse import quote
 import msgspec
 from typer import Argument, Option
 
-from negobus.connection import Connection, is_broker_set
 from negobus.errors import InputError
-from negobus_services import beacon
-from negobus_services.cli import options, output
+from negobus.transport.connection import Connection, is_broker_set
+from negobus_services.cli import options
 from negobus_services.cli.foreground import serve
 from negobus_services.monitor.access import (
     TOKEN_VARIABLES,
@@ -26,10 +25,11 @@ from negobus_services.monitor.access import (
     is_loopback,
     token_for,
 )
-from negobus_services.ports import LOOPBACK, listen
-from negobus_services.runner import Setup
-from negobus_services.settings import Settings
-from negobus_services.store import Store
+from negobus_services.running.runner import Setup
+from negobus_services.runs.settings import Settings
+from negobus_services.runs.store import Store
+from negobus_services.system import beacon, output
+from negobus_services.system.ports import LOOPBACK, listen
 
 EXAMPLE = options.example("negobus monitor runs/first --port 8765")
 

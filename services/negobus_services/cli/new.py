@@ -9,8 +9,9 @@ from typing import Annotated, NamedTuple
 from typer import Argument, Option
 
 from negobus.errors import InputError
-from negobus_services.bundled import bundled
-from negobus_services.cli import options, output
+from negobus_services.cli import options
+from negobus_services.system import output
+from negobus_services.system.bundled import bundled
 
 EXAMPLE = options.example("negobus new haggler --language javascript")
 

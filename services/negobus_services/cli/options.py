@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from negobus_services.orders import NAMES
+from negobus_services.running.request import NAMES
 
 AGENT_HELP = (
     "A built-in name, human, FILE.py:Class, module:Class, negmas:module.Class, exec:COMMAND or remote:NAME; "
@@ -78,4 +78,4 @@ def example(command: str) -> str:
 
 def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The settings among the options that were typed."""
-    return {name: value for name, value in arguments.items() if name in NAMES and value is not None}
+    return {name: value for name, value in arguments.items() if name in NAMES and value not in (None, (), [])}

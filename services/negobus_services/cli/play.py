@@ -6,19 +6,22 @@ import tempfile
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from negobus.host import END_FAILED
-from negobus_services.cli import options, output
-from negobus_services.cli.commentary import Commentary, Waiting, conclude
+from negobus.agent.host import END_FAILED
+from negobus_services.cli import options
+from negobus_services.cli.commentary import Commentary, conclude
 from negobus_services.cli.monitor import monitoring
-from negobus_services.orders import Order, prepare
-from negobus_services.store import Store
+from negobus_services.running.progress import Waiting
+from negobus_services.running.request import RunRequest, prepare
+from negobus_services.runs.store import Store
+from negobus_services.system import output
 
 EXAMPLE = options.example("negobus play boulware conceder --scenario job_offer --steps 20")
 
 
 def play(
+    context: Context,
     first: Annotated[str, Argument(metavar="A", help=f"The agent that opens. {options.AGENT_HELP}")],
     second: Annotated[str, Argument(metavar="B", help="Its opponent.")],
     scenario: Annotated[str, Option(metavar="DIR", help="A scenario's folder, or a shipped example.")],
@@ -46,13 +49,15 @@ def play(
     json: options.Json = False,
 ) -> None:
     """Play one negotiation. A takes the first profile and opens."""
-    order = prepare(options.given(locals()) | {"agents": [first, second], "scenarios": scenario}, single=True)
-    show(order, json, monitor)
+    request = prepare(
+        options.given(context.params) | {"agents": [first, second], "scenarios": scenario}, single=True
+    )
+    show(request, json, monitor)
 
 
-def show(order: Order, json: bool = False, monitor: bool = False) -> None:
+def show(request: RunRequest, json: bool = False, monitor: bool = False) -> None:
     """Play and report. Without `out` the run is thrown away, but for logs that an agent wrote to."""
-    settings, out, scenario = order.settings, order.out, order.scenarios[0]
+    settings, out, scenario = request.settings, request.out, request.scenarios[0]
     for entrant, profile in zip(settings.entrants, scenario.profiles, strict=False):
         if entrant.human:
             part = f"{entrant.title} plays {profile.name} in {scenario.name}. {scenario.description}"
@@ -61,9 +66,11 @@ def show(order: Order, json: bool = False, monitor: bool = False) -> None:
     quiet = json or any(entrant.human for entrant in settings.entrants)
     with (
         tempfile.TemporaryDirectory(prefix="negobus-") as scratch,
-        monitoring(monitor, folder := out or Path(scratch), settings, order.setup) as setup,
+        monitoring(monitor, folder := out or Path(scratch), settings, request.setup) as setup,
     ):
-        asyncio.run(order._replace(setup=setup).play(folder, Waiting() if quiet else Commentary(output.out)))
+        asyncio.run(
+            request._replace(setup=setup).play(folder, Waiting() if quiet else Commentary(output.out))
+        )
         with Store(folder) as store:
             row, seed = store.row(0), store.settings.seed
         if json:

@@ -14,12 +14,12 @@ from typer import Argument, Option
 
 from negobus.errors import InputError
 from negobus_services.cli import options
-from negobus_services.cli.output import err, out, plain, print_json
-from negobus_services.pages import check_page
-from negobus_services.store import Store
+from negobus_services.results.pages import check_page
+from negobus_services.runs.store import Store
+from negobus_services.system.output import err, out, plain, print_json
 
 if TYPE_CHECKING:
-    from negobus_services.predictor.evaluation import Accuracy
+    from negobus_services.predictor.training.evaluation import Accuracy
 
 app = typer.Typer(
     help="Train and measure models of the opponent's reservation value.",
@@ -57,13 +57,14 @@ def train(
     """Train a model on stored runs, and export it for --model."""
     if not 1 <= epochs <= MAX_EPOCHS or not 0 <= seed < 2**63:
         raise InputError(f"--epochs must be from 1 to {MAX_EPOCHS:,}, and --seed from 0 to 2^63 - 1")
-    from negobus_services.predictor.dataset import build
+    from negobus_services.predictor.training.dataset import build
 
     with contextlib.ExitStack() as stack:
         stores = [stack.enter_context(Store(run)) for run in runs]
         if not (find_spec("torch") and find_spec("onnx")):
             raise InputError("training needs two more packages: pip install torch onnx")
-        from negobus_services.predictor import charts, training
+        from negobus_services.predictor.training import charts
+        from negobus_services.predictor.training import fitting as training
 
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -120,8 +121,8 @@ def evaluate(
     if not 0 <= at <= 1:
         raise InputError(f"--at must be from 0 to 1, not {at:g}")
     check_page("--chart", chart)
-    from negobus_services.predictor import evaluation
     from negobus_services.predictor.model import Model
+    from negobus_services.predictor.training import evaluation
 
     with Store(run) as store:
         loaded = Model(Path(model).expanduser() if model else None)
@@ -132,7 +133,7 @@ def evaluate(
     calibration = evaluation.calibration(found) if found else {}
     over_time = evaluation.grouped(everything, "at")
     if chart is not None:
-        from negobus_services.predictor.charts import draw_evaluation
+        from negobus_services.predictor.training.charts import draw_evaluation
 
         draw_evaluation(calibration, over_time, chart)
     if json:

@@ -9,11 +9,12 @@ from msgspec import Struct
 from typer import Option
 
 from negobus.errors import InputError
-from negobus_services.cli import options, output, tables
-from negobus_services.rows import Row
-from negobus_services.spreadsheet import write_csv
-from negobus_services.standings import Comparison, Matchup, ScenarioScore, Standing, Standings
-from negobus_services.store import Store
+from negobus_services.cli import options, tables
+from negobus_services.results.spreadsheet import write_csv
+from negobus_services.results.standings import Comparison, Matchup, ScenarioScore, Standing, Standings
+from negobus_services.runs.rows import Row
+from negobus_services.runs.store import Store
+from negobus_services.system import output
 
 EXAMPLE = options.example("negobus results runs/first --by opponent")
 

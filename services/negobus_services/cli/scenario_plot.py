@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import plotly.io
 
-from negobus.domain import Floats
-from negobus_services.cli.output import plain
+from negobus.preferences.domain import Floats
 from negobus_services.cli.scenario_summary import Summary
-from negobus_services.pages import PLOTLY_CONFIG, write_page
+from negobus_services.results.pages import PLOTLY_CONFIG, write_page
+from negobus_services.system.output import plain
 
 MAX_DOTS = 8_000
 """A larger space is drawn as a sample of this many outcomes."""

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import msgspec
 from rich.table import Table
 
-from negobus.analysis import Front
-from negobus.domain import REAL_POINTS, Domain, brief
 from negobus.errors import InputError
+from negobus.preferences.analysis import Front
+from negobus.preferences.domain import REAL_POINTS, Domain, brief
+from negobus.preferences.utility import Utility
+from negobus.preferences.validation import place
 from negobus.scenarios.reading import plain_text
-from negobus.utility import Utility
-from negobus.validation import place
 from negobus_schemas.scenario import Additive, DiscreteIssue, IntegerIssue, Issue, Outcome, Scenario, Value
-from negobus_services.cli import output
-from negobus_services.cli.output import plain
+from negobus_services.system import output
+from negobus_services.system.output import plain
 
 SHOWN_VALUES = 8
 

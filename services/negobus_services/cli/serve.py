@@ -8,11 +8,12 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from negobus.connection import Connection
 from negobus.errors import InputError
-from negobus_services.cli import options, output
+from negobus.transport.connection import Connection
+from negobus_services.cli import options
 from negobus_services.cli.foreground import serve
-from negobus_services.entrants import Entrant
+from negobus_services.runs.entrants import Entrant
+from negobus_services.system import output
 
 app = typer.Typer(
     help="Run one service until it is stopped.",
@@ -61,7 +62,7 @@ def agent(
     port: Annotated[int | None, Option(metavar="N", help="The port of a human's page.")] = None,
 ) -> None:
     """Host an agent, for runs to seat as remote:NAME."""
-    from negobus_services.hosting import label_output, make_host
+    from negobus_services.launcher.hosting import label_output, make_host
     from negobus_services.launcher.programs import command_of
 
     connection = Connection.parse(broker, topic_root)
@@ -116,8 +117,8 @@ def predictor(
 
 
 def _host_human(connection: Connection, name: str, port: int | None) -> None:
-    from negobus_services.monitor.human import serve_human
-    from negobus_services.ports import LOOPBACK, listen
+    from negobus_services.monitor.human.service import serve_human
+    from negobus_services.system.ports import LOOPBACK, listen
 
     with listen(LOOPBACK, port) as server:
         address = f"http://{LOOPBACK}:{server.getsockname()[1]}/"

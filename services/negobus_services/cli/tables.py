@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
-from negobus_services.cli.output import out, plain
 from negobus_services.monitor.tally import Faults, Tally
-from negobus_services.standings import Standing, Standings
-from negobus_services.store import Store
-from negobus_services.wording import INTERVAL, number, span, verdicts
+from negobus_services.results.standings import Standing, Standings
+from negobus_services.results.wording import INTERVAL, number, span, verdicts
+from negobus_services.runs.store import Store
+from negobus_services.system.output import out, plain
 
 
 def leaderboard(standings: Standings) -> None:

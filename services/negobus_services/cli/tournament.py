@@ -5,14 +5,15 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from negobus.errors import InputError
-from negobus_services.cli import options, output
+from negobus_services.cli import options
 from negobus_services.cli.monitor import monitoring
-from negobus_services.cli.progress import ProgressBar
 from negobus_services.cli.results import results
-from negobus_services.orders import prepare, read_settings
+from negobus_services.running.progress import ProgressBar
+from negobus_services.running.request import prepare, read_settings
+from negobus_services.system import output
 
 EXAMPLE = options.example(
     "negobus tournament --agent boulware --agent micro --scenario job_offer --out runs/first"
@@ -20,6 +21,7 @@ EXAMPLE = options.example(
 
 
 def tournament(
+    context: Context,
     agent: Annotated[list[str] | None, Option(metavar="A", help=f"An entrant. {options.AGENT_HELP}")] = None,
     scenario: Annotated[
         list[str] | None, Option(metavar="DIR", help="A scenario's folder, or a folder of them.")
@@ -83,16 +85,16 @@ def tournament(
     json: options.Json = False,
 ) -> None:
     """Play every pair of agents on every scenario. Each plays both seats and both profiles."""
-    typed = options.given(locals() | {"agents": agent, "scenarios": scenario})
+    typed = options.given(context.params | {"agents": agent, "scenarios": scenario})
     values = (read_settings(config) if config else {}) | typed
     if "out" not in values:
         raise InputError("a tournament needs a folder to keep its results in: add --out RUN")
-    order = prepare(values)
-    assert order.out is not None
-    with monitoring(monitor, order.out, order.settings, order.setup) as setup:
+    request = prepare(values)
+    assert request.out is not None
+    with monitoring(monitor, request.out, request.settings, request.setup) as setup:
         with ProgressBar() as progress:
-            asyncio.run(order._replace(setup=setup).play(order.out, progress))
-        results(order.out, json=json)
+            asyncio.run(request._replace(setup=setup).play(request.out, progress))
+        results(request.out, json=json)
     if not (json or monitor):
-        command = output.plain(shlex.join(["negobus", "monitor", str(order.out)]))
+        command = output.plain(shlex.join(["negobus", "monitor", str(request.out)]))
         output.err.print(f"\nTo see each negotiation: {command}")

@@ -5,10 +5,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from negobus_schemas.play import Moved
-from negobus_services.cli import options, output
+from negobus_services.cli import options
 from negobus_services.cli.commentary import conclude, introduce, narrate
-from negobus_services.store import Store
-from negobus_services.traces import trace_lines
+from negobus_services.results.traces import trace_lines
+from negobus_services.runs.store import Store
+from negobus_services.system import output
 
 EXAMPLE = options.example("negobus trace runs/first 0")
 
@@ -26,10 +27,10 @@ def trace(
         if json:
             output.print_json(trace_lines(store, id, everything))
             return
-        stored, fixture = store.trace(id), store.plan[id]
-        introduce(output.out, store.plan, fixture)
+        stored, planned = store.trace(id), store.plan[id]
+        introduce(output.out, store.plan, planned)
         narrate(
-            output.out, store.plan, fixture, [e for e in stored.events if everything or isinstance(e, Moved)]
+            output.out, store.plan, planned, [e for e in stored.events if everything or isinstance(e, Moved)]
         )
         conclude(output.out, store.row(id))
         output.out.print(f"In the logs this is negotiation={stored.wire_id}", style="dim")

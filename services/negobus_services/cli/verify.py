@@ -1,9 +1,10 @@
 """`negobus verify`: is a stored run what its moves say it is?"""
 
 from negobus.errors import RunError
-from negobus_services.cli import options, output
-from negobus_services.store import Store
-from negobus_services.verification import problems
+from negobus_services.cli import options
+from negobus_services.results.verification import problems
+from negobus_services.runs.store import Store
+from negobus_services.system import output
 
 EXAMPLE = options.example("negobus verify runs/first")
 SHOWN = 20

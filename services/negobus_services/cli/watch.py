@@ -9,18 +9,18 @@ import msgspec
 from rich.text import Text
 from typer import Option
 
-from negobus.connection import Connection, is_broker_set
 from negobus.errors import InputError
+from negobus.transport.connection import Connection, is_broker_set
 from negobus_schemas.limits import MAX_KEY
 from negobus_schemas.play import Ending, Moved
 from negobus_schemas.watch import MAX_FILTERS, Watch
-from negobus_services import beacon
-from negobus_services.cli import options, output
+from negobus_services.cli import options
 from negobus_services.cli.commentary import SEAT_STYLES, told, words
 from negobus_services.cli.foreground import serve
-from negobus_services.cli.output import plain
-from negobus_services.monitor.onlooker import Onlooker, Role, Update, connection_to
-from negobus_services.plan import parse_id
+from negobus_services.monitor.watcher import Onlooker, Role, Update, connection_to
+from negobus_services.runs.plan import parse_id
+from negobus_services.system import beacon, output
+from negobus_services.system.output import plain
 
 EXAMPLE = options.example("negobus watch --agent boulware --kind accept --kind end")
 
@@ -117,10 +117,10 @@ class _Printer:
 
     def _agents(self, update: Update) -> list[str]:
         names = self._names
-        return [names.get(a) or names.get(a.rpartition(".")[0], a) for a in update.staging.seated.agents]
+        return [names.get(a) or names.get(a.rpartition(".")[0], a) for a in update.info.seated.agents]
 
     def _id(self, update: Update) -> int | None:
-        return parse_id(update.staging.seated.key.rpartition("-")[2])
+        return parse_id(update.info.seated.key.rpartition("-")[2])
 
     def _chosen(self, update: Update) -> Iterator[tuple[str, Any]]:
         for event in update.events:
@@ -129,7 +129,7 @@ class _Printer:
                 yield kind, event
 
     def _objects(self, update: Update) -> Iterator[dict[str, Any]]:
-        seated, agents, secrets = update.staging.seated, self._agents(update), update.staging.secrets
+        seated, agents, secrets = update.info.seated, self._agents(update), update.info.secrets
         issues = [issue.name for issue in seated.issues]
         head = {"id": self._id(update), "negotiation": seated.id}
         if update.opens and "start" in self._kinds:
@@ -155,7 +155,7 @@ class _Printer:
 
     def _lines(self, update: Update) -> Iterator[list[tuple[str, str]]]:
         """Each line as pieces of text with their styles."""
-        seated, secrets = update.staging.seated, update.staging.secrets
+        seated, secrets = update.info.seated, update.info.secrets
         agents, id = list(map(plain, self._agents(update))), self._id(update)
         label = f"{seated.id if id is None else f'#{id}':<6} "
         if update.opens and "start" in self._kinds:

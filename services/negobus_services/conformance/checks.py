@@ -6,14 +6,15 @@ from typing import Any
 
 import msgspec
 
-from negobus.bus import Bus
-from negobus.host import END_FAILED
+from negobus.agent.host import END_FAILED
+from negobus.transport.bus import Bus
 from negobus_schemas import PROTOCOL, topics
+from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.seat import AgentToReferee, Done, Lost, Move, Rejected
 from negobus_schemas.topics import Peer
 from negobus_services.conformance import scenarios
 from negobus_services.conformance.examiner import STEPS, Examiner
-from negobus_services.conformance.line import Failure, Skipped
+from negobus_services.conformance.link import Failure, Skipped
 
 MOST_AT_ONCE = 8
 
@@ -22,25 +23,25 @@ async def connects(exam: Examiner) -> None:
     """Connect to $NEGOBUS_BROKER, subscribe to ROOT/v1/referee/+/agent/NAME, then publish
     [{"type": "hello", "protocol": 1}], retained, on ROOT/v1/agent/NAME/hello, and keep running.
     ROOT is $NEGOBUS_TOPIC_ROOT and NAME is $NEGOBUS_NAME."""
-    line = exam.line
-    connection = line.buses[0].connection
-    if not await line.greeted(0, exam.start_seconds):
-        hint = f"; one came from {min(line.others)!r}" if line.others else ""
-        topic = topics.hello(connection.root, line.agent)
+    link = exam.link
+    connection = link.buses[0].connection
+    if not await link.greeted(0, exam.start_seconds):
+        hint = f"; one came from {min(link.others)!r}" if link.others else ""
+        topic = topics.hello(connection.root, link.agent)
         raise Failure(f"no hello came on {topic} within {exam.start_seconds:g} s{hint}")
-    assert line.hello is not None
-    if line.hello.protocol != PROTOCOL:
-        raise Failure(f"its hello names protocol {line.hello.protocol}, and this negobus speaks {PROTOCOL}")
+    assert link.hello is not None
+    if link.hello.protocol != PROTOCOL:
+        raise Failure(f"its hello names protocol {link.hello.protocol}, and this negobus speaks {PROTOCOL}")
     if not exam.rules:
         raise Failure("its hello's `rules` holds none of private, anl2024 and uncertain")
     if not {"additive", "nonlinear"} & set(exam.kinds):
         raise Failure("its hello's `utilities` holds neither additive nor nonlinear")
-    if line.hello.predictor and "anl2024" in exam.rules:
-        await line.start_predictor()
+    if link.hello.predictor and any(RULE_SETS[rules].shows_opponent for rules in exam.rules):
+        await link.start_predictor()
     async with Bus(
         connection, Peer("referee", "check.3"), {"agent": AgentToReferee}, watches=["agent"]
     ) as late:
-        if not await line.until(lambda: line.agent in late.peers, exam.turn_seconds):
+        if not await link.until(lambda: link.agent in late.peers, exam.turn_seconds):
             raise Failure("its hello is not retained, so a run that starts later would not find it")
 
 
@@ -84,8 +85,8 @@ async def repeated_turn(exam: Examiner) -> None:
 async def several_at_once(exam: Examiner) -> None:
     """Handle every message of a payload. Keep each negotiation's state under its `id`, and answer the referee
     that the topic names. Or set `capacity` to 1 in your hello, and play one negotiation at a time."""
-    assert exam.line.hello is not None
-    count, ordinary = min(exam.line.hello.capacity, MOST_AT_ONCE), scenarios.ordinary(exam.kinds)
+    assert exam.link.hello is not None
+    count, ordinary = min(exam.link.hello.capacity, MOST_AT_ONCE), scenarios.ordinary(exam.kinds)
     for wave in (0, 1):
         matches = [
             exam.match(i // 4 % 2, ordinary[i % len(ordinary)], referee=(i // 2 + wave) % 2)
@@ -149,7 +150,7 @@ async def ending(exam: Examiner) -> None:
     match = exam.match()
     exam.send_end(match)
     await exam.expect(match, Done, "the `end` of a negotiation that it was never told of")
-    if exam.line.has_printed(END_FAILED):
+    if exam.link.has_printed(END_FAILED):
         raise Failure(
             "its on_end failed",
             "Mend the error above. Any ending may come, some with no agreement or payoff.",
@@ -159,20 +160,20 @@ async def ending(exam: Examiner) -> None:
 async def reconnecting(exam: Examiner) -> None:
     """When the connection is lost, keep your negotiations and try again every second or so. After every
     connection, subscribe again and then publish your hello again."""
-    line = exam.line
-    if not line.own_broker:
+    link = exam.link
+    if not link.own_broker:
         raise Skipped("it restarts the broker, so leave --broker URL out")
     match = await exam.open(exam.match())
     exam.send_turn(match)
     first = await exam.move(match)
-    hellos = line.hellos
-    line.stack.restart_broker()
-    if not await line.greeted(hellos, exam.start_seconds):
+    hellos = link.hellos
+    link.stack.restart_broker()
+    if not await link.greeted(hellos, exam.start_seconds):
         raise Failure(f"it did not say hello within {exam.start_seconds:g} s of the broker's restart")
     with _during("after the broker's restart"):
         exam.send_turn(match)
-        queue = line.inbox[match.id]
-        if await line.until(lambda: queue, exam.turn_seconds) and isinstance(queue[0][1], Lost):
+        queue = link.inbox[match.id]
+        if await link.until(lambda: queue, exam.turn_seconds) and isinstance(queue[0][1], Lost):
             queue.clear()
             await exam.open(match)
         elif queue:
@@ -187,12 +188,12 @@ async def reconnecting(exam: Examiner) -> None:
 async def last_will(exam: Examiner) -> None:
     """When you connect, set an MQTT will: an empty payload, retained, on ROOT/v1/agent/NAME/hello.
     Without it, a run goes on seating an agent that has gone."""
-    line = exam.line
-    if not line.launched:
+    link = exam.link
+    if not link.launched:
         raise Skipped("it kills the agent, so give its command as exec:COMMAND")
-    departures = line.departures
-    line.stack.restart(line.agent.name)
-    if not await line.until(lambda: line.departures > departures, exam.turn_seconds):
+    departures = link.departures
+    link.stack.restart(link.agent.name)
+    if not await link.until(lambda: link.departures > departures, exam.turn_seconds):
         raise Failure("its hello stayed on the broker after its process was killed")
 
 

@@ -7,19 +7,19 @@ from typing import Literal
 
 from msgspec import Struct
 
-from negobus.bus import Bus
-from negobus.connection import Connection
 from negobus.errors import InputError
+from negobus.transport.bus import Bus
+from negobus.transport.connection import Connection
 from negobus_schemas.seat import AgentToReferee
 from negobus_schemas.topics import Peer
 from negobus_services.conformance.checks import CHECKS
 from negobus_services.conformance.examiner import Examiner
-from negobus_services.conformance.line import Failure, Line, Skipped
-from negobus_services.entrants import Entrant
+from negobus_services.conformance.link import AgentLink, Failure, Skipped
 from negobus_services.launcher.broker import is_own
 from negobus_services.launcher.jobs import AgentJob, PredictorJob
 from negobus_services.launcher.processes import Processes
 from negobus_services.launcher.stack import Stack, connection_for
+from negobus_services.runs.entrants import Entrant
 
 
 class Verdict(Struct, frozen=True):
@@ -65,11 +65,11 @@ async def run_checks(
             Bus(connection, Peer("referee", f"check.{n}"), {"agent": AgentToReferee}, watches=watches)
             for n, watches in ((1, ["agent", "predictor"]), (2, []))
         ]
-        line = Line(buses, name, stack, launched, own_broker)
+        link = AgentLink(buses, name, stack, launched, own_broker)
         for bus in buses:
             await exits.enter_async_context(bus)
-            exits.callback(asyncio.create_task(line.listen(bus)).cancel)
-        exam = Examiner(line, entrant.params, options.turn_seconds, options.start_seconds)
+            exits.callback(asyncio.create_task(link.listen(bus)).cancel)
+        exam = Examiner(link, entrant.params, options.turn_seconds, options.start_seconds)
         await _examine(
             exam, [c for c in CHECKS if c in options.only or c == "connects" or not options.only], report
         )
@@ -84,13 +84,13 @@ async def _examine(exam: Examiner, names: list[str], report: Callable[[Verdict],
             continue
         try:
             await CHECKS[name](exam)
-            exam.line.output()
+            exam.link.output()
             report(Verdict(name, "passed"))
         except Skipped as reason:
             report(Verdict(name, "skipped", str(reason)))
         except Failure as failure:
             fix = failure.fix or " ".join((CHECKS[name].__doc__ or "").split())
-            report(Verdict(name, "failed", str(failure), fix, exam.line.output()))
+            report(Verdict(name, "failed", str(failure), fix, exam.link.output()))
             if name == "both-seats":
                 obstacle = "it needs an agent that passes both-seats"
                 continue
@@ -100,13 +100,13 @@ async def _examine(exam: Examiner, names: list[str], report: Callable[[Verdict],
 
 async def _start_afresh(exam: Examiner) -> bool:
     """So that what one failure left behind does not fail the next check."""
-    line = exam.line
+    link = exam.link
     exam.abandon()
-    if not line.launched:
+    if not link.launched:
         return True
-    hellos = line.hellos
-    line.stack.restart(line.agent.name)
+    hellos = link.hellos
+    link.stack.restart(link.agent.name)
     try:
-        return await line.greeted(hellos, exam.start_seconds)
+        return await link.greeted(hellos, exam.start_seconds)
     except Failure:
         return False

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from negobus.errors import InputError
-from negobus_services.bundled import bundled
-from negobus_services.ports import LOOPBACK
+from negobus_services.system.bundled import bundled
+from negobus_services.system.ports import LOOPBACK
 
 KINDS = ("mosquitto", "amqtt")
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import msgspec
 
-from negobus.connection import Connection
 from negobus.errors import InputError
+from negobus.transport.connection import Connection
 from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job, PredictorJob, RefereeJob
 
 PATIENCE = 600.0
@@ -32,12 +32,12 @@ def _run(job: Job) -> None:
 
             service = serve_predictor(connection, job.name, Path(job.model) if job.model else None, PATIENCE)
         case AgentJob(page=(port, games)):
-            from negobus_services.monitor.human import serve_human
-            from negobus_services.ports import LOOPBACK, listen
+            from negobus_services.monitor.human.service import serve_human
+            from negobus_services.system.ports import LOOPBACK, listen
 
             service = serve_human(connection, job.name, listen(LOOPBACK, port), games, PATIENCE)
         case AgentJob():
-            from negobus_services.hosting import label_output, make_host
+            from negobus_services.launcher.hosting import label_output, make_host
 
             label_output()
             sys.path.extend(folder for folder in job.path if folder not in sys.path)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from negobus_services.entrants import Entrant
+from negobus_services.runs.entrants import Entrant
 
 BAD_INPUT = 2
 DISK_FULL = 3

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from negobus.errors import RunError
-from negobus_services.entrants import Entrant
 from negobus_services.launcher.stack import Stack
-from negobus_services.ports import LOOPBACK, free_port, is_listening, listen
-from negobus_services.store import Store
+from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.store import Store
+from negobus_services.system.ports import LOOPBACK, free_port, is_listening, listen
 from negobus_services.tournament.hooks import Observer
 
 

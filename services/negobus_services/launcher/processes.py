@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from negobus.connection import LOGIN_VARIABLES
+from negobus.transport.connection import LOGIN_VARIABLES
 
 # A child waits at this gate until the reaper knows of it. If we die first, its input closes and it exits.
 _GATE = ["/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "negobus"]

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from negobus.errors import InputError
-from negobus_services.entrants import Entrant
+from negobus_services.runs.entrants import Entrant
 
 PREFIX = "exec:"
 

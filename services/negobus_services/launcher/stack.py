@@ -12,14 +12,14 @@ from pathlib import Path
 
 import msgspec
 
-from negobus.connection import Connection, topic_root
 from negobus.errors import InputError, RunError
 from negobus.log import get_logger
+from negobus.transport.connection import Connection, topic_root
 from negobus_services.launcher import broker
 from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job, PredictorJob
 from negobus_services.launcher.processes import Child, Processes
 from negobus_services.launcher.programs import command_of
-from negobus_services.ports import LOOPBACK, free_port, is_listening
+from negobus_services.system.ports import LOOPBACK, free_port, is_listening
 
 log = get_logger(__name__)
 

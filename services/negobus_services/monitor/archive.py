@@ -8,12 +8,12 @@ from pathlib import Path
 
 from negobus.errors import InputError
 from negobus_schemas.watch import Seated
-from negobus_services.monitor.staging import Record, Secrets, Staging
+from negobus_services.monitor.record import NegotiationInfo, Record, Secrets
 from negobus_services.monitor.tally import Tally
-from negobus_services.plan import parse_id
-from negobus_services.rows import Row, Trace
-from negobus_services.scoring import Scores
-from negobus_services.store import FILE_NAME, Store
+from negobus_services.runs.plan import parse_id
+from negobus_services.runs.rows import Row, Trace
+from negobus_services.runs.scoring import Scores
+from negobus_services.runs.store import FILE_NAME, Store
 
 REST = 100
 """While a run writes, each pass over its rows is followed by a rest this many times as long."""
@@ -85,14 +85,14 @@ class Archive:
         return False
 
     def _record(self, row: Row, trace: Trace) -> Record:
-        fixture = self.plan[row.id]
-        scenario = self.plan.scenarios[fixture.scenario]
+        planned = self.plan[row.id]
+        scenario = self.plan.scenarios[planned.scenario]
         root, referee, first, second = trace.route or (None, "", "", "")
-        cast = row.profiles, (first, second), fixture.terms
+        cast = row.profiles, (first, second), planned.terms
         seated = Seated(trace.wire_id, f"{self.id}-{row.id}", scenario.name, scenario.issues, *cast)
-        staging = Staging(seated, root, referee, Secrets(scenario, fixture.seats))
+        info = NegotiationInfo(seated, root, referee, Secrets(scenario, planned.seats))
         scores = Scores(row.advantages, row.distance_to_pareto, row.distance_to_nash)
-        return Record(staging, trace.events, trace.ending, scores)
+        return Record(info, trace.events, trace.ending, scores)
 
     def _retally(self, stamp: object) -> None:
         began = time.thread_time()

@@ -12,9 +12,9 @@ import msgspec
 
 from negobus_schemas.play import Ending
 from negobus_services.monitor.overview import run_name
+from negobus_services.monitor.record import NegotiationInfo, Record, public_ending, public_events
 from negobus_services.monitor.source import Source
 from negobus_services.monitor.space import scores_of, space_of
-from negobus_services.monitor.staging import Record, Staging, public_ending, public_events
 from negobus_services.monitor.transcript import Transcript
 from negobus_services.monitor.web import Signal
 
@@ -72,7 +72,7 @@ class _Reader:
     def __init__(self, source: Source, record: Record, organiser: bool) -> None:
         self.record, self.ended = record, False
         self._source, self._organiser = source, organiser
-        self._staging = record.staging if organiser else record.staging._replace(secrets=None)
+        self._staging = record.info if organiser else record.info._replace(secrets=None)
         self._transcript: Transcript | None = None
         self._place = 0
 
@@ -92,8 +92,8 @@ class _Reader:
             yield "lines", self._transcript.closing(ending)
             yield "ending", msgspec.structs.asdict(ending) | {"scores": self._scores(ending)}
 
-    def _header(self, staging: Staging) -> dict[str, Any]:
-        seated, secrets, archive = staging.seated, staging.secrets, self._source.archive
+    def _header(self, info: NegotiationInfo) -> dict[str, Any]:
+        seated, secrets, archive = info.seated, info.secrets, self._source.archive
         agents = list(seated.agents)
         if archive is not None and (id := archive.id_of(seated.key)) is not None:
             agents = [archive.names(self._organiser)[entrant] for entrant in archive.plan.entrants_of(id)]
@@ -102,7 +102,7 @@ class _Reader:
             "audience": "organiser" if self._organiser else "spectator",
             "live": self.record.ending is None,
             "agents": agents,
-            "topics": staging.topics(),
+            "topics": info.topics(),
         } | {name: getattr(seated, name) for name in ("scenario", "issues", "profiles", "terms")}
         if secrets is not None:
             header |= {"reservation": secrets.reservation, "space": space_of(secrets)}

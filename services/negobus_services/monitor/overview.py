@@ -9,7 +9,7 @@ from negobus_services.monitor.archive import Archive
 from negobus_services.monitor.source import SURVEY_SECONDS, Source
 from negobus_services.monitor.tally import Tally
 from negobus_services.monitor.web import Signal
-from negobus_services.wording import facts
+from negobus_services.results.wording import facts
 
 PAGE = 15
 MOST_FAULTS = 50

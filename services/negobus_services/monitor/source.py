@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from negobus.connection import Connection
 from negobus.errors import InputError
 from negobus.log import get_logger
+from negobus.transport.connection import Connection
 from negobus_schemas.watch import MAX_FILTERS, Glance, Watch
-from negobus_services import beacon
 from negobus_services.monitor.archive import Archive
-from negobus_services.monitor.onlooker import Onlooker, Role, Update, connection_to
-from negobus_services.monitor.staging import Record
+from negobus_services.monitor.record import Record
+from negobus_services.monitor.watcher import Onlooker, Role, Update, connection_to
 from negobus_services.monitor.web import Signal
-from negobus_services.store import FILE_NAME
+from negobus_services.runs.store import FILE_NAME
+from negobus_services.system import beacon
 
 log = get_logger(__name__)
 
@@ -86,7 +86,7 @@ class Source:
             if not feed.readers:
                 del self._feeds[key]
                 if feed.record is not None and self.onlooker is not None:
-                    self.onlooker.forget(feed.record.staging.seated.id)
+                    self.onlooker.forget(feed.record.info.seated.id)
                 self._want()
 
     def playing(self) -> tuple[int, list[Glance]]:
@@ -143,14 +143,14 @@ class Source:
             self.onlooker.want(Watch(negotiations=keys) if keys else None)
 
     def _apply(self, update: Update) -> None:
-        seated = update.staging.seated
+        seated = update.info.seated
         feeds = {key: self._feeds[key] for key in (seated.key, seated.id) if key in self._feeds}
         if not feeds and self.onlooker is not None:
             self.onlooker.forget(seated.id)
         for key, feed in feeds.items():
             if update.opens:
-                feed.record = Record(update.staging)
-            if (record := feed.record) is not None and record.staging.seated.id == seated.id:
+                feed.record = Record(update.info)
+            if (record := feed.record) is not None and record.info.seated.id == seated.id:
                 record.events += update.events
                 record.ending = update.ending
                 feed.changed.fire()

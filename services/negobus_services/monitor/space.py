@@ -8,16 +8,16 @@ import numpy as np
 
 from negobus_schemas.play import Ending
 from negobus_schemas.scenario import Scenario
-from negobus_services.monitor.staging import Secrets
-from negobus_services.scoring import Scores, Yardstick
+from negobus_services.monitor.record import Secrets
+from negobus_services.runs.scoring import ScenarioScorer, Scores
 
 MOST_POINTS = 4_000
 
 
 def space_of(secrets: Secrets) -> dict[str, Any]:
     """Pairs are in seat order. A larger space is sampled, and a longer front thinned."""
-    yardstick, sides = _measure(secrets)
-    utilities, front = secrets.utilities, yardstick.front
+    scorer, sides = _measure(secrets)
+    utilities, front = secrets.utilities, scorer.front
     domain = utilities[0].domain
     if domain.size <= MOST_POINTS:
         rows = domain.rows_at(np.arange(domain.size))
@@ -37,18 +37,18 @@ def space_of(secrets: Secrets) -> dict[str, Any]:
 
 
 def scores_of(secrets: Secrets, ending: Ending) -> Scores:
-    yardstick, sides = _measure(secrets)
-    return yardstick.score(ending, sides, secrets.reservation)
+    scorer, sides = _measure(secrets)
+    return scorer.score(ending, sides, secrets.reservation)
 
 
-def _measure(secrets: Secrets) -> tuple[Yardstick, list[int]]:
-    """A yardstick of the two profiles that play, in the scenario's order, and each seat's place in that."""
+def _measure(secrets: Secrets) -> tuple[ScenarioScorer, list[int]]:
+    """A scorer of the two profiles that play, in the scenario's order, and each seat's place in that."""
     first, second = secrets.profiles
     profiles = tuple(secrets.scenario.profiles[position] for position in sorted((first, second)))
-    yardstick = _yardstick(msgspec.structs.replace(secrets.scenario, profiles=profiles))
-    return yardstick, [0, 1] if first <= second else [1, 0]
+    scorer = _yardstick(msgspec.structs.replace(secrets.scenario, profiles=profiles))
+    return scorer, [0, 1] if first <= second else [1, 0]
 
 
 @lru_cache(maxsize=16)
-def _yardstick(scenario: Scenario) -> Yardstick:
-    return Yardstick(scenario)
+def _yardstick(scenario: Scenario) -> ScenarioScorer:
+    return ScenarioScorer(scenario)

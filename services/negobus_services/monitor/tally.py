@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from negobus_schemas.play import EndingKind
-from negobus_services.plan import Plan, parse_id
-from negobus_services.standings import Matchup, Standing, Standings
-from negobus_services.store import TimedRow
+from negobus_services.results.standings import Matchup, Standing, Standings
+from negobus_services.runs.plan import Plan, parse_id
+from negobus_services.runs.store import TimedRow
 
 ENDINGS: tuple[EndingKind, ...] = tuple(kind for kind in get_args(EndingKind) if kind != "aborted")
 MOST_REASONS = 1_000

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from negobus import views
-from negobus.rules import Negotiation, last_turn
+from negobus.rules import views
+from negobus.rules.negotiation import Negotiation
+from negobus.rules.turns import last_turn, step_and_seat, turn_number
 from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Event, Moved
 from negobus_schemas.scenario import Outcome
 from negobus_schemas.seat import Answer, Ask, End, Move, Ready, Rejected
-from negobus_services.monitor.staging import Staging
+from negobus_services.monitor.record import NegotiationInfo
 
 SEATS = (0, 1)
 
@@ -28,8 +29,8 @@ class Line(Struct, array_like=True, gc=False):
 class Transcript:
     """Call `opening`, then `lines` with the events in order, then `closing`."""
 
-    def __init__(self, staging: Staging) -> None:
-        self._id, self._terms, self._secrets = staging.seated.id, staging.seated.terms, staging.secrets
+    def __init__(self, info: NegotiationInfo) -> None:
+        self._id, self._terms, self._secrets = info.seated.id, info.seated.terms, info.secrets
         known = self._secrets
         self._game = None if known is None else Negotiation(known.scenario, known.seats, self._terms)
         self._utilities = None if known is None else known.utilities
@@ -68,8 +69,7 @@ class Transcript:
             if self._game is None:
                 end = End(self._id, ending.kind, ending.agreement, ending.steps, None, ending.fault)
             else:
-                self._game.ending = ending
-                end = views.end(self._id, self._game, seat)
+                end = views.end(self._id, self._terms, ending, seat)
             lines.append(Line("end", seat, max(0, ending.steps - 1), ending.at, end))
         return lines
 
@@ -78,7 +78,7 @@ class Transcript:
         return [*(Line("ready", seat, 0, 0.0, Ready(self._id)) for seat in SEATS), self._turn(0, 0.0, None)]
 
     def _move(self, moved: Moved) -> list[Line]:
-        turn, offered = 2 * moved.step + moved.seat, moved.action == "offer"
+        turn, offered = turn_number(moved.step, moved.seat), moved.action == "offer"
         outcome = moved.outcome if offered else None
         move = Move(self._id, turn, moved.action, outcome, moved.think, self._estimate)
         self._estimate = None
@@ -88,7 +88,7 @@ class Transcript:
         )
 
     def _turn(self, turn: int, at: float, offer: Outcome | None) -> Line:
-        step, seat = divmod(turn, 2)
+        step, seat = step_and_seat(turn)
         return Line("turn", seat, step, at, views.turn_at(self._id, self._terms, turn, at, offer))
 
     def _worth(self, outcome: Outcome | None) -> tuple[float, float] | None:

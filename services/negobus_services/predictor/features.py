@@ -8,10 +8,10 @@ import numpy as np
 from msgspec.structs import astuple
 from numpy.typing import NDArray
 
-from negobus.domain import Floats
+from negobus.agent.prediction import kept
 from negobus.errors import InputError
-from negobus.prediction import kept
-from negobus_agents.curve import fit_curve, sketch
+from negobus.preferences.domain import Floats
+from negobus_agents.parts.curve import fit_curve, sketch
 from negobus_schemas.prediction import FittedCurve, Predict, Seen
 
 Singles = NDArray[np.float32]

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from negobus.domain import Floats
 from negobus.errors import InputError
+from negobus.preferences.domain import Floats
 from negobus_schemas.prediction import Estimate, FittedCurve, Predict
 from negobus_services.predictor.features import COLUMNS, ROWS, STATISTICS, Features, Singles, features_of
 from negobus_services.predictor.ranges import EDGES, probabilities_of, summarise

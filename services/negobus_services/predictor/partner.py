@@ -8,8 +8,8 @@ from bisect import bisect_left
 from math import exp, log
 
 from negobus import Accept, Agent, Move, Offer, Outcome, Turn, WalkAway, pareto_front
-from negobus.utility import TOLERANCE
-from negobus_agents.concession import concession_curve
+from negobus.preferences.utility import TOLERANCE
+from negobus_agents.parts.concession import concession_curve
 
 
 class Partner(Agent):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from negobus.domain import Floats
+from negobus.preferences.domain import Floats
 from negobus_schemas import prediction
 from negobus_schemas.prediction import BINS
 

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from negobus.bus import Bus
-from negobus.connection import Connection
 from negobus.errors import InputError
 from negobus.log import get_logger
-from negobus.payloads import Malformed
+from negobus.transport.bus import Bus
+from negobus.transport.connection import Connection
+from negobus.transport.payloads import Malformed
 from negobus_schemas import PROTOCOL
 from negobus_schemas.limits import MAX_OPEN, MAX_REASON
 from negobus_schemas.prediction import AgentToPredictor, Predict, PredictorToAgent, Unanswerable
 from negobus_schemas.presence import Hello
+from negobus_schemas.rule_sets import rule_sets_with
 from negobus_schemas.topics import Peer
 from negobus_services.predictor.fair_queue import FairQueue
 from negobus_services.predictor.features import Features, features_of
@@ -28,7 +29,9 @@ async def serve_predictor(
 ) -> None:
     """Serve until cancelled. Without `model_path` it serves the shipped model."""
     model = Model(model_path)
-    hello = Hello(PROTOCOL, ("anl2024",), ("additive", "nonlinear"), version=model.version)
+    hello = Hello(
+        PROTOCOL, rule_sets_with(shows_opponent=True), ("additive", "nonlinear"), version=model.version
+    )
     me = Peer("predictor", name)
     # The hellos tell the floodgate whom to go on hearing while it shuts another agent out.
     bus = Bus(connection, me, {"agent": AgentToPredictor}, hello=hello, watches=["agent"], patience=patience)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from negobus.bus import Bus
+from negobus.transport.bus import Bus
 from negobus_schemas.prediction import KEEPALIVE
-from negobus_services.referee.table import Table
+from negobus_services.referee.negotiation import Table
 
 UNNOTICED = 3.0 * KEEPALIVE
 """A predictor that hangs still seems present for up to this long."""
@@ -32,4 +32,4 @@ class Outages:
 
     def _asks(self, table: Table, seat: int) -> bool:
         hello = self._bus.peers.get(table.agents[seat])
-        return hello is not None and hello.predictor and table.game.terms.rules == "anl2024"
+        return hello is not None and hello.predictor and table.game.rule_set.shows_opponent

@@ -2,23 +2,22 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import get_args
 
-from negobus.bus import Bus, Connected, Gone
-from negobus.connection import Connection
 from negobus.log import get_logger
+from negobus.transport.bus import Bus, Connected, Gone
+from negobus.transport.connection import Connection
 from negobus_schemas import PROTOCOL
-from negobus_schemas.play import Rules
 from negobus_schemas.presence import Hello
 from negobus_schemas.requests import RequesterToReferee
+from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.seat import AgentToReferee
 from negobus_schemas.topics import Peer
 from negobus_schemas.watch import OnlookerToReferee
-from negobus_services.referee.desk import Desk
-from negobus_services.referee.gallery import ONLOOKERS
 from negobus_services.referee.journal import Journal
-from negobus_services.referee.patience import Clock
-from negobus_services.referee.table import restore
+from negobus_services.referee.negotiation import restore
+from negobus_services.referee.requests import Desk
+from negobus_services.referee.timeouts import Clock
+from negobus_services.referee.watchers import ONLOOKERS
 
 log = get_logger(__name__)
 
@@ -37,7 +36,7 @@ async def serve_referee(connection: Connection, name: str, journal_path: Path, p
         Peer("referee", name),
         {"agent": AgentToReferee, "requester": RequesterToReferee}
         | dict.fromkeys(ONLOOKERS, OnlookerToReferee),
-        hello=Hello(PROTOCOL, get_args(Rules), ("additive", "nonlinear")),
+        hello=Hello(PROTOCOL, tuple(RULE_SETS), ("additive", "nonlinear")),
         watches=("agent", "requester", "predictor"),
         patience=patience,
     )

@@ -10,7 +10,7 @@ from functools import cache
 from msgspec import Struct
 
 from negobus_schemas import topics
-from negobus_services.bundled import bundled
+from negobus_services.system.bundled import bundled
 
 _ITERATIONS = 101
 """Mosquitto's own number. The passwords are long and random, so stretching them would add nothing."""

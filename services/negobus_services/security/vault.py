@@ -16,11 +16,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from negobus.connection import Connection
 from negobus.errors import InputError
+from negobus.transport.connection import Connection
 from negobus_schemas import topics
-from negobus_services.bundled import bundled
 from negobus_services.security import acl, certificates
+from negobus_services.system.bundled import bundled
 
 FORMAT = 1
 MAX_USERS = 900

@@ -8,8 +8,8 @@ from negobus.errors import InputError, RunError
 from negobus_schemas.play import Event, Fault
 from negobus_schemas.requests import Assign, Cancel
 from negobus_schemas.topics import Peer
-from negobus_services.exits import how_it_ended
-from negobus_services.plan import Fixture
+from negobus_services.runs.plan import PlannedNegotiation
+from negobus_services.system.exits import how_it_ended
 from negobus_services.tournament.hooks import Supervisor
 from negobus_services.tournament.roster import Replica, Roster
 
@@ -23,7 +23,7 @@ LEAST_START_SECONDS = 60.0
 
 @dataclass
 class Attempt:
-    fixture: Fixture
+    planned: PlannedNegotiation
     assign: Assign
     referee: Peer
     replicas: tuple[Replica, Replica]
@@ -46,8 +46,8 @@ class Blame:
         if not attempt.alone:
             return None
         if code == -signal.SIGKILL:
-            self._kills[attempt.fixture.id] += 1
-            if self._kills[attempt.fixture.id] <= KILLS_FORGIVEN:
+            self._kills[attempt.planned.id] += 1
+            if self._kills[attempt.planned.id] <= KILLS_FORGIVEN:
                 return None
         return Fault(seat, f"its process {how_it_ended(code)}")
 

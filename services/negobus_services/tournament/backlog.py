@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from negobus_services.plan import Plan
+from negobus_services.runs.plan import Plan
 from negobus_services.tournament.roster import Replica, Roster
 
 OPEN_ON_ANY_BROKER = 960

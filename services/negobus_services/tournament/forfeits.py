@@ -5,10 +5,10 @@ from collections.abc import Container, Iterator
 from itertools import chain, islice
 
 from negobus.errors import InputError
-from negobus.rules import Negotiation
+from negobus.rules.negotiation import Negotiation
 from negobus_schemas.presence import Hello
-from negobus_services.rows import Row, Trace, make_row
-from negobus_services.store import Writer
+from negobus_services.runs.rows import Row, Trace, make_row
+from negobus_services.runs.store import Writer
 from negobus_services.tournament.hooks import Observer
 from negobus_services.tournament.resume import changed_agents, is_same_agent
 from negobus_services.tournament.roster import Roster
@@ -88,12 +88,12 @@ class Forfeits:
             if id in open:
                 self._in_play.append(id)
             elif not done[id]:
-                fixture = self._plan[id]
-                seat = int(fixture.entrants[0] not in self._reasons)
-                game = Negotiation(self._plan.scenarios[fixture.scenario], fixture.seats, fixture.terms)
-                game.fault(seat, f"forfeit: {self._reasons[fixture.entrants[seat]]}", 0.0)
+                planned = self._plan[id]
+                seat = int(planned.entrants[0] not in self._reasons)
+                game = Negotiation(self._plan.scenarios[planned.scenario], planned.seats, planned.terms)
+                game.fault(seat, f"forfeit: {self._reasons[planned.entrants[seat]]}", 0.0)
                 assert game.ending is not None
-                yield make_row(self._plan, fixture, game.ending), Trace("", [], game.ending)
+                yield make_row(self._plan, planned, game.ending), Trace("", [], game.ending)
 
     def _declare(self, entrant: int, reason: str) -> None:
         if entrant in self._reasons:

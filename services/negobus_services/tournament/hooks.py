@@ -4,10 +4,10 @@ import sys
 from collections.abc import Sequence
 from typing import Protocol
 
-from negobus.connection import Connection
+from negobus.transport.connection import Connection
 from negobus_schemas.play import Event
-from negobus_services.plan import Fixture, Plan
-from negobus_services.rows import Row
+from negobus_services.runs.plan import Plan, PlannedNegotiation
+from negobus_services.runs.rows import Row
 
 
 class Supervisor(Protocol):
@@ -47,9 +47,9 @@ class Observer:
     def forfeited(self, title: str, reason: str) -> None:
         """The entrant's remaining negotiations will be stored as its faults."""
 
-    def happened(self, fixture: Fixture, events: Sequence[Event]) -> None: ...
+    def happened(self, planned: PlannedNegotiation, events: Sequence[Event]) -> None: ...
 
-    def aborted(self, fixture: Fixture) -> None:
+    def aborted(self, planned: PlannedNegotiation) -> None:
         """The attempt is void, and the negotiation will be played again."""
 
     def stored(self, rows: Sequence[Row]) -> None: ...

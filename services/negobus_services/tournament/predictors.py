@@ -1,9 +1,10 @@
 """Sees that a run has a predictor once an agent wants one, and that it is always the same model."""
 
-from negobus.bus import Bus
 from negobus.errors import InputError, RunError
 from negobus.log import get_logger
-from negobus_services.store import Writer
+from negobus.transport.bus import Bus
+from negobus_schemas.rule_sets import RULE_SETS
+from negobus_services.runs.store import Writer
 from negobus_services.tournament.attempts import LEAST_START_SECONDS
 from negobus_services.tournament.hooks import Supervisor
 from negobus_services.tournament.roster import Roster
@@ -28,7 +29,11 @@ class PredictorWatch:
         """The predictor, if the run has to wait for it. It stops the run if the wait is too long."""
         replicas = self._roster.replicas.values()
         self._wanted = self._wanted or any(r.hello is not None and r.hello.predictor for r in replicas)
-        if not self._wanted or self._store.settings.rules != "anl2024" or not self._bus.connected:
+        if (
+            not self._wanted
+            or not RULE_SETS[self._store.settings.rules].shows_opponent
+            or not self._bus.connected
+        ):
             self._absent_since = None
             return []
         present = self._bus.present("predictor")

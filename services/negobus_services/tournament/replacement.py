@@ -6,8 +6,8 @@ import msgspec
 
 from negobus.errors import InputError
 from negobus_schemas.scenario import Scenario
-from negobus_services.settings import Settings
-from negobus_services.store import Writer
+from negobus_services.runs.settings import Settings
+from negobus_services.runs.store import Writer
 from negobus_services.tournament.resume import check_same_run, version_key
 
 VOID_SITTINGS = "void sittings"

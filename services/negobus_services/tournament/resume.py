@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from negobus.errors import InputError
+from negobus_agents.versions import plays_the_same
 from negobus_schemas.scenario import Scenario
-from negobus_services.entrants import Entrant
-from negobus_services.plan import digest
-from negobus_services.settings import Settings, flag
-from negobus_services.store import Store, Writer
+from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.plan import digest
+from negobus_services.runs.settings import Settings, flag
+from negobus_services.runs.store import Store, Writer
 
 
 def check_same_run(store: Store, settings: Settings, scenarios: Sequence[Scenario]) -> None:
@@ -43,9 +44,10 @@ def is_same_agent(store: Writer, entrant: int, version: str) -> bool:
     """Whether this is the version that the entrant first connected with. The first is recorded."""
     key = version_key(entrant)
     stored = store.meta(key)
-    if stored is None:
+    same = stored is None or plays_the_same(stored, version)
+    if same and stored != version:
         store.set_meta(key, version)
-    return stored in (None, version)
+    return same
 
 
 def changed_agents(store: Store, entrants: Iterable[int]) -> InputError:

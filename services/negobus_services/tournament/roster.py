@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from negobus.errors import InputError
 from negobus_schemas import PROTOCOL
 from negobus_schemas.presence import Hello
+from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.topics import is_replica
-from negobus_services.plan import Plan
+from negobus_services.runs.plan import Plan
 
 FIRST_WINDOW = 16
 SMALLEST_WINDOW = 4
@@ -115,8 +116,8 @@ class Roster:
         if rules not in hello.rules:
             flags = " or ".join(f"--rules {name}" for name in hello.rules)
             raise InputError(f"{title} cannot play under {rules} rules: use {flags}")
-        # Under `uncertain` rules an agent is sent no utility, so its kind does not matter.
-        if rules != "uncertain" and (kinds := self._kinds - set(hello.utilities)):
+        # An agent that has a user is sent no utility, so its kind does not matter.
+        if not RULE_SETS[rules].has_user and (kinds := self._kinds - set(hello.utilities)):
             raise InputError(
                 f"{title} does not play {kinds.pop()} utilities: leave that scenario or agent out"
             )

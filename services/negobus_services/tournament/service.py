@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from negobus.bus import Bus, Connected, Gone
-from negobus.connection import Connection
 from negobus.errors import InputError, RunError
 from negobus.log import get_logger
-from negobus.payloads import Malformed
+from negobus.transport.bus import Bus, Connected, Gone
+from negobus.transport.connection import Connection
+from negobus.transport.payloads import Malformed
 from negobus_schemas import PROTOCOL
 from negobus_schemas.presence import Hello
 from negobus_schemas.requests import (
@@ -27,9 +27,9 @@ from negobus_schemas.requests import (
     Stored,
 )
 from negobus_schemas.topics import Peer
-from negobus_services.plan import parse_id
-from negobus_services.rows import Row, Trace, make_row
-from negobus_services.store import Writer
+from negobus_services.runs.plan import parse_id
+from negobus_services.runs.rows import Row, Trace, make_row
+from negobus_services.runs.store import Writer
 from negobus_services.tournament.attempts import Attempt, Blame, check_arrivals, check_exit
 from negobus_services.tournament.backlog import Backlog, most_open
 from negobus_services.tournament.forfeits import Forfeits
@@ -163,10 +163,10 @@ class Tournament:
         elif isinstance(reply, Events):
             self._extend(attempt, reply)
         elif reply.code == "unknown_scenario":
-            self._sent_scenarios.discard((attempt.referee, attempt.fixture.scenario))
+            self._sent_scenarios.discard((attempt.referee, attempt.planned.scenario))
             self._send(attempt)
         elif reply.code == "invalid":
-            raise InputError(f"the referee refused negotiation {attempt.fixture.id}: {reply.reason}")
+            raise InputError(f"the referee refused negotiation {attempt.planned.id}: {reply.reason}")
 
     def _extend(self, attempt: Attempt, part: Events | Result) -> bool:
         """Add a part to the attempt's trace. False if an earlier part was lost: it will come again."""
@@ -175,7 +175,7 @@ class Tournament:
         fresh = part.events[len(attempt.events) - part.first :]
         attempt.events += fresh
         if fresh and self._observer.live:
-            self._observer.happened(attempt.fixture, fresh)
+            self._observer.happened(attempt.planned, fresh)
         return True
 
     def _on_result(self, referee: Peer, result: Result) -> None:
@@ -205,7 +205,7 @@ class Tournament:
         if result.ending.kind == "aborted":
             self._replay(attempt)
         else:
-            row = make_row(self._plan, attempt.fixture, result.ending)
+            row = make_row(self._plan, attempt.planned, result.ending)
             first, second = attempt.replicas
             route = self._bus.connection.root, attempt.referee.name, first.name, second.name
             trace = Trace(result.id, attempt.events, result.ending, route)
@@ -227,15 +227,15 @@ class Tournament:
         self._finished.append((row, trace))
 
     def _replay(self, attempt: Attempt) -> None:
-        self._blame.count_abort(attempt.fixture.id)
-        self._backlog.retry(attempt.fixture.id)
-        self._observer.aborted(attempt.fixture)
+        self._blame.count_abort(attempt.planned.id)
+        self._backlog.retry(attempt.planned.id)
+        self._observer.aborted(attempt.planned)
 
     def _release(self, attempt: Attempt) -> None:
-        del self._attempts[attempt.fixture.id]
+        del self._attempts[attempt.planned.id]
         self._load[attempt.referee] -= 1
         for replica in attempt.replicas:
-            replica.open.discard(attempt.fixture.id)
+            replica.open.discard(attempt.planned.id)
             replica.reserved = False
 
     def _commit(self) -> None:
@@ -299,17 +299,17 @@ class Tournament:
         if not self._playing or not referees or len(self._attempts) >= self._most_open * len(referees):
             return
         for id, replicas, alone in self._backlog.ready(self._roster):
-            fixture = self._plan[id]
+            planned = self._plan[id]
             lone = alone or self._plan.size == 1
             seats = tuple(
                 msgspec.structs.replace(seat, agent=replica.name, shared=replica.local and not lone)
-                for seat, replica in zip(fixture.seats, replicas, strict=True)
+                for seat, replica in zip(planned.seats, replicas, strict=True)
             )
-            digest = self._plan.digests[fixture.scenario][:24]
+            digest = self._plan.digests[planned.scenario][:24]
             assign = Assign(
                 f"{self._prefix}{id}",
                 seats,
-                fixture.terms,
+                planned.terms,
                 None,
                 digest,
                 self._next_attempt,
@@ -318,7 +318,7 @@ class Tournament:
             )
             self._next_attempt += 1
             referee = min(referees, key=self._load.__getitem__)
-            self._attempts[id] = attempt = Attempt(fixture, assign, referee, replicas, alone)
+            self._attempts[id] = attempt = Attempt(planned, assign, referee, replicas, alone)
             self._load[referee] += 1
             for replica in replicas:
                 replica.open.add(id)
@@ -339,10 +339,10 @@ class Tournament:
     def _send(self, attempt: Attempt) -> None:
         assign, referee = attempt.assign, attempt.referee
         if not attempt.opened:
-            if (referee, attempt.fixture.scenario) not in self._sent_scenarios:
-                self._sent_scenarios.add((referee, attempt.fixture.scenario))
+            if (referee, attempt.planned.scenario) not in self._sent_scenarios:
+                self._sent_scenarios.add((referee, attempt.planned.scenario))
                 assign = msgspec.structs.replace(
-                    assign, scenario=self._plan.scenarios[attempt.fixture.scenario]
+                    assign, scenario=self._plan.scenarios[attempt.planned.scenario]
                 )
             self._bus.send(referee, assign)
         if attempt.cancel is not None:

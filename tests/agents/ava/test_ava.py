@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from negobus import Accept, Domain, Offer, Ranking, Turn, WalkAway
-from negobus.analysis import undominated
 from negobus.errors import InputError
+from negobus.preferences.analysis import undominated
 from negobus.scenarios.generators import additive, anl2024
 from negobus.testing import Sparring
 from negobus_agents.ava import Ava, AvaPaper, Belief, FrequencyModel, best_question, near_front

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from negobus import Accept, Domain, Front, Offer, Ranking, Utility
-from negobus.estimation import Knots
+from negobus.preferences.estimation import Knots
 from negobus.testing import Sparring
 from negobus_agents.ava import (
     AvaPaper,
@@ -151,7 +151,7 @@ def test_it_offers_its_best_for_a_fifth_of_the_time_and_then_bids_above_its_targ
 
 
 class Scripted:
-    """Stands in for the random generator: each round's 100 bids are one rung of the ladder."""
+    """Stands in for the random generator: each round's 100 bids are one rung of the sorted_outcomes."""
 
     def __init__(self):
         self.rung, self.place, self.draws = 0, 0, []

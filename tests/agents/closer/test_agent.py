@@ -6,16 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from negobus import Accept, Offer, WalkAway, views
-from negobus.rules import Negotiation
+from negobus import Accept, Offer, WalkAway
+from negobus.agent.session import Session
+from negobus.rules import views
+from negobus.rules.negotiation import Negotiation
 from negobus.scenarios.generators import anl2024
-from negobus.session import Session
 from negobus.testing import Sparring
 from negobus_agents.closer.agent import Closer
+from negobus_agents.loading import load_agent
 from negobus_schemas.play import Terms
 from negobus_schemas.requests import Seat
-from negobus_services.hosting import load_agent
-from negobus_services.scoring import advantage
+from negobus_services.runs.scoring import advantage
 from tests.samples import pie
 from tests.scenario_files import READABLE, load_entry, scenarios
 

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from negobus import Accept, InputError, Offer, Scenario, WalkAway, run
-from negobus.prediction import fixed_estimate
+from negobus.agent.prediction import fixed_estimate
 from negobus.testing import Sparring
 from negobus_agents.renting.agent import Renting
 from negobus_schemas.prediction import FittedCurve

@@ -8,8 +8,8 @@ from negobus import Accept, InputError, Offer, load_scenario
 from negobus.scenarios import load_scenarios
 from negobus.scenarios.writing import save_scenario
 from negobus.testing import Sparring
+from negobus_agents.loading import load_agent
 from negobus_services.cli.scenario_summary import Summary
-from negobus_services.hosting import load_agent
 from tests.harness import SHARED, needs_corpus
 from tests.scenario_files import READABLE, load_entry, refused, utilities
 

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from negobus import Front
+from negobus.preferences.validation import check_scenario
 from negobus.scenarios.generators import additive, anl2024
-from negobus.validation import check_scenario
 from tests.scenario_files import utilities
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from negobus import load_scenario
-from negobus.analysis import Front
+from negobus.preferences.analysis import Front
 from negobus.scenarios import EXAMPLES
 from tests.harness import ROOT
 from tests.scenario_files import TOML, refused, utilities, write

@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 from negobus.errors import InputError
+from negobus_agents.loading import load_agent
 from negobus_services.cli.new import new
-from negobus_services.hosting import load_agent
 from tests.foreign import needs_java, needs_node
 from tests.harness import ROOT, negobus
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from negobus_services.ports import LOOPBACK, free_port
+from negobus_services.system.ports import LOOPBACK, free_port
 from tests.harness import SHARED, json_lines, needs_corpus, needs_mosquitto, negobus, refusal, wait_for
 
 JOB = ["--scenario", "job_offer"]

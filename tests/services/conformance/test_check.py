@@ -7,7 +7,7 @@ import pytest
 from negobus_agents.catalog import BUILT_IN
 from negobus_services.conformance.checks import CHECKS
 from negobus_services.conformance.run import Options, run_checks
-from negobus_services.entrants import Entrant
+from negobus_services.runs.entrants import Entrant
 from tests.foreign import JAVA, JAVASCRIPT, needs_java, needs_node
 from tests.harness import ROOT, json_lines, negobus, refusal
 

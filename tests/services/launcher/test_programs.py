@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from negobus.errors import InputError
-from negobus_services.entrants import Entrant
 from negobus_services.launcher.programs import command_of
+from negobus_services.runs.entrants import Entrant
 from tests.harness import refusal
 
 

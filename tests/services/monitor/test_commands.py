@@ -9,11 +9,11 @@ from html import unescape
 import pytest
 
 from negobus.scenarios import load_scenario
-from negobus_services import beacon
-from negobus_services.monitor.recipe import recipe
-from negobus_services.orders import prepare
-from negobus_services.plan import Plan
-from negobus_services.store import Store
+from negobus_services.monitor.report.recipe import recipe
+from negobus_services.running.request import prepare
+from negobus_services.runs.plan import Plan
+from negobus_services.runs.store import Store
+from negobus_services.system import beacon
 from tests.harness import json_lines, negobus, refusal, running
 from tests.services.monitor.support import MARKUP, hostile, open_gate, workshop
 

@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from negobus.connection import Connection
+from negobus.transport.connection import Connection
 from negobus_schemas.requests import Seat
 from negobus_schemas.watch import Survey, Watch
-from negobus_services.monitor.onlooker import Onlooker
 from negobus_services.monitor.transcript import Transcript
-from negobus_services.referee import gallery
+from negobus_services.monitor.watcher import Onlooker
+from negobus_services.referee import watchers as gallery
 from tests.samples import secretive
 from tests.services.monitor.support import private_numbers
 from tests.wire import Referee, assignment, connect, move
@@ -96,7 +96,7 @@ async def test_the_rebuilt_messages_are_those_that_crossed_the_wire(room):
     onlooker.want(Watch())
     async with onlooker.bus:
         await follow(onlooker, lambda: updates and updates[-1].ending, updates)
-    transcript = Transcript(updates[0].staging)
+    transcript = Transcript(updates[0].info)
     lines = (
         transcript.opening() + transcript.lines(events_in(updates)) + transcript.closing(updates[-1].ending)
     )
@@ -108,7 +108,7 @@ async def test_the_rebuilt_messages_are_those_that_crossed_the_wire(room):
         told = [line[4] for line in rebuilt if line[1] == seat and line[4]["type"] in first_heard]
         assert told == list(first_heard.values())
     assert [line[4] for line in rebuilt if line[0] == "offer"] == sent
-    assert updates[0].staging.topics()[1][0] == "negobus/v1/agent/bob/referee/referee.1"
+    assert updates[0].info.topics()[1][0] == "negobus/v1/agent/bob/referee/referee.1"
 
 
 async def test_each_event_is_handed_on_once_through_new_sessions_and_a_new_referee(room):

@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Moved
-from negobus_services.rows import Trace, make_row
-from negobus_services.store import Writer
+from negobus_services.runs.rows import Trace, make_row
+from negobus_services.runs.store import Writer
 from tests.browser import CHROMIUM, address, chromium
 from tests.harness import json_lines, needs, negobus, running
 from tests.services.monitor.support import MARKUP, open_gate, workshop

@@ -1,6 +1,6 @@
 """Requests about an opponent that concedes along a known curve, in a pie worth `scale`."""
 
-from negobus_agents.concession import concession_curve
+from negobus_agents.parts.concession import concession_curve
 from negobus_schemas.prediction import Predict, Seen
 
 

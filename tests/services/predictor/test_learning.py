@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from negobus import InputError, run
 from negobus.scenarios.generators import anl2024
 from negobus_schemas.play import Estimated
-from negobus_services.predictor.dataset import TRAINING, build, examples, split
-from negobus_services.predictor.evaluation import Trial, accuracy, calibration
 from negobus_services.predictor.model import Model
-from negobus_services.store import Store
+from negobus_services.predictor.training.dataset import TRAINING, build, examples, split
+from negobus_services.predictor.training.evaluation import Trial, accuracy, calibration
+from negobus_services.runs.store import Store
 from tests.harness import json_lines, needs, negobus, refusal
 
 needs_torch = needs(find_spec("torch"), "torch: make torch")
@@ -149,7 +149,7 @@ def test_evaluate_counts_the_negotiations_that_lasted(folder, store, tmp_path):
 def test_a_tiny_model_is_trained_and_served_and_agrees_with_torch(folder, data, tmp_path):
     import torch
 
-    from negobus_services.predictor.training import best_network
+    from negobus_services.predictor.training.fitting import best_network
 
     (trained,) = json_lines("predictor", "train", folder, "--out", tmp_path / "tiny", "--epochs", 12)
     assert trained["epochs"][-1][0] < trained["epochs"][0][0]
@@ -178,7 +178,7 @@ def test_a_tiny_model_is_trained_and_served_and_agrees_with_torch(folder, data, 
 
 @needs_torch
 def test_a_resumed_training_gives_the_model_of_an_unbroken_one(data, tmp_path):
-    from negobus_services.predictor.training import Recipe, train
+    from negobus_services.predictor.training.fitting import Recipe, train
 
     def interrupt(epochs):
         if len(epochs) == 2:
@@ -204,7 +204,7 @@ def test_a_resumed_training_gives_the_model_of_an_unbroken_one(data, tmp_path):
 
 @needs_torch
 def test_a_second_phase_uses_response_times_only_when_told_to(data, tmp_path):
-    from negobus_services.predictor.training import Recipe, train
+    from negobus_services.predictor.training.fitting import Recipe, train
 
     slower = data.history.copy()
     slower[:, :, 6] += 1

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from negobus import InputError
-from negobus.prediction import kept
+from negobus.agent.prediction import kept
 from negobus_schemas.prediction import BINS, Predict, Seen
 from negobus_services.predictor.features import features_of
 from negobus_services.predictor.model import FORMAT, SHIPPED, Model

@@ -7,9 +7,9 @@ from negobus_schemas.play import Terms
 from negobus_schemas.presence import Hello
 from negobus_schemas.requests import Assign, Seat
 from negobus_schemas.topics import Peer
-from negobus_services.referee.floor import Floor
+from negobus_services.referee.agents import Floor
+from negobus_services.referee.negotiation import Table
 from negobus_services.referee.outages import UNNOTICED
-from negobus_services.referee.table import Table
 
 PREDICTOR = Peer("predictor", "predictor.1")
 

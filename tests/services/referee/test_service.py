@@ -7,7 +7,8 @@ import msgspec
 import pytest
 
 from negobus_schemas.limits import MAX_AGENT_PAYLOAD, MAX_STEPS
-from negobus_services.referee import desk, journal
+from negobus_services.referee import journal
+from negobus_services.referee import requests as desk
 from tests.samples import secretive
 from tests.wire import Referee, assignment, connect, move
 

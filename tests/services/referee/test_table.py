@@ -5,7 +5,7 @@ from negobus_schemas.play import Dismissed, Terms
 from negobus_schemas.requests import Assign, Seat
 from negobus_schemas.topics import Peer
 from negobus_services.referee.journal import Journal
-from negobus_services.referee.table import Table, restore
+from negobus_services.referee.negotiation import Table, restore
 
 
 def test_a_restored_table_keeps_its_count_of_rejections_and_its_clock(tmp_path):

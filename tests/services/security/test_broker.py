@@ -15,8 +15,8 @@ import msgspec
 import pytest
 
 from negobus_schemas.limits import MAX_PAYLOAD
-from negobus_services.ports import LOOPBACK
 from negobus_services.security import vault
+from negobus_services.system.ports import LOOPBACK
 from tests.foreign import JAVA, JAVASCRIPT, needs_java, needs_node
 from tests.harness import COMMAND, json_lines, needs_mosquitto, wait_for
 from tests.secured import Secured

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from negobus_services.store import Store
+from negobus_services.runs.store import Store
 from tests.harness import json_lines, negobus, refusal, running
 
 TERMS = ["--scenario", "job_offer", "--steps", 10, "--seed", 5, "--repeats", 4]

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.soak import soak
+from benchmarks.speed.soak import soak
 from negobus.errors import RunError
 from negobus.scenarios import EXAMPLES
-from negobus_services.entrants import Entrant
-from negobus_services.runner import Setup, execute
-from negobus_services.settings import Settings
-from negobus_services.store import Store, Writer
+from negobus_services.running.runner import Setup, execute
+from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.settings import Settings
+from negobus_services.runs.store import Store, Writer
 from negobus_services.tournament.hooks import Observer
 from tests.harness import json_lines, negobus, refusal, running
 from tests.samples import pie

@@ -1,0 +1,77 @@
+"""A digest of a user's agent classes, which changes when their code does."""
+
+import contextlib
+import hashlib
+import inspect
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import CodeType, FunctionType
+
+import numpy as np
+
+
+def fingerprint(classes: Iterable[type]) -> str:
+    """Changes when a file that defines one of the classes does.
+
+    A notebook's class has no file. Its digest follows its code, and the values and functions that it uses.
+    """
+    digest = hashlib.sha256()
+    seen: dict[int, object] = {}
+    for cls in classes:
+        if (file := _file(cls)) is not None:
+            digest.update(Path(file).read_bytes())
+        else:
+            digest.update(repr(_meaning(cls, seen)).encode())
+    return digest.hexdigest()[:16]
+
+
+def _file(defined: type | FunctionType) -> str | None:
+    module = sys.modules.get(defined.__module__)
+    return getattr(module, "__file__", None) if getattr(module, defined.__name__, None) is defined else None
+
+
+def _meaning(value: object, seen: dict[int, object]) -> object:
+    """The value without addresses, file names and line numbers, which differ each time that a cell is run."""
+    if value is None or isinstance(value, str | bytes | int | float | Path):
+        return value
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    if id(value) in seen:
+        return ...
+    seen[id(value)] = value  # which keeps its id from being used again
+    return [_meaning(part, seen) for part in _parts(value)]
+
+
+def _parts(value: object) -> Iterator[object]:
+    match value:
+        case list() | tuple():
+            yield from value
+        case set() | frozenset():
+            yield from sorted(repr(_meaning(member, {})) for member in value)
+        case dict():
+            yield from value.items()
+        case type() | FunctionType() if _file(value) is not None:
+            yield value.__qualname__
+        case type():
+            members = vars(value).items()
+            yield from (m for m in members if not m[0].startswith("__") or inspect.isfunction(m[1]))
+        case FunctionType():
+            yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
+            yield from (value.__globals__.get(name) for name in _names(value.__code__))
+            for cell in value.__closure__ or ():
+                with contextlib.suppress(ValueError):  # not yet assigned
+                    yield cell.cell_contents
+        case CodeType():
+            yield from (value.co_code, value.co_names, value.co_consts)
+        case staticmethod() | classmethod():
+            yield value.__func__
+        case property():
+            yield value.fget
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)

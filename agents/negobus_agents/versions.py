@@ -1,0 +1,63 @@
+"""The version in an agent's hello. A run records it, and refuses to resume with another.
+
+Our own agents declare theirs, so that tidying their code does not stop stored runs from resuming. A user's
+agent gets a digest of its code.
+"""
+
+import hashlib
+import re
+from pathlib import Path
+
+from negobus.agent.base import Agent
+from negobus_agents.catalog import BUILT_IN
+from negobus_agents.fingerprints import fingerprint
+
+REVISIONS: dict[str, int] = {}
+"""By name, for those past revision 1. Raise an agent's revision with any change that alters its play."""
+
+WEIGHTS = {"closer": "closer/judge.npz"}
+"""Files that decide an agent's play. Their digest is part of its version."""
+
+_OURS = {f"negobus_agents.{place}": name for name, place in BUILT_IN.items()} | {
+    "negobus_services.predictor.partner:Partner": "partner"
+}
+
+_DIGESTS_IN_0_1 = {
+    "bed3e3831e88f11d": ("boulware 1", "linear 1", "conceder 1"),
+    "bf73d3b5d49ca319": ("hardliner 1", "random 1"),
+    "ef003a64366b98e5": ("tit-for-tat 1", "micro 1"),
+    "1a34a6601ca498aa": ("nash-seeker 1", "rv-fitter 1"),
+    "b1f677f50a2b7f4c": ("renting 1",),
+    "43656660dc6d1884": ("closer 1+ef39d42f",),
+    "8ad7893aa95a808d": ("ava 1",),
+    "8a3f60e332bea562": ("ava-paper 1",),
+    "323f18b09d2debfe": ("partner 1",),
+}
+"""Release 0.1.0 stored digests of our source files. These are the versions that play the same."""
+
+
+def version_of(agent: type[Agent]) -> str:
+    """Such as "ava 1", or a digest, or "DIGEST on ava 1" for a user's subclass of one of ours."""
+    classes = [cls for cls in getattr(agent, "negotiator_class", agent).__mro__ if cls not in Agent.__mro__]
+    names = [_OURS.get(f"{cls.__module__}:{cls.__qualname__}") for cls in classes]
+    name = next(filter(None, names), None)
+    if name is None:
+        return fingerprint(classes)
+    version = f"{name} {REVISIONS.get(name, 1)}"
+    if name in WEIGHTS:
+        version += "+" + hashlib.sha256((Path(__file__).parent / WEIGHTS[name]).read_bytes()).hexdigest()[:8]
+    users = [
+        cls for cls in classes if not cls.__module__.startswith(("negobus_agents.", "negobus_services."))
+    ]
+    return f"{fingerprint(users)} on {version}" if users else version
+
+
+def plays_the_same(stored: str, version: str) -> bool:
+    """Whether an agent of `version` may go on with a run that recorded `stored`."""
+    if stored in _DIGESTS_IN_0_1:
+        return version in (stored, *_DIGESTS_IN_0_1[stored])
+    # For a subclass of one of ours, 0.1.0 hashed the user's file together with ours. That digest cannot be
+    # computed again, so only our part can be checked.
+    if re.fullmatch("[0-9a-f]{16}", stored) and " on " in version:
+        return any(version.partition(" on ")[2] in same for same in _DIGESTS_IN_0_1.values())
+    return stored == version

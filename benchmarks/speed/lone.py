@@ -1,0 +1,97 @@
+"""One negotiation on Mosquitto: the time of an action beside a bare round trip, and the wait for the first offer."""
+
+import asyncio
+import multiprocessing
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import aiomqtt
+
+from benchmarks.harness import COMMAND, Broker
+from negobus_services.runs.store import Store
+from negobus_services.system.ports import LOOPBACK
+
+ACTIONS = 2_000
+ROUNDS = 5
+NO_DELAY = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
+
+
+async def volley(port, listen, answer, serve):
+    """Answer each message with one. The server begins, and gives the seconds for each round trip."""
+    async with aiomqtt.Client(LOOPBACK, port, socket_options=NO_DELAY) as client:
+        await client.subscribe(listen, qos=1)
+        if not serve:
+            await client.publish(answer, "ready", qos=1, retain=True)
+        count, began = 0, 0.0
+        async for _ in client.messages:
+            began = began or time.perf_counter()
+            count += 1
+            if serve and count > ACTIONS:
+                return (time.perf_counter() - began) / ACTIONS
+            await client.publish(answer, "ball", qos=1)
+    return None
+
+
+def echo(port, number):
+    asyncio.run(volley(port, f"ping/{number}", f"pong/{number}", serve=False))
+
+
+def bare_round_trip(port, number):
+    partner = multiprocessing.Process(target=echo, args=(port, number))
+    partner.start()
+    try:
+        return asyncio.run(volley(port, f"pong/{number}", f"ping/{number}", serve=True))
+    finally:
+        partner.kill()
+
+
+def action(port, out):
+    options = [
+        "--scenario",
+        "job_offer",
+        "--steps",
+        str(ACTIONS // 2),
+        "--broker",
+        f"mqtt://{LOOPBACK}:{port}",
+    ]
+    subprocess.run(
+        [*COMMAND, "play", "boulware", "boulware", *options, "--out", out, "--json"],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
+    with Store(out) as store:
+        trace = store.trace(0)
+    return trace.ending.at / len(trace.events)
+
+
+def first_offer():
+    began = time.perf_counter()
+    command = [*COMMAND, "play", "boulware", "conceder", "--scenario", "job_offer", "--broker", "mosquitto"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stdout if " offers " in line)
+        waited = time.perf_counter() - began
+        process.communicate()
+    return waited
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder), "mosquitto") as broker:
+        pairs = [
+            (bare_round_trip(broker.port, n), action(broker.port, Path(folder, str(n))))
+            for n in range(ROUNDS)
+        ]
+    bare, ours = (statistics.median(column) for column in zip(*pairs, strict=True))
+    print(f"Medians of {ROUNDS} rounds")
+    print(f"bare round trip  {bare * 1000:.2f} ms")
+    print(f"one action       {ours * 1000:.2f} ms (target: 1.5 or less)")
+    print(
+        f"first offer      {statistics.median(first_offer() for _ in range(ROUNDS)):.2f} s (target: 3 or less)"
+    )
+
+
+if __name__ == "__main__":
+    main()

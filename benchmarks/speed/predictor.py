@@ -1,0 +1,81 @@
+"""The predictor's latency, throughput and memory, through a real broker.
+
+    python -m benchmarks.speed.predictor
+
+The requests are those of `renting` at 95% of 1,000 steps, which are as large as a Python agent's get.
+"""
+
+import asyncio
+import tempfile
+import time
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.harness import Broker, running
+from benchmarks.peers import PARTNER
+from negobus import run
+from negobus.scenarios.generators import anl2024
+from negobus.transport.bus import Bus
+from negobus.transport.connection import Connection
+from negobus_schemas.prediction import Estimate, Predict, PredictorToAgent
+from negobus_schemas.topics import Peer
+from negobus_services.predictor.training.evaluation import run_examples
+from negobus_services.runs.store import Store
+
+ALONE, UNDER_LOAD, IN_FLIGHT = 1_000, 8_000, 64
+
+
+def real_requests() -> list[Predict]:
+    options = {"rules": "anl2024", "steps": 1000, "seed": 1, "progress": False}
+    played = run.tournament(["renting", f"partner={PARTNER}"], list(anl2024(8, seed=1)), **options)
+    with Store(played.folder) as store:
+        return [example.request for example in run_examples(store, [0.95], ["partner"])]
+
+
+async def ask(bus: Bus, requests: list[Predict], count: int, in_flight: int) -> float:
+    """The seconds that `count` estimates take."""
+    (predictor,) = bus.present("predictor")
+    waiting, began = islice(cycle(requests), count), time.perf_counter()
+    room, left = in_flight, count
+    while left:
+        for request in islice(waiting, room):
+            bus.send(predictor, request)
+        replies = [message for _, messages in await bus.receive() for message in messages]
+        assert all(isinstance(reply, Estimate) for reply in replies), replies
+        room, left = len(replies), left - len(replies)
+    return time.perf_counter() - began
+
+
+async def measure(connection: Connection, requests: list[Predict], service: psutil.Process) -> None:
+    me, hears = Peer("agent", "benchmark"), {"predictor": PredictorToAgent}
+    async with Bus(connection, me, hears, watches=hears) as bus:
+        while not bus.present("predictor"):
+            await bus.receive(0.1)
+        await bus.receive(0.1)
+        times = [1000 * await ask(bus, [request], 1, 1) for request in islice(cycle(requests), ALONE)]
+        cpu = sum(service.cpu_times()[:2])
+        seconds = await ask(bus, requests, UNDER_LOAD, IN_FLIGHT)
+        cpu = sum(service.cpu_times()[:2]) - cpu
+    median, tail = np.percentile(times, [50, 99])
+    print(f"one estimate: median {median:.2f} ms, 99th percentile {tail:.2f} ms (target: under 5 ms)")
+    print(
+        f"under load: {UNDER_LOAD / seconds:,.0f} a second (target: 1,000), {UNDER_LOAD / cpu:,.0f} a CPU second"
+    )
+    print(f"memory: {service.memory_info().rss / 1e6:.0f} MB (target: under 300 MB)")
+
+
+def main() -> None:
+    requests = real_requests()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Broker(Path(scratch)) as broker,
+        running("serve", "predictor", "--broker", broker.url, stdout=None, stderr=None) as service,
+    ):
+        asyncio.run(measure(Connection.parse(broker.url), requests, psutil.Process(service.pid)))
+
+
+if __name__ == "__main__":
+    main()

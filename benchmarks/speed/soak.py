@@ -1,0 +1,113 @@
+"""Kills a tournament's processes at random, and compares its rows and moves with an undisturbed run's."""
+
+import argparse
+import contextlib
+import random
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import psutil
+
+from negobus.errors import InputError
+from negobus_services.results.traces import trace_lines
+from negobus_services.runs.store import Store
+
+VICTIMS = {"broker": ("mosquitto.conf", "amqtt_broker"), "referee": ("referee.",), "agent": ("agent-",)}
+STALL_SECONDS = 150
+
+
+def start(out, repeats):
+    agents = ["--agent=random", "--agent=micro", "--agent=boulware"]
+    options = ["--scenario=job_offer", "--steps=5..20", "--fresh-reservations", "--seed=1", "--referees=2"]
+    command = ["tournament", *agents, *options, f"--repeats={repeats}", f"--out={out}"]
+    with out.with_suffix(".log").open("a") as log:
+        return subprocess.Popen(
+            [sys.executable, "-Pm", "negobus_services.cli", *command], stdout=log, stderr=log
+        )
+
+
+def contents(out):
+    with Store(out) as store:
+        return [(row, list(trace_lines(store, row.id))) for row in list(store.rows())]
+
+
+def stored(out):
+    with contextlib.suppress(InputError, sqlite3.OperationalError), Store(out) as store:
+        return store.count()
+    return 0
+
+
+def await_progress(command, out):
+    before, give_up = stored(out), time.monotonic() + STALL_SECONDS
+    while command.poll() is None and stored(out) <= before:
+        if time.monotonic() > give_up:
+            raise TimeoutError(f"the run stored nothing for {STALL_SECONDS} s")
+        time.sleep(0.02)
+
+
+def kill_one(command, kind, rng):
+    """Kill one of the command's own children of this kind. False if none is up."""
+    with contextlib.suppress(psutil.Error):
+        children = psutil.Process(command.pid).children()
+        matching = [c for c in children if any(word in " ".join(c.cmdline()) for word in VICTIMS[kind])]
+        if matching:
+            rng.choice(matching).kill()
+            return True
+    return False
+
+
+def disturb(out, repeats, kills, wanted, rng):
+    """Play one run to its end, killing until `kills` holds as many as are wanted."""
+    command = start(out, repeats)
+    try:
+        while kills.total() < wanted:
+            if rng.random() < 0.75:  # the other kills strike during start-up or recovery
+                await_progress(command, out)
+            time.sleep(rng.uniform(0, 0.3))
+            if command.poll() is not None:
+                break
+            kind = min(rng.sample([*VICTIMS, "command"], 4), key=kills.__getitem__)
+            if kind == "command":
+                command.kill()
+                command.wait()
+                command = start(out, repeats)
+                kills[kind] += 1
+            else:
+                kills[kind] += kill_one(command, kind, rng)
+        while command.poll() is None:
+            await_progress(command, out)
+        if command.returncode:
+            raise RuntimeError(out.with_suffix(".log").read_text()[-3000:])
+    finally:
+        command.kill()
+
+
+def soak(folder, wanted, repeats, seed):
+    """Gives the kills made by kind, the rows compared, and how many of those differed."""
+    rng, kills = random.Random(seed), Counter()
+    disturb(folder / "calm", repeats, kills, 0, rng)
+    expected = contents(folder / "calm")
+    compared = differing = 0
+    while kills.total() < wanted:
+        out = folder / f"shaken-{compared}"
+        disturb(out, repeats, kills, wanted, rng)
+        compared += len(expected)
+        differing += sum(ours != theirs for ours, theirs in zip(contents(out), expected, strict=True))
+    return kills, compared, differing
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--repeats", type=int, default=400)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        kills, compared, differing = soak(Path(scratch), options.kills, options.repeats, options.seed)
+    print(f"{kills.total()} kills {dict(kills)}: {differing} of {compared:,} rows and traces differ")
+    sys.exit(bool(differing))

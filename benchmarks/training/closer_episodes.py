@@ -1,0 +1,165 @@
+"""What closer learns from: negotiations in which each of its last turns is tried with several offers.
+
+The process forks before the opponent answers, so one negotiation shows the least that the opponent would
+have accepted, and what it would have offered in reply. That takes one process: no figure is measured here.
+"""
+
+import contextlib
+import functools
+import os
+import pickle
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from negobus import Offer
+from negobus.agent.session import Session
+from negobus.rules import views
+from negobus.rules.negotiation import Negotiation
+from negobus.scenarios.generators import anl2024
+from negobus_agents.closer.agent import Closer
+from negobus_agents.closer.situation import Situation
+from negobus_agents.loading import load_agent
+from negobus_schemas.play import Terms
+from negobus_schemas.requests import Seat
+from negobus_services.runs.entrants import Entrant
+
+FINAL_TRIES, EARLIER_TRIES = 7, 4
+
+
+class Lesson(NamedTuple):
+    """The candidates from `accepted` on are accepted, and those before `refused` are not.
+
+    `replies` has, for each candidate that was tried and refused, the opponent's next offer as a point of the
+    situation's scales. It is None if the negotiation ended instead.
+    """
+
+    situation: Situation
+    refused: int
+    accepted: int
+    replies: dict[int, np.ndarray | None]
+
+
+class Explorer(Closer):
+    """Stops at each turn that the judge would price, so that the offer can be chosen from outside."""
+
+    situation = None
+
+    def _price(self, situation):
+        self.situation = situation
+        return len(situation.front) - 1, np.inf
+
+
+def answer(game, session, seat):
+    """Play the seat's turn. An agent that raises an exception has walked away."""
+    turn = views.turn("episode", game, 0.0)
+    try:
+        reply = session.respond(turn)
+        if hasattr(reply, "send"):
+            try:
+                reply.send(None)
+            except StopIteration as stop:
+                reply = stop.value
+        move = session.move(turn, reply, 0.0)
+        game.move(seat, turn.turn, move.action, move.outcome, 0.0)
+    except Exception:
+        game.move(seat, turn.turn, "walk_away", None, 0.0)
+
+
+def in_fork(work):
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        try:
+            os.write(writer, pickle.dumps(work()))
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with os.fdopen(reader, "rb") as pipe:
+        result = pickle.load(pipe)
+    os.waitpid(child, 0)
+    return result
+
+
+def bisect_acceptance(game, explorer, opponent):
+    situation, seat = explorer.situation, explorer.seat
+    candidates = situation.candidates()
+
+    def offer(candidate):
+        game.move(seat, game.turn, "offer", explorer._front.outcome(candidates[candidate]), 0.0)
+        answer(game, opponent, 1 - seat)
+        return game.ending and game.ending.kind, game.offer
+
+    refused, accepted, replies = 0, len(candidates), {}
+    for tried in range(EARLIER_TRIES if situation.offers_left else FINAL_TRIES):
+        if refused == accepted:
+            break
+        # The reply to holding firm matters most, and a bisection would seldom see it.
+        firm = not tried and (situation.offers_left or seat)
+        candidate = 0 if firm else (refused + accepted) // 2
+        ending, reply = in_fork(functools.partial(offer, candidate))
+        if ending == "agreement":
+            accepted = candidate
+        else:
+            refused = candidate + 1
+            point = np.array([explorer.utility(reply), explorer.opponent_utility(reply)])
+            replies[candidate] = None if ending else (point - explorer._floors) / explorer._spans
+    return Lesson(situation, refused, accepted, replies)
+
+
+def seated(ours, agent, params, scenario, seat, steps, rng):
+    """A negotiation that is ready to begin, a session for each of our classes, and the opponent's."""
+    seeds = rng.integers(2**53, size=2).tolist()
+    seats = [Seat(str(index), seed, {} if index == seat else params) for index, seed in enumerate(seeds)]
+    game = Negotiation(scenario, seats, Terms("anl2024", steps))
+    own = [Session(kind, views.start("episode", game, seats, seat), None) for kind in ours]
+    opponent = Session(agent, views.start("episode", game, seats, 1 - seat), None)
+    for session in (*own, opponent):
+        session.agent.on_start()
+    game.begin()
+    return game, own, opponent
+
+
+def episode(agent, params, scenario, seat, steps, rng, judge):
+    game, (own,), opponent = seated([Explorer], agent, params, scenario, seat, steps, rng)
+    explorer, lessons = own.agent, []
+    while game.ending is None and game.turn < 2 * steps - 1:
+        if game.turn % 2 != seat:
+            answer(game, opponent, 1 - seat)
+            continue
+        turn = views.turn("episode", game, 0.0)
+        reply = own.respond(turn)
+        if isinstance(reply, Offer) and explorer.situation is not None:
+            lessons.append(bisect_acceptance(game, explorer, opponent))
+            reply = Offer(explorer._front.outcome(explore(explorer.situation, rng, judge)))
+        move = own.move(turn, reply, 0.0)
+        game.move(seat, turn.turn, move.action, move.outcome, 0.0)
+    return lessons
+
+
+def explore(situation, rng, judge):
+    """The offer that the episode goes on with. It does not depend on what the forks found."""
+    candidates = situation.candidates()
+    if judge is not None and rng.random() < 0.8:
+        return judge.best_offer(situation)[0]
+    if rng.random() < 0.6:
+        return candidates[0]
+    wanted = 1 - 0.7 * rng.random() ** 1.5
+    return candidates[np.abs(situation.advantage(situation.front[candidates, 0]) - wanted).argmin()]
+
+
+def collect(path: Path, opponent: str, scenarios: int, steps: tuple[int, int], judge=None) -> list:
+    """Episodes against one opponent, each a list of lessons. They are kept in `path`, which also seeds them."""
+    if not path.exists():
+        entrant, seed = Entrant.parse(opponent), zlib.crc32(path.name.encode())
+        agent, rng, episodes = load_agent(entrant.agent), np.random.default_rng(seed), []
+        with contextlib.redirect_stdout(None):
+            for scenario in anl2024(scenarios, seed):
+                for seat in (0, 1):
+                    limit = round(np.exp(rng.uniform(*np.log(steps))))
+                    episodes.append(episode(agent, entrant.params, scenario, seat, limit, rng, judge))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".part").write_bytes(pickle.dumps(episodes))
+        path.with_suffix(".part").replace(path)
+    return pickle.loads(path.read_bytes())

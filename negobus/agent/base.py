@@ -1,0 +1,150 @@
+"""The base class of Python agents, and the three moves."""
+
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import ClassVar, Protocol, TypeVar, cast
+
+import numpy as np
+from msgspec import Struct
+
+from negobus.errors import InputError
+from negobus.preferences.domain import Domain
+from negobus.preferences.ranking import Ranking
+from negobus.preferences.utility import Utility
+from negobus_schemas.play import Rules
+from negobus_schemas.prediction import Estimate
+from negobus_schemas.rule_sets import RULE_SETS
+from negobus_schemas.scenario import Outcome, UtilityKind, Value
+from negobus_schemas.seat import End, Turn
+
+
+class Offer(Struct, frozen=True):
+    """Propose an outcome: a value for each issue, in order or as {issue: value}."""
+
+    outcome: Sequence[Value] | Mapping[str, Value]
+
+
+class Accept(Struct, frozen=True):
+    """Agree to the standing offer."""
+
+
+class WalkAway(Struct, frozen=True):
+    """End the negotiation with no agreement."""
+
+
+Move = Offer | Accept | WalkAway
+Name = TypeVar("Name", bound=str)
+
+
+class SeatServices(Protocol):
+    """What an agent can reach beyond its own seat."""
+
+    def own_utility(self) -> Utility: ...
+
+    def opponent_utility(self) -> Utility: ...
+
+    async def ask_user(self, outcome: Sequence[Value] | Mapping[str, Value]) -> int: ...
+
+    async def ask_predictor(self) -> Estimate: ...
+
+
+class Agent:
+    """Subclass this and write `respond`. Each negotiation gets a fresh object.
+
+    The constructor takes the entrant's parameters as keywords. The attributes below are set after it, before
+    `on_start`. Each of the three hooks may be `async`.
+
+    >>> from negobus.testing import Sparring
+    >>> class Firm(Agent):
+    ...     def respond(self, turn):
+    ...         if turn.offer is not None and self.utility(turn.offer) >= 0.9:
+    ...             return Accept()
+    ...         return Offer(self.utility.best)
+    >>> Sparring(Firm, "job_offer", seat=0).moves
+    [Offer(outcome=('70k', 'three', '30 days', 'in three months'))]
+    """
+
+    rules: ClassVar[tuple[Rules, ...]] = ("private", "anl2024")
+    """The rules that the agent can play. One that plays `private` plays `uncertain` too, from an estimate."""
+    utilities: ClassVar[tuple[UtilityKind, ...]] = ("additive", "nonlinear")
+    """The kinds of utility that it can play."""
+    capacity: ClassVar[int] = 512
+    """The most negotiations that one process takes at once."""
+    predictor: ClassVar[bool] = False
+    """Whether it calls `ask_predictor`. A run then starts a predictor."""
+
+    domain: Domain
+    reservation: float
+    discount: float
+    seat: int
+    steps: int | None
+    seconds: float | None
+    seed: int
+    opponent_name: str | None
+    offers: list[Outcome]
+    """Both seats' offers so far, in order. Seat 0 made those at even positions."""
+    ranking: Ranking | None
+    """The user's ranking under `uncertain` rules, with the answers so far. None under other rules."""
+    elicitation_cost: float
+    """The fee for one question to the user."""
+    _seat_services: SeatServices
+
+    @cached_property
+    def utility(self) -> Utility:
+        """Under `uncertain` rules this is an estimate from `ranking`, made afresh after each answer."""
+        return self._seated("utility").own_utility()
+
+    @cached_property
+    def opponent_utility(self) -> Utility:
+        """Known under `anl2024` rules only."""
+        return self._seated("opponent_utility").opponent_utility()
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """Draw all randomness from this, and a run's seed reproduces your play."""
+        self._seated("rng")
+        return np.random.default_rng(self.seed)
+
+    async def ask_user(self, outcome: Sequence[Value] | Mapping[str, Value]) -> int:
+        """Have the user put an outcome into `ranking`, and get its position there, from 0 for the worst.
+
+        It costs `elicitation_cost`, unless the outcome is ranked already. The wait is not your thinking time.
+        """
+        return await self._seated("ask_user").ask_user(outcome)
+
+    async def ask_predictor(self) -> Estimate:
+        """Estimate the opponent's reservation value from the offers so far: `point`, from `low` to `high`.
+
+        It needs `anl2024` rules, and an offer from the opponent. The wait is not your thinking time.
+        """
+        return await self._seated("ask_predictor").ask_predictor()
+
+    def on_start(self) -> Awaitable[None] | None:
+        """Called once, before the first turn."""
+        return None
+
+    def respond(self, turn: Turn) -> Move | Awaitable[Move]:
+        """Offer, accept `turn.offer`, or walk away."""
+        raise NotImplementedError(f"{type(self).__name__} needs a respond(self, turn) method")
+
+    def on_end(self, end: End) -> Awaitable[None] | None:
+        """Called once, with the ending."""
+        return None
+
+    def _seated(self, attribute: str) -> SeatServices:
+        if "_seat_services" not in vars(self):
+            raise RuntimeError(f"self.{attribute} is not set yet in __init__: use it in on_start or later")
+        return self._seat_services
+
+
+def names_in(given: Iterable[Name]) -> tuple[Name, ...]:
+    """Accept a lone name in place of a tuple, since `("anl2024")` without its comma is a common slip."""
+    return (cast(Name, given),) if isinstance(given, str) else tuple(given)
+
+
+def playable_rules(agent: type[Agent]) -> tuple[Rules, ...]:
+    """The rule sets that the class names, and those that an agent for one of them can play too."""
+    rules = names_in(agent.rules)
+    if not set(rules) & set(RULE_SETS):
+        raise InputError(f"{agent.__name__}.rules must name some of {', '.join(RULE_SETS)}, not {rules}")
+    return (*rules, *(name for name, it in RULE_SETS.items() if it.also_for in rules and name not in rules))

@@ -1,0 +1,253 @@
+"""Hosts an agent on the bus: many negotiations in one process, with a fresh agent object for each."""
+
+import asyncio
+from collections.abc import Awaitable, Coroutine
+from contextvars import ContextVar
+from functools import partial
+from inspect import isawaitable, iscoroutinefunction
+from time import perf_counter
+from typing import Any
+
+from negobus.agent.base import Agent, names_in, playable_rules
+from negobus.agent.mistakes import explain
+from negobus.agent.predictors import Predictors
+from negobus.agent.questions import Questions
+from negobus.agent.session import AgentFactory, IllegalMove, Session
+from negobus.errors import InputError
+from negobus.log import get_logger
+from negobus.preferences.ranking import ENDED
+from negobus.transport.bus import Bus
+from negobus.transport.connection import Connection
+from negobus.transport.payloads import Malformed
+from negobus.transport.starts import FromReferee, PackedStart, unpack
+from negobus_schemas import PROTOCOL
+from negobus_schemas.limits import MAX_REASON
+from negobus_schemas.prediction import PredictorToAgent
+from negobus_schemas.presence import Hello
+from negobus_schemas.scenario import Outcome
+from negobus_schemas.seat import (
+    Answer,
+    Ask,
+    Done,
+    End,
+    Failed,
+    Lost,
+    Move,
+    Ready,
+    Rejected,
+    Turn,
+)
+from negobus_schemas.topics import Peer
+
+log = get_logger(__name__)
+
+current_negotiation: ContextVar[str | None] = ContextVar("current_negotiation", default=None)
+
+END_FAILED = "on_end failed"
+"""It is no fault, so this line in the agent's log is all that tells of it."""
+
+FLUSH_SECONDS = 0.05
+"""Answers wait no longer than this behind other turns, so the referee can tell a queue from a stall."""
+
+
+class _Game:
+    """One open negotiation. `reply` answers `turn`, and is sent again if that turn is repeated."""
+
+    __slots__ = ("id", "is_async", "questions", "referee", "reply", "session", "task", "turn")
+
+    def __init__(self, id: str, referee: Peer) -> None:
+        self.id, self.referee = id, referee
+        self.session: Session | None = None
+        self.is_async = False
+        self.questions = Questions()
+        self.turn = -1  # the start
+        self.reply: Ready | Move | Failed | None = None
+        self.task: asyncio.Task[None] | None = None
+
+
+def hello_for(agent: type[Agent], version: str = "") -> Hello:
+    return Hello(
+        PROTOCOL, playable_rules(agent), names_in(agent.utilities), agent.predictor, agent.capacity, version
+    )
+
+
+class Host:
+    """Plain hooks run on the loop, one at a time; async ones run as tasks. Only an agent's own time counts."""
+
+    def __init__(
+        self, factory: AgentFactory, hello: Hello, connection: Connection, name: str, patience: float = 0.0
+    ) -> None:
+        self._factory = factory
+        predictors = {"predictor": PredictorToAgent} if hello.predictor else {}
+        hears = {"referee": FromReferee} | predictors
+        self._bus = Bus(
+            connection, Peer("agent", name), hears, hello=hello, watches=predictors, patience=patience
+        )
+        self._predictors = Predictors(self._bus)
+        self._games: dict[str, _Game] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._spawned = False
+
+    async def run(self) -> None:
+        """Serve until cancelled."""
+        async with self._bus as bus:
+            try:
+                while True:
+                    batch = await bus.receive()
+                    with bus.holding():
+                        await self._work_through(batch)
+            finally:
+                for task in self._tasks:
+                    task.cancel()
+
+    async def _work_through(self, batch: list[tuple[Peer, list[Any]]]) -> None:
+        flush_at = perf_counter() + FLUSH_SECONDS
+        for sender, messages in batch:
+            for message in messages:
+                if type(message) is Turn:
+                    self._on_turn(sender, message)
+                else:
+                    self._on_other(sender, message)
+                if self._spawned:
+                    self._spawned = False
+                    await asyncio.sleep(0)  # the task takes its first step in its place in the queue
+                if perf_counter() > flush_at:
+                    await self._bus.flush()
+                    flush_at = perf_counter() + FLUSH_SECONDS
+        current_negotiation.set(None)
+
+    def _on_other(self, sender: Peer, message: object) -> None:
+        match message:
+            case _ if sender.role == "predictor":
+                self._predictors.hear(message)
+            case PackedStart():
+                self._on_start(sender, message)
+            case End():
+                self._on_end(sender, message)
+            case Answer() if (game := self._games.get(message.id)) is not None:
+                game.questions.answer(message.outcome, message.rank)
+            case Rejected():  # usual after a resend, whose second answer is a duplicate
+                log.debug("rejected", negotiation=message.id, reason=message.reason)
+            case Malformed():
+                log.debug("ignored a message", negotiation=message.id, reason=message.reason)
+
+    def _on_start(self, referee: Peer, start: PackedStart) -> None:
+        game = self._games.get(start.id)
+        if game is None:
+            game = self._games[start.id] = _Game(start.id, referee)
+            game.task = self._spawn(game, self._start(game, start))
+        elif game.reply is not None:
+            self._bus.send(referee, game.reply if isinstance(game.reply, Failed) else Ready(start.id))
+
+    async def _start(self, game: _Game, start: PackedStart) -> None:
+        budget = start.terms.start_seconds
+        try:
+            clock = game.questions.clock
+            began = clock()
+            askers = partial(self._ask_user, game), partial(self._predictors.ask, game.questions)
+            session = game.session = Session(self._factory, unpack(start), *askers)
+            game.is_async = iscoroutinefunction(session.agent.respond)
+            await _within(game, budget, began, session.agent.on_start(), "start-up")
+            for turn in session.past_turns():
+                game.turn = turn.turn
+                await _within(game, start.terms.turn_seconds, clock(), session.respond(turn), "a turn")
+            self._reply(game, Ready(game.id))
+        except (Exception, SystemExit) as error:
+            self._fail(game, error)
+
+    def _on_turn(self, referee: Peer, turn: Turn) -> None:
+        game = self._games.get(turn.id)
+        if game is None:
+            self._bus.send(referee, Lost(turn.id))
+            return
+        if game.reply is None:
+            return  # still thinking
+        if turn.turn <= game.turn or type(game.reply) is Failed:
+            self._bus.send(referee, game.reply)
+            return
+        session = game.session
+        assert session is not None
+        game.turn, game.reply = turn.turn, None
+        if game.is_async:
+            game.task = self._spawn(game, self._async_turn(game, session, turn))
+            return
+        current_negotiation.set(game.id)
+        try:
+            began = perf_counter()
+            reply = session.respond(turn)
+            think = perf_counter() - began
+            if think > session.terms.turn_seconds:
+                raise _over_budget("a turn", session.terms.turn_seconds)
+            self._reply(game, session.move(turn, reply, int(think * 1e6) / 1e6))
+        except (Exception, SystemExit) as error:
+            self._fail(game, error)
+
+    async def _async_turn(self, game: _Game, session: Session, turn: Turn) -> None:
+        try:
+            began = game.questions.clock()
+            reply = await _within(game, session.terms.turn_seconds, began, session.respond(turn), "a turn")
+            self._reply(game, session.move(turn, reply, round(game.questions.clock() - began, 6)))
+        except (Exception, SystemExit) as error:
+            self._fail(game, error)
+
+    async def _ask_user(self, game: _Game, outcome: Outcome) -> int:
+        def send() -> None:
+            if self._games.get(game.id) is not game:
+                raise InputError(ENDED)
+            self._bus.send(game.referee, Ask(game.id, outcome))
+
+        rank: int = await game.questions.ask(outcome, send)
+        return rank
+
+    def _on_end(self, referee: Peer, end: End) -> None:
+        game = self._games.pop(end.id, None)
+        if game is None:
+            self._bus.send(referee, Done(end.id))
+        else:
+            self._spawn(game, self._end(game, end))
+
+    async def _end(self, game: _Game, end: End) -> None:
+        try:
+            if game.task is not None and game.task.cancel():
+                await asyncio.wait([game.task], timeout=1)
+            if game.session is not None:
+                budget = game.session.terms.turn_seconds
+                await _within(game, budget, game.questions.clock(), game.session.agent.on_end(end), "on_end")
+        except (Exception, SystemExit):  # the ending stands
+            log.exception(END_FAILED, negotiation=game.id)
+        self._bus.send(game.referee, Done(game.id))
+
+    def _spawn(self, game: _Game, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        current_negotiation.set(game.id)
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        self._spawned = True
+        return task
+
+    def _reply(self, game: _Game, reply: Ready | Move | Failed) -> None:
+        self._bus.send(game.referee, reply)
+        game.reply = reply
+
+    def _fail(self, game: _Game, error: BaseException) -> None:
+        if isinstance(error, IllegalMove):
+            reason = str(error)
+            log.error("fault", negotiation=game.id, reason=reason)
+        else:
+            reason = explain(error)
+            log.error("fault", negotiation=game.id, exc_info=error)
+        self._reply(game, Failed(game.id, reason[:MAX_REASON].encode(errors="replace").decode()))
+
+
+async def _within(game: _Game, budget: float, began: float, result: Awaitable[Any] | Any, what: str) -> Any:
+    """A hook's result, awaited if need be, unless it takes longer than the budget."""
+    in_time = True
+    if isawaitable(result):
+        in_time, result = await game.questions.within(budget, result)
+    if not in_time or game.questions.clock() - began > budget:
+        raise _over_budget(what, budget)
+    return result
+
+
+def _over_budget(what: str, budget: float) -> IllegalMove:
+    return IllegalMove(f"silence: no answer within the {budget:g} s allowed for {what}")

@@ -1,0 +1,176 @@
+"""One negotiation in this process, by the real rules, with no broker: for tests, training and replay.
+
+Results that count are played through the broker and a referee instead.
+"""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from inspect import isawaitable
+from typing import Any
+
+from negobus.agent.base import Accept, Move, Offer
+from negobus.agent.mistakes import explain
+from negobus.agent.session import AgentFactory, IllegalMove, Session
+from negobus.errors import InputError
+from negobus.preferences.ranking import ENDED
+from negobus.rules import views
+from negobus.rules.negotiation import Negotiation, Values
+from negobus_schemas import seat as wire
+from negobus_schemas.play import Asked, Ending, Event, Terms
+from negobus_schemas.prediction import Estimate, Predict
+from negobus_schemas.requests import Seat
+from negobus_schemas.scenario import Outcome, Scenario
+
+Predictor = Callable[[Predict], Estimate]
+
+
+class Match:
+    """`agents` holds an agent class for each seat that plays by itself. The caller moves for the other seats.
+
+    An agent's exception reaches the caller or, with `catch`, ends the match as that agent's fault. No time
+    passes unless the caller sets `at`, the seconds since the first turn.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        seats: Sequence[Seat],
+        terms: Terms,
+        agents: Mapping[int, AgentFactory],
+        *,
+        predictor: Predictor | None = None,
+        catch: bool = False,
+        id: str = "match",
+    ) -> None:
+        self.id, self.seats, self.at = id, seats, 0.0
+        self.game = Negotiation(scenario, seats, terms)
+        self.trace: list[Event] = []
+        self.sessions: dict[int, Session] = {}
+        self._agents, self._predictor, self._catch = agents, predictor, catch
+
+    def start(self) -> None:
+        """Create the agents, call their `on_start`, and begin the first turn."""
+        for seat in self._agents:
+            if self.game.ending is None:
+                self._as_agent(seat, self._seat_agent)
+        self.game.begin()
+
+    def play(self) -> Ending | None:
+        """Let the agents move until the match ends, or until it is the caller's turn."""
+        game = self.game
+        if not game.started and game.ending is None:
+            self.start()
+        while game.ending is None and game.to_move in self.sessions:
+            self.respond()
+        return game.ending
+
+    def respond(self) -> Any:
+        """Have the agent whose turn it is move, and give what it returned."""
+        return self._as_agent(self.game.to_move, self._take_turn)
+
+    def move(self, move: Move) -> None:
+        """Move for the seat whose turn it is. An outcome that is not in the domain is an `InputError`."""
+        game = self.game
+        if game.ending is not None:
+            raise InputError(f"the negotiation has ended ({game.ending.kind})")
+        if isinstance(move, Offer):
+            sent = wire.Move(self.id, game.turn, "offer", game.domain.outcome(move.outcome))
+        else:
+            sent = wire.Move(self.id, game.turn, "accept" if isinstance(move, Accept) else "walk_away")
+        self.apply(game.to_move, sent)
+        self._tell_ending()
+
+    def apply(self, seat: int, move: wire.Move) -> None:
+        """Play a seat's `move` message, as a referee would."""
+        event = self.game.move(seat, move.turn, move.action, move.outcome, self.at, move.think or 0.0)
+        if event is not None:
+            self.trace.append(event)
+
+    def ask(self, seat: int, outcome: Values) -> Asked | None:
+        """Put a seat's question to its user, as a referee would. None if the question was a fault."""
+        answered = len(self.game.answers[seat])
+        event = self.game.ask(seat, outcome, self.at)
+        if event is not None and len(self.game.answers[seat]) > answered:
+            self.trace.append(event)
+        return event
+
+    def start_message(self, seat: int) -> wire.Start:
+        return views.start(self.id, self.game, self.seats, seat, self.trace)
+
+    def turn_message(self) -> wire.Turn:
+        return views.turn(self.id, self.game, self.at)
+
+    def end_message(self, seat: int) -> wire.End:
+        assert self.game.ending is not None
+        return views.end(self.id, self.game.terms, self.game.ending, seat)
+
+    def _seat_agent(self, seat: int) -> None:
+        ask_user = partial(self._ask_user, seat)
+        session = Session(self._agents[seat], self.start_message(seat), ask_user, self._ask_predictor)
+        self.sessions[seat] = session
+        _resolve(session.agent.on_start())
+
+    def _take_turn(self, seat: int) -> Any:
+        session, turn = self.sessions[seat], self.turn_message()
+        reply = _resolve(session.respond(turn))
+        try:
+            self.apply(seat, session.move(turn, reply, 0.0))
+        except IllegalMove as error:
+            self.game.fault(seat, str(error), self.at)
+        return reply
+
+    def _as_agent(self, seat: int, work: Callable[[int], Any]) -> Any:
+        reply = None
+        try:
+            reply = work(seat)
+        except Exception as error:
+            if not self._catch:
+                raise
+            if self.game.ending is None:
+                self.game.fault(seat, explain(error), self.at)
+        self._tell_ending()
+        return reply
+
+    def _tell_ending(self) -> None:
+        if self.game.ending is None:
+            return
+        for seat, session in self.sessions.items():
+            try:
+                _resolve(session.agent.on_end(self.end_message(seat)))
+            except Exception:  # the ending stands
+                if not self._catch:
+                    raise
+
+    async def _ask_user(self, seat: int, outcome: Outcome) -> int:
+        asked = None if self.game.ending else self.ask(seat, outcome)
+        if asked is None:
+            fault = self.game.ending and self.game.ending.fault
+            raise InputError(fault.reason if fault else ENDED)
+        return asked.rank
+
+    async def _ask_predictor(self, request: Predict) -> Estimate:
+        if self._predictor is None:
+            raise InputError("the agent asks the predictor, and this match was given none")
+        return self._predictor(request)
+
+
+_thread = threading.local()
+
+
+def _resolve(result: Any) -> Any:
+    """A hook's result, awaited if need be. It runs on the caller's thread, where a debugger can follow it."""
+    if not isawaitable(result):
+        return result
+    if asyncio._get_running_loop() is not None:  # as in a notebook; one thread cannot run two loops
+        with ThreadPoolExecutor(1) as other_thread:
+            return other_thread.submit(asyncio.run, _awaited(result)).result()
+    if not hasattr(_thread, "loop"):
+        _thread.loop = asyncio.new_event_loop()
+    return _thread.loop.run_until_complete(result)
+
+
+async def _awaited(result: Awaitable[Any]) -> Any:
+    return await result

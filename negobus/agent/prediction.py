@@ -1,0 +1,84 @@
+"""What a seat has seen, as a request to the predictor. Play and training both build their requests here."""
+
+from array import array
+from collections.abc import Awaitable, Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from negobus.preferences.analysis import pareto_front
+from negobus.preferences.domain import Floats
+from negobus.preferences.utility import Utility
+from negobus_schemas.prediction import EDGES, Estimate, FittedCurve, Predict, Seen
+from negobus_schemas.scenario import Outcome
+
+AskPredictor = Callable[[Predict], Awaitable[Estimate]]
+
+SPREAD, RECENT = 128, 32
+
+
+def kept(steps: Floats, demands: Floats) -> NDArray[np.bool_] | slice:
+    """Which of a side's offers count: the latest, an even spread, and the lowest for the opponent.
+
+    Thinning what was thinned changes nothing, so an asker that sends every offer gets the same estimate.
+    """
+    last = int(steps[-1])
+    if last < SPREAD:
+        return slice(None)
+    keep: NDArray[np.bool_] = (steps % (last // SPREAD + 1) == 0) | (steps > last - RECENT)
+    keep[demands.argmin()] = True
+    return keep
+
+
+class OfferHistory:
+    """One seat's record of the offers. It is given both utilities, and no reservation value."""
+
+    def __init__(self, seat: int, steps: int | None, own: Utility, opponent: Utility) -> None:
+        self._seat, self._steps, self._own, self._opponent = seat, steps, own, opponent
+        self._sent: list[Seen] = []
+        self._received: list[Seen] = []
+        self._demands = array("d"), array("d")
+        self._idle_from = 0.0
+
+    def sent(self, offer: Outcome, think: float) -> None:
+        self._idle_from += think
+        self._note(self._sent, self._demands[0], offer, think)
+
+    def received(self, offer: Outcome, at: float) -> None:
+        """The opponent's response time is the seat's wait for it, which is all that the seat can tell."""
+        self._note(self._received, self._demands[1], offer, max(0.0, at - self._idle_from))
+        self._idle_from = at
+
+    def request(self, id: str, progress: float) -> Predict | None:
+        """None until the opponent has made an offer."""
+        if not self._received:
+            return None
+        own, opponent = self._own, self._opponent
+        front = pareto_front(own, opponent)
+        nash = front.points[front.nash((min(0.0, own.minimum), min(0.0, opponent.minimum))) or 0].tolist()
+        ranges = (own.minimum, own.maximum), (opponent.minimum, opponent.maximum)
+        sent, received = map(_thinned, (self._sent, self._received), self._demands)
+        return Predict(id, self._seat, progress, *ranges, (nash[0], nash[1]), sent, received, self._steps)
+
+    def _note(self, side: list[Seen], demands: "array[float]", offer: Outcome, seconds: float) -> None:
+        demands.append(self._opponent(offer))
+        side.append(Seen(len(side), self._own(offer), demands[-1], round(seconds, 6)))
+
+
+def fixed_estimate(request: Predict, low: float, point: float, high: float) -> Estimate:
+    """A stand-in for a predictor's reply, with its probability spread evenly over the range."""
+    worst, best = request.opponent_range
+    edges = min(0.0, worst) + (best - min(0.0, worst)) * np.array(EDGES)
+    below = np.interp(edges, [low, high], [0.0, 1.0])
+    below[0], below[-1] = 0.0, 1.0
+    curve = FittedCurve(best, min(seen.opponent for seen in request.received), 1.0, fitted=False)
+    return Estimate(
+        request.id, point, low, high, tuple(np.diff(below).tolist()), tuple(edges.tolist()), curve, "fixed"
+    )
+
+
+def _thinned(side: list[Seen], demands: "array[float]") -> tuple[Seen, ...]:
+    if len(side) <= SPREAD:
+        return tuple(side)
+    steps = np.arange(len(side))
+    return tuple(side[step] for step in steps[kept(steps.astype(np.float64), np.array(demands))].tolist())

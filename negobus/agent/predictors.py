@@ -1,0 +1,43 @@
+"""A host's dealings with the predictors on its broker."""
+
+import zlib
+from itertools import count
+
+import msgspec
+
+from negobus.agent.questions import Questions
+from negobus.transport.bus import Bus
+from negobus_schemas.prediction import Estimate, Predict, Unanswerable
+
+
+class Predictors:
+    """Asks until one answers, however long that takes: an estimate made up meanwhile would change the play."""
+
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._numbers = count()
+        self._open: dict[str, tuple[Questions, Predict]] = {}
+
+    async def ask(self, questions: Questions, request: Predict) -> Estimate:
+        id = f"{request.id}/{next(self._numbers)}"
+        request = msgspec.structs.replace(request, id=id)
+        self._open[id] = questions, request
+        try:
+            reply: Estimate | Unanswerable = await questions.ask(id, lambda: self._send(request))
+        finally:
+            del self._open[id]
+        if isinstance(reply, Unanswerable):
+            raise RuntimeError(f"the predictor gave no estimate: {reply.reason}")
+        return reply
+
+    def hear(self, message: object) -> None:
+        """Take a reply. Anything else says that a predictor has come or gone, so all is asked again."""
+        if not isinstance(message, Estimate | Unanswerable):
+            for _, request in self._open.values():
+                self._send(request)
+        elif message.id in self._open:
+            self._open[message.id][0].answer(message.id, message)
+
+    def _send(self, request: Predict) -> None:
+        if present := self._bus.present("predictor"):
+            self._bus.send(present[zlib.crc32(request.id.encode()) % len(present)], request)

@@ -1,0 +1,152 @@
+"""One agent object in one seat: turns wire messages into calls, and its answers into wire messages."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from negobus.agent.base import Accept, Agent, Offer, WalkAway
+from negobus.agent.prediction import AskPredictor, OfferHistory
+from negobus.errors import InputError
+from negobus.preferences.estimation import estimate_utility
+from negobus.preferences.ranking import AskUser, Interview, Ranking
+from negobus.preferences.utility import Utility, shared_domain, shared_utility
+from negobus.rules.turns import turn_number
+from negobus.rules.views import turn_at
+from negobus_schemas.play import Anl2024View, Asked, Moved, UncertainView
+from negobus_schemas.prediction import Estimate
+from negobus_schemas.scenario import Outcome, Value
+from negobus_schemas.seat import Move, Start, Turn
+
+AgentFactory = Callable[..., Agent]
+
+
+class IllegalMove(Exception):
+    """What `respond` returned cannot be sent. The text is the fault's reason."""
+
+
+class Session:
+    """Seats a fresh agent. The host and the in-process match both drive agents through it."""
+
+    def __init__(
+        self,
+        factory: AgentFactory,
+        start: Start,
+        ask_user: AskUser,
+        ask_predictor: AskPredictor | None = None,
+    ) -> None:
+        self.id, self.terms, self._history = start.id, start.terms, start.history
+        self._domain = domain = shared_domain(start.issues)
+        view = start.view
+        self._own: Utility | None = None
+        self._interview: Interview | None = None
+        if isinstance(view, UncertainView):
+            ranking = Ranking(view.ranking, view.worst_utility, view.best_utility)
+            answered = (event for event in start.history if isinstance(event, Asked))
+            self._interview = Interview(ranking, ask_user, answered)
+        else:
+            self._own = shared_utility(domain, view.utility)
+        self._other = shared_utility(domain, view.opponent_utility) if isinstance(view, Anl2024View) else None
+        self._offers: list[Outcome] = []
+        self.agent = agent = factory(**start.params)
+        agent.domain, agent.reservation, agent.discount = domain, view.reservation, view.discount
+        agent.seat, agent.seed, agent.opponent_name = start.seat, start.seed, start.opponent
+        agent.steps, agent.seconds = start.terms.steps, start.terms.seconds
+        agent.offers = self._offers
+        agent.ranking = self._interview.ranking if self._interview else None
+        agent.elicitation_cost = view.elicitation_cost if isinstance(view, UncertainView) else 0.0
+        agent._seat_services = self
+        self._seat = start.seat
+        self._ask_predictor = ask_predictor
+        self._offer_history: OfferHistory | None = None
+        if agent.predictor and self._own is not None and self._other is not None:
+            self._offer_history = OfferHistory(start.seat, start.terms.steps, self._own, self._other)
+        self._progress = 0.0
+        self._estimate: tuple[float, float, float] | None = None
+
+    def own_utility(self) -> Utility:
+        if self._own is None:
+            assert self._interview is not None
+            self._own = estimate_utility(self._domain, self._interview.ranking)
+        return self._own
+
+    async def ask_user(self, outcome: Sequence[Value] | Mapping[str, Value]) -> int:
+        if self._interview is None:
+            raise InputError(
+                f"there is no user to ask under {self.terms.rules} rules: play with --rules uncertain"
+            )
+        before = self._interview.ranking
+        position = await self._interview.place(self._domain.outcome(_plain(outcome)))
+        if self._interview.ranking is not before:
+            self.agent.ranking = self._interview.ranking
+            if self._own is not None and vars(self.agent).get("utility") is self._own:  # not one that it set
+                del self.agent.utility
+            self._own = None
+        return position
+
+    async def ask_predictor(self) -> Estimate:
+        self.opponent_utility()  # says so if the rules hide it
+        if self._offer_history is None or self._ask_predictor is None:
+            raise InputError("set predictor = True on the class, so that a run starts a predictor for it")
+        request = self._offer_history.request(self.id, self._progress)
+        if request is None:
+            raise InputError("there is nothing to estimate from until the opponent has made an offer")
+        estimate = await self._ask_predictor(request)
+        self._estimate = estimate.low, estimate.point, estimate.high
+        return estimate
+
+    def opponent_utility(self) -> Utility:
+        if self._other is None:
+            raise InputError(
+                f"the opponent's utility is hidden under {self.terms.rules} rules: play with --rules anl2024, "
+                'and set rules = ("anl2024",) on the class'
+            )
+        return self._other
+
+    def respond(self, turn: Turn) -> Any:
+        """What the agent returns, which is awaitable if it is async. Pass the result to `move`."""
+        if turn.offer is not None:
+            self._offers.append(turn.offer)
+            if self._offer_history is not None:
+                self._offer_history.received(turn.offer, turn.elapsed)
+                self._progress, self._estimate = turn.progress, None
+        return self.agent.respond(turn)
+
+    def move(self, turn: Turn, reply: object, think: float) -> Move:
+        if isinstance(reply, Offer):
+            values = reply.outcome
+            try:
+                outcome = self._domain.outcome(values if type(values) is tuple else _plain(values))
+            except (InputError, TypeError) as error:
+                raise IllegalMove(f"illegal offer: {error}") from None
+            self._offers.append(outcome)
+            if self._offer_history is not None:
+                self._offer_history.sent(outcome, think)
+            return Move(self.id, turn.turn, "offer", outcome, think, self._estimate)
+        if isinstance(reply, Accept):
+            return Move(self.id, turn.turn, "accept", None, think, self._estimate)
+        if isinstance(reply, WalkAway):
+            return Move(self.id, turn.turn, "walk_away", None, think, self._estimate)
+        raise IllegalMove(f"respond returned {reply!r:.80}, not Offer(outcome), Accept() or WalkAway()")
+
+    def past_turns(self) -> Iterator[Turn]:
+        """The turns that this seat played before its process was lost. Play each to rebuild the agent."""
+        offer, at = None, 0.0
+        for event in self._history:
+            if not isinstance(event, Moved):
+                continue
+            if event.seat == self._seat:
+                yield turn_at(self.id, self.terms, turn_number(event.step, event.seat), at, offer)
+                if event.outcome is not None:
+                    self._offers.append(event.outcome)
+                    if self._offer_history is not None:
+                        self._offer_history.sent(event.outcome, event.think)
+            offer, at = event.outcome, event.at
+
+
+def _plain(outcome: Any) -> Outcome | Mapping[str, Value]:
+    if isinstance(outcome, tuple | Mapping):
+        return outcome
+    if isinstance(outcome, list | np.ndarray):
+        return tuple(outcome)
+    raise InputError(f"an outcome is a tuple of values or a dict of them by issue, not {outcome!r:.80}")

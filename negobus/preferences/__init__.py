@@ -1,0 +1,1 @@
+"""Outcomes and their utilities: computing, searching, analysing and estimating them."""

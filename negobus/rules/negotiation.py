@@ -1,0 +1,230 @@
+"""The rules of play: stacked alternating offers, as one state machine with no I/O and no clock.
+
+Seats move in turn. An offer replaces the standing one, and is agreed once every other seat has accepted it in
+a row. A negotiation also ends when a seat walks away or faults, or when the steps or the seconds run out.
+
+Every transition is in this file, and nothing else ends a negotiation. `at` is the time in seconds since the
+first turn.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from negobus.errors import InputError
+from negobus.preferences.utility import Utility, shared_domain, shared_utility
+from negobus.preferences.validation import check_ranking
+from negobus.rules import turns
+from negobus.rules.user import DEFAULT_RANKING, User
+from negobus_schemas.limits import MAX_QUESTIONS, MAX_REASON
+from negobus_schemas.play import Action, Asked, Ending, EndingKind, Fault, Moved, Terms
+from negobus_schemas.requests import Seat
+from negobus_schemas.rule_sets import RULE_SETS
+from negobus_schemas.scenario import Outcome, Scenario, Value
+
+Values = Sequence[Value] | Mapping[str, Value]
+
+DUPLICATE = "the move is a duplicate"
+
+
+class NotAllowed(Exception):
+    """A message that the rules ignore. The state is unchanged, and the text says why."""
+
+
+class Party(NamedTuple):
+    """All that is true of one seat. Its agent is told only a view of it."""
+
+    utility: Utility
+    reservation: float
+    discount: float
+    user: User | None
+
+
+def positions(seats: Sequence[Seat]) -> list[int]:
+    """Which of the scenario's profiles each seat takes."""
+    return [index if seat.profile is None else seat.profile for index, seat in enumerate(seats)]
+
+
+def reservations(scenario: Scenario, seats: Sequence[Seat]) -> list[float]:
+    """Each seat's reservation value: its own if it has one, else its profile's."""
+    return [
+        (scenario.profiles[position].reservation or 0.0) if seat.reservation is None else seat.reservation
+        for seat, position in zip(seats, positions(seats), strict=True)
+    ]
+
+
+class Negotiation:
+    """One negotiation. Once `ending` is set, the state never changes again.
+
+    `turn` is the number of the turn to be played next, `step` its step and `to_move` its seat.
+    """
+
+    def __init__(self, scenario: Scenario, seats: Sequence[Seat], terms: Terms) -> None:
+        if len(seats) < 2:
+            raise InputError(f"a negotiation needs at least two seats, not {len(seats)}")
+        if terms.rules not in RULE_SETS:
+            raise InputError(f"the rules must be one of {', '.join(RULE_SETS)}, not {terms.rules!r:.80}")
+        if terms.steps is None and terms.seconds is None:
+            raise InputError("a negotiation needs a deadline: steps, seconds or both")
+        self.terms, self.rule_set = terms, RULE_SETS[terms.rules]
+        self.domain = shared_domain(scenario.issues)
+        for index, position in enumerate(taken := positions(seats)):
+            if position >= len(scenario.profiles):
+                raise InputError(
+                    f"seat {index} takes profile {position}, but there are {len(scenario.profiles)}"
+                )
+        self.parties = tuple(map(partial(self._party, scenario), seats, taken, reservations(scenario, seats)))
+        self.ready = [False] * len(seats)
+        self.started = False
+        self.turn = self.step = self.to_move = 0
+        self.offer: Outcome | None = None
+        self.ending: Ending | None = None
+        self.answers: list[dict[Outcome, Asked]] = [{} for _ in seats]
+        self._accepts = 0
+        self._last_turn = turns.last_turn(terms, len(seats))
+
+    @property
+    def steps_begun(self) -> int:
+        return self.step + 1 if self.started else 0
+
+    def others(self, seat: int) -> list[int]:
+        return turns.others(seat, len(self.parties))
+
+    def get_ready(self, seat: int) -> None:
+        """The first turn begins when all seats are ready."""
+        if self.ending is None:
+            self.ready[seat] = True
+            self.started = all(self.ready)
+
+    def begin(self) -> None:
+        """Take all seats to be ready."""
+        for seat in range(len(self.ready)):
+            self.get_ready(seat)
+
+    def move(
+        self, seat: int, turn: int, action: Action, values: Values | None, at: float, think: float = 0.0
+    ) -> Moved | None:
+        """Apply a move. Gives None for one that is illegal or past the deadline: either ends the play."""
+        if turn != self.turn or seat != self.to_move or not self.started or self.ending is not None:
+            raise NotAllowed(self._why_not(seat, turn))
+        if self.terms.seconds is not None and self.expire(at):
+            return None
+        outcome = None
+        if action == "offer":
+            if values is None:
+                self.fault(seat, "illegal offer: it has no outcome", at)
+                return None
+            try:
+                outcome = self.offer = self.domain.outcome(values)
+            except InputError as error:
+                self.fault(seat, f"illegal offer: {error}", at)
+                return None
+        elif action == "accept":
+            if self.offer is None:
+                self.fault(seat, "accepted in the opening turn, when no offer was standing", at)
+                return None
+            outcome = self.offer
+
+        event = Moved(self.step, seat, action, outcome, at, think)
+        self._accepts = self._accepts + 1 if action == "accept" else 0
+        if self._accepts == len(self.parties) - 1:
+            self._end("agreement", at, agreement=outcome)
+        elif turn == self._last_turn:
+            self._end("deadline", at)
+        elif action == "walk_away":
+            self._end("walk_away", at)
+        else:
+            self.turn = turn + 1
+            self.step, self.to_move = divmod(self.turn, len(self.parties))
+        return event
+
+    def ask(self, seat: int, values: Values, at: float) -> Asked | None:
+        """Put a question to the seat's user. A repeat gives the first answer; an illegal one is a fault."""
+        if self.ending is not None:
+            raise NotAllowed("the negotiation has ended")
+        user, answers = self.parties[seat].user, self.answers[seat]
+        try:
+            if user is None:
+                raise InputError(f"there is no user to ask under {self.terms.rules} rules")
+            outcome = self.domain.outcome(values)
+            if outcome not in answers and len(answers) == MAX_QUESTIONS:
+                raise InputError(f"a seat may ask {MAX_QUESTIONS} questions at most")
+        except InputError as error:
+            self.fault(seat, f"illegal question: {error}", at)
+            return None
+        if outcome not in answers:
+            answers[outcome] = Asked(self.step, seat, outcome, *user.rank(outcome), at)
+        return answers[outcome]
+
+    def expire(self, at: float) -> bool:
+        """End at the deadline if the clock has reached it."""
+        seconds = self.terms.seconds
+        if seconds is None or at < seconds or not self.started or self.ending is not None:
+            return False
+        self._end("deadline", at)
+        return True
+
+    def fault(self, seat: int, reason: str, at: float) -> None:
+        self._end("fault", at, fault=Fault(seat, reason[:MAX_REASON]))
+
+    def abort(self, at: float) -> None:
+        self._end("aborted", at)
+
+    def _end(
+        self, kind: EndingKind, at: float, agreement: Outcome | None = None, fault: Fault | None = None
+    ) -> None:
+        if self.ending is not None:
+            raise NotAllowed("the negotiation has ended")
+        used = 1.0 if kind == "deadline" else turns.progress(self.terms, self.step, at)
+        payoffs = tuple(
+            (party.reservation if agreement is None else party.utility(agreement)) * party.discount**used
+            - sum(asked.fee for asked in answers.values())
+            for party, answers in zip(self.parties, self.answers, strict=True)
+        )
+        self.ending = Ending(kind, agreement, self.steps_begun, payoffs, at, fault)
+
+    def _why_not(self, seat: int, turn: int) -> str:
+        if self.ending is not None:
+            return f"the move for turn {turn} is late: the negotiation has ended"
+        if not self.started:
+            return f"the move for turn {turn} is early: no turn begins until both seats are ready"
+        if (owner := turn % len(self.parties)) != seat:
+            return f"the move is out of turn: turn {turn} belongs to seat {owner}"
+        if 0 <= turn < self.turn:
+            return f"{DUPLICATE}: turn {turn} has been played, and it is now turn {self.turn}"
+        return f"the move for turn {turn} is early: it is now turn {self.turn}"
+
+    def _party(self, scenario: Scenario, seat: Seat, position: int, reservation: float) -> Party:
+        profile = scenario.profiles[position]
+        utility = shared_utility(self.domain, profile.utility)
+        user = None
+        if self.rule_set.has_user:
+            fee = profile.elicitation_cost if seat.elicitation_cost is None else seat.elicitation_cost
+            size = seat.ranking or profile.ranking or DEFAULT_RANKING
+            check_ranking(size, scenario.issues)
+            user = User(utility, size, fee, seat.user_seed)
+        return Party(utility, reservation, profile.discount, user)
+
+
+def replay(game: Negotiation, event: Moved | Asked) -> Moved | Asked | None:
+    """Apply a recorded event again, and give what the rules now make of it."""
+    if isinstance(event, Asked):
+        return game.ask(event.seat, event.outcome, event.at)
+    if not game.started:
+        game.begin()
+    turn = turns.turn_number(event.step, event.seat, len(game.parties))
+    return game.move(event.seat, turn, event.action, event.outcome, event.at, event.think)
+
+
+def replay_ending(game: Negotiation, recorded: Ending) -> None:
+    """After the recorded events, apply what ended the negotiation if no move did: a fault, an abort or the clock."""
+    if game.ending is not None:
+        return
+    if recorded.steps:
+        game.begin()
+    if recorded.fault is not None:
+        game.fault(recorded.fault.seat, recorded.fault.reason, recorded.at)
+    elif recorded.kind == "aborted":
+        game.abort(recorded.at)
+    else:
+        game.expire(recorded.at)

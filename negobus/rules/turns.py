@@ -1,0 +1,36 @@
+"""Turn order. Seats move in order, once in each step, and turns are counted from 0 across all seats."""
+
+from negobus_schemas.limits import MAX_STEPS
+from negobus_schemas.play import Terms
+
+SEATS = 2
+"""The seats in a run's negotiations. The rules themselves hold for any number from 2."""
+
+
+def turn_number(step: int, seat: int, seats: int = SEATS) -> int:
+    return step * seats + seat
+
+
+def step_and_seat(turn: int, seats: int = SEATS) -> tuple[int, int]:
+    return divmod(turn, seats)
+
+
+def last_turn(terms: Terms, seats: int = SEATS) -> int:
+    return (terms.steps or MAX_STEPS) * seats - 1
+
+
+def others(seat: int, seats: int = SEATS) -> list[int]:
+    """The other seats, in the order in which they move after this one."""
+    return [(seat + offset) % seats for offset in range(1, seats)]
+
+
+def opponent(seat: int) -> int:
+    """The other of two seats."""
+    return 1 - seat
+
+
+def progress(terms: Terms, step: int, at: float) -> float:
+    """The share of the negotiation used: 0 in the first step and 1 in the last, or the clock's if more."""
+    steps, seconds = terms.steps, terms.seconds
+    share = 0.0 if steps is None else step / (steps - 1) if steps > 1 else 1.0
+    return share if seconds is None else min(1.0, max(share, at / seconds))

@@ -1,0 +1,33 @@
+"""The rule sets. Each says what a seat is told; turns, deadlines and pay-offs are the same under all of them.
+
+Code asks for a property of a rule set and never tests its name, so a new one is one entry here.
+"""
+
+from typing import NamedTuple
+
+
+class RuleSet(NamedTuple):
+    shows_opponent: bool = False
+    """A seat is told its opponent's utility, and may ask the predictor about its reservation value."""
+    has_user: bool = False
+    """A seat is told no utility. It gets a ranking of some outcomes, and may pay to have more ranked."""
+    hides_payoff: bool = False
+    """A seat is not told its pay-off at the end."""
+    also_for: str | None = None
+    """A Python agent that names this other rule set can play this one too."""
+
+
+RULE_SETS = {
+    "private": RuleSet(),
+    "anl2024": RuleSet(shows_opponent=True),
+    "uncertain": RuleSet(has_user=True, hides_payoff=True, also_for="private"),
+}
+
+
+def rule_sets_with(**properties: bool) -> tuple[str, ...]:
+    """The names of the rule sets that have these properties, as in `rule_sets_with(has_user=True)`."""
+    return tuple(
+        name
+        for name, rule_set in RULE_SETS.items()
+        if all(getattr(rule_set, key) == value for key, value in properties.items())
+    )

@@ -1,0 +1,124 @@
+"""The checker's link to one agent: two referees' connections, and what has arrived on them."""
+
+import asyncio
+import os
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from negobus.errors import RunError
+from negobus.transport.bus import Bus, Gone
+from negobus.transport.payloads import Malformed
+from negobus_schemas.presence import Hello
+from negobus_schemas.topics import Peer
+from negobus_services.launcher.stack import Stack
+from negobus_services.system.exits import how_it_ended
+
+TICK = 0.05
+PREDICTOR_SECONDS = 120
+LINES_SHOWN = 12
+UNREADABLE = (
+    "Send every payload as a UTF-8 JSON array, even of one message: [{...}]. Give each message its `type` and "
+    'its fields their own types: `id` is text, and `turn` is a number, so 1 and not "1".'
+)
+GAVE_UP = (
+    "Mend the cause that it gives. If it cannot play these rules or this kind of utility, do not list them."
+)
+EXITED = (
+    "Mend whatever made it exit. One process connects, plays every negotiation, "
+    "connects again when the connection is lost, and runs until it is killed."
+)
+
+
+class Failure(Exception):
+    """The agent did something wrong. The text says what. Without a `fix`, the check's own applies."""
+
+    def __init__(self, problem: str, fix: str | None = None) -> None:
+        super().__init__(problem)
+        self.fix = fix
+
+
+class Skipped(Exception):
+    """The check cannot be made here. The text says why."""
+
+
+class AgentLink:
+    """`launched` says that the stack runs the agent, and `own_broker` that it runs the broker."""
+
+    def __init__(
+        self, buses: Sequence[Bus], name: str, stack: Stack, launched: bool, own_broker: bool
+    ) -> None:
+        self.buses, self.stack, self.launched, self.own_broker = buses, stack, launched, own_broker
+        self.agent = Peer("agent", name)
+        self.hello: Hello | None = None
+        self.hellos = self.departures = 0
+        self.inbox: defaultdict[str, deque[tuple[Bus, Any]]] = defaultdict(deque)
+        """Messages by the negotiation that they name, each with the referee that it was sent to."""
+        self.others: set[str] = set()
+        """Agents that said hello under another name."""
+        self._unreadable: str | None = None
+        self._arrived = asyncio.Event()
+        self._shown = 0
+
+    async def listen(self, bus: Bus) -> None:
+        while True:
+            for sender, messages in await bus.receive():
+                if sender == self.agent:
+                    for message in messages:
+                        self._file(bus, message)
+                elif sender.role == "agent":
+                    self.others.add(sender.name)
+            self._arrived.set()
+
+    async def until(self, condition: Callable[[], object], seconds: float) -> bool:
+        """False if the time passes first. An unreadable message or the agent's exit is a failure."""
+        give_up = time.monotonic() + seconds
+        while True:
+            if (reason := self._unreadable) is not None:
+                self._unreadable = None
+                problem = reason.removeprefix("unreadable message: ")
+                raise Failure(f"it sent what a referee cannot read: {problem}", UNREADABLE)
+            if condition():
+                return True
+            for _, code in self.stack.poll():
+                raise Failure(f"its process {how_it_ended(code)}", EXITED)
+            if time.monotonic() > give_up:
+                return False
+            self._arrived.clear()
+            timer = asyncio.get_running_loop().call_later(TICK, self._arrived.set)
+            await self._arrived.wait()
+            timer.cancel()
+
+    def output(self) -> tuple[str, ...]:
+        """The last lines of what the agent has printed since the call before."""
+        if not self.launched:
+            return ()
+        with self.stack.log_of(self.agent.name).open("rb") as log:
+            log.seek(max(self._shown, log.seek(0, os.SEEK_END) - 4096))
+            lines = log.read().decode(errors="replace").strip().splitlines()
+            self._shown = log.tell()
+        return tuple(lines[-LINES_SHOWN:])
+
+    def has_printed(self, text: str) -> bool:
+        return self.launched and text.encode() in self.stack.log_of(self.agent.name).read_bytes()
+
+    async def start_predictor(self) -> None:
+        self.stack.start_predictor(others=False)
+        if not await self.until(lambda: self.buses[0].present("predictor"), PREDICTOR_SECONDS):
+            raise RunError("the predictor did not start: `negobus serve predictor` will say why")
+
+    async def greeted(self, after: int, seconds: float) -> bool:
+        """Wait for a hello beyond the first `after`, and for both referees to be connected."""
+        return await self.until(lambda: self.hellos > after and all(b.connected for b in self.buses), seconds)
+
+    def _file(self, bus: Bus, message: Any) -> None:
+        if isinstance(message, Malformed):
+            self._unreadable = message.reason
+        elif not isinstance(message, Hello | Gone):
+            self.inbox[message.id].append((bus, message))
+        elif isinstance(message, Gone):
+            self.departures += 1
+        else:
+            self.hello = message
+            self.hellos += 1

@@ -1,0 +1,41 @@
+"""Loads an entrant's Python class in this process, and builds the host that serves it."""
+
+import contextlib
+import io
+import sys
+from typing import TextIO
+
+from negobus.agent.host import Host, current_negotiation, hello_for
+from negobus.transport.connection import Connection
+from negobus_agents.loading import check_parameters, load_agent
+from negobus_agents.versions import version_of
+from negobus_services.runs.entrants import Entrant
+
+
+def make_host(
+    entrant: Entrant, connection: Connection, name: str, pickled: bytes | None = None, patience: float = 0.0
+) -> Host:
+    agent = load_agent(entrant.agent, pickled)
+    check_parameters(agent, entrant.agent, entrant.params)
+    hello = hello_for(agent, version_of(agent))
+    return Host(lambda **params: agent(**entrant.params | params), hello, connection, name, patience)
+
+
+def label_output() -> None:
+    """Begin each line that an agent prints with its negotiation's id."""
+    sys.stdout, sys.stderr = _Labelled(sys.stdout), _Labelled(sys.stderr)
+
+
+class _Labelled(io.TextIOWrapper):
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__(stream.buffer, errors="backslashreplace", encoding="utf-8", write_through=True)
+        self._original = stream  # it would close the buffer if it were collected
+        self._at_start = True
+
+    def write(self, text: str) -> int:
+        id = current_negotiation.get()
+        for line in text.splitlines(keepends=True):
+            with contextlib.suppress(OSError):  # a full disk is not the agent's fault
+                super().write(f"negotiation={id} {line}" if id and self._at_start else line)
+            self._at_start = line.endswith("\n")
+        return len(text)

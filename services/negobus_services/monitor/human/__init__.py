@@ -1,0 +1,1 @@
+"""The seat that a person takes in a browser."""

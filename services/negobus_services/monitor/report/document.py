@@ -1,0 +1,263 @@
+"""A run as one HTML file with no script. It is built as a tree, so names can only ever be text."""
+
+import json
+import math
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import version
+from itertools import groupby, islice
+from pathlib import Path
+from xml.etree.ElementTree import Element, tostring
+
+import numpy as np
+
+from negobus_services.monitor.report.recipe import recipe
+from negobus_services.monitor.tally import Tally
+from negobus_services.results.standings import Standing, Standings
+from negobus_services.results.wording import INTERVAL, facts, number, span, verdicts
+from negobus_services.runs.plan import Plan
+from negobus_services.runs.store import Store, TimedRow
+
+MOST_SCENARIOS = 200
+MOST_FAULTS = 200
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+Child = Element | str | None
+Samples = dict[tuple[int, int], "array[float]"]
+
+
+def render(store: Store) -> str:
+    plan, name = store.plan, store.folder.resolve().name
+    samples: Samples = defaultdict(lambda: array("d"))
+    tally = Tally(plan, _sampling(plan, store.timed_rows(), samples))
+    static = Path(__file__).parents[1] / "static"
+    head = _node(
+        "head",
+        _node("meta", charset="utf-8"),
+        _node("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        _node("meta", content=_POLICY, **{"http-equiv": "Content-Security-Policy"}),
+        _node("link", rel="icon", href="data:,"),
+        _node("title", f"{name} · negobus report"),
+        _node("style", *((static / sheet).read_text() for sheet in ("base.css", "report.css"))),
+    )
+    sections = [
+        _node("header", _node("h1", name), _node("p.muted", " · ".join(facts(plan)))),
+        _totals(plan, tally),
+    ]
+    if len(tally.ids):
+        standings = tally.standings
+        sections += [_leaderboard(standings), _matrix(standings), _boxes(plan, standings, samples)]
+        sections.append(_faults(plan, tally))
+    sections += [
+        _settings(plan, json.loads(store.meta("origin") or "{}")),
+        _node("p.note", f"Made by negobus {version('negobus')}."),
+    ]
+    page = _node("html", head, _node("body", _node("main", *sections)), lang="en")
+    # The file may be shown in a terminal too.
+    text = _CONTROL.sub(
+        lambda found: ascii(found[0])[1:-1], tostring(page, encoding="unicode", method="html")
+    )
+    return f"<!doctype html>\n{text}\n"
+
+
+def _sampling(plan: Plan, rows: Iterable[TimedRow], samples: Samples) -> Iterator[TimedRow]:
+    for timed in rows:
+        row = timed.row
+        for entrant, advantage in zip(plan.entrants_of(row.id), row.advantages, strict=True):
+            samples[plan.scenario_of(row.id), entrant].append(advantage)
+        yield timed
+
+
+def _totals(plan: Plan, tally: Tally) -> Element:
+    stored = len(tally.ids)
+    tiles = {
+        "Negotiations": (
+            f"{stored:,}",
+            "complete" if stored == plan.size else f"of {plan.size:,}: unfinished",
+        ),
+        "Deals": (
+            f"{tally.endings['agreement'] / max(stored, 1):.0%}",
+            f"{tally.endings['agreement']:,} in all",
+        ),
+        "Steps": (f"{tally.steps:,}", f"{tally.steps / max(stored, 1):.1f} in each negotiation"),
+        "Faults": (f"{tally.endings['fault']:,}", "each pays as no deal"),
+    }
+    return _node(
+        "div.tiles",
+        *(
+            _node("section.card.tile", _node("h2", title), _node("p.figure", figure), _node("p.note", note))
+            for title, (figure, note) in tiles.items()
+        ),
+    )
+
+
+def _leaderboard(standings: Standings) -> Element:
+    lines = standings.leaderboard()
+    scale = _Scale((value for line in lines for value in (line.advantage, line.low, line.high)), top=0.1)
+    columns = ["#.muted", "Agent.name", "Advantage.number", f"{INTERVAL}.muted", ".stretch.wide"]
+    columns += [
+        f"{title}.number" for title in ("Utility", "Deals", "To Pareto", "To Nash", "Faults", "Played")
+    ]
+
+    def row(rank: int, line: Standing) -> list[Child]:
+        low, high = (line.advantage if end is None else end for end in (line.low, line.high))
+        bar = _node("div.interval", _node("i"), style=scale.style(mean=line.advantage, low=low, high=high))
+        return [
+            *(str(rank), line.agent, _node("b", number(line.advantage)), span(line.low, line.high), bar),
+            *(number(line.utility), f"{line.agreement_rate:.0%}", number(line.distance_to_pareto)),
+            *(number(line.distance_to_nash), f"{line.faults:,}", f"{line.negotiations:,}"),
+        ]
+
+    parts: list[Child] = []
+    for _, group in groupby(lines, lambda line: line.focus):
+        if parts:
+            parts.append(
+                _node("p.note", "These met only the focus agents, so they do not compare with those above.")
+            )
+        table = _table(columns, [row(rank, line) for rank, line in enumerate(group, 1)])
+        table.findall(".//th")[4].append(scale.axis())
+        parts.append(table)
+    said = verdicts(lines, standings.comparisons())
+    parts.append(_node("ul.note.wrap", *(_node("li", verdict) for verdict in said)))
+    return _card("leaderboard", "Leaderboard", "mean advantage, with its interval over scenarios", *parts)
+
+
+def _matrix(standings: Standings) -> Element:
+    agents = [line.agent for line in standings.leaderboard()]
+    matchups = {(line.agent, line.opponent): line for line in standings.by_opponent()}
+
+    def cell(agent: str, opponent: str) -> Child:
+        line = matchups.get((agent, opponent))
+        if line is None:
+            return "–"
+        about = f"{span(line.low, line.high)}; {line.agreement_rate:.0%} deals; {line.negotiations:,} played"
+        shade = f"--shade:{min(1.0, abs(line.advantage)):.0%}"
+        return _node(
+            f"div.cell.{'bad' if line.advantage < 0 else 'seat0'}",
+            number(line.advantage),
+            style=shade,
+            title=about,
+        )
+
+    head = _node("tr", _node("th"), *(_node("th.brief", agent, title=agent) for agent in agents))
+    rows = (
+        _node(
+            "tr", _node("td.name", agent, title=agent), *(_node("td", cell(agent, other)) for other in agents)
+        )
+        for agent in agents
+    )
+    table = _node("div.scroll", _node("table.matrix", _node("thead", head), _node("tbody", *rows)))
+    return _card(
+        "opponents", "Against each opponent", "the advantage of the row's agent against the column's", table
+    )
+
+
+def _boxes(plan: Plan, standings: Standings, samples: Samples) -> Element:
+    entrants = {entrant.title: index for index, entrant in enumerate(plan.settings.entrants)}
+    scale = _Scale(end(values) for values in samples.values() for end in (min, max))
+    ranked = [entrants[line.agent] for line in standings.leaderboard()]
+    cells = [(s, e) for s in range(len(plan.scenarios)) for e in ranked if (s, e) in samples]
+    scored = groupby(zip(cells, standings.by_scenario(), strict=True), lambda pair: pair[0][0])
+    figures = []
+    for scenario, group in islice(scored, MOST_SCENARIOS):
+        parts: list[Child] = []
+        for cell, line in group:
+            five = np.quantile(samples[cell], [0, 0.25, 0.5, 0.75, 1]).tolist()
+            marks = dict(zip(("least", "low", "median", "high", "most"), five, strict=True))
+            about = f"least, quartiles and most of {line.negotiations:,}: {', '.join(map(number, five))}"
+            box = _node("div.box", _node("i"), _node("b"), style=scale.style(**marks), title=about)
+            parts += [
+                _node("span.clip", line.agent, title=line.agent),
+                box,
+                _node("span", number(line.advantage)),
+            ]
+        plot = _node("div.boxes", *parts, _node("span"), scale.axis(), _node("span.note", "mean"))
+        figures.append(_node("figure", _node("figcaption.clip", plan.scenarios[scenario].name), plot))
+    more = "The rest are in `negobus results --by scenario`." if next(scored, None) else None
+    note = "advantage in each negotiation: range, quartiles and median"
+    return _card(
+        "scenarios", "By scenario", note, _node("div.multiples", *figures), more and _node("p.note", more)
+    )
+
+
+def _faults(plan: Plan, tally: Tally) -> Element:
+    entrants, faults = plan.settings.entrants, tally.faults
+    rows = [[entrants[f.entrant].title, f.reason, f"{f.count:,}", f"#{f.id}"] for f in faults[:MOST_FAULTS]]
+    table = _table(["Agent.name", "Reason.wrap.stretch", "Times.number", "First.number"], rows)
+    note = f"the {MOST_FAULTS} most frequent" if len(faults) > MOST_FAULTS else ""
+    return _card(
+        "faults", "Faults", note, table if rows else _node("p.muted", "Every agent kept to the rules.")
+    )
+
+
+def _settings(plan: Plan, origin: dict[str, object]) -> Element:
+    rows = [
+        (
+            scenario.name,
+            " and ".join(profile.name for profile in scenario.profiles),
+            _node("code", digest[:12]),
+        )
+        for scenario, digest in zip(plan.scenarios, plan.digests, strict=True)
+    ]
+    listed = _table(["Scenario.brief", "Profiles.wrap", "Digest of its content.number"], rows)
+    return _card(
+        "settings",
+        "To reproduce it",
+        "from the folder where it was played" if origin else "each scenario's name stands for its folder",
+        _node("pre", recipe(plan, origin)),
+        _node("details", _node("summary.muted", "The scenarios"), listed),
+    )
+
+
+class _Scale:
+    """From 0 to `top`, or wider if the values need it."""
+
+    def __init__(self, values: Iterable[float | None], top: float = 1.0) -> None:
+        known = [0.0, top, *(value for value in values if value is not None)]
+        self.low, self.high = min(known), max(known)
+
+    def axis(self) -> Element:
+        rough = (self.high - self.low) / 4
+        power = 10.0 ** math.floor(math.log10(rough))
+        gap = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
+        ticks = (gap * n for n in range(math.ceil(self.low / gap), math.floor(self.high / gap) + 1))
+        return _node("div.axis", *(_node("span", f"{at:g}", style=self.style(at=at)) for at in ticks))
+
+    def style(self, **values: float) -> str:
+        shares = {
+            name: (v - self.low) / (self.high - self.low) for name, v in (values | {"zero": 0.0}).items()
+        }
+        return ";".join(f"--{name}:{share:.1%}" for name, share in shares.items())
+
+
+def _node(selector: str, /, *children: Child, **attributes: str) -> Element:
+    """An element from "tag.class.class"."""
+    tag, *classes = selector.split(".")
+    element = Element(tag, attributes | ({"class": " ".join(classes)} if classes else {}))
+    for child in children:
+        if isinstance(child, str):
+            assert not len(element), "text comes before elements"
+            element.text = (element.text or "") + child
+        elif child is not None:
+            element.append(child)
+    return element
+
+
+def _card(id: str, title: str, note: str, *body: Child) -> Element:
+    return _node("section.card", _node("header", _node("h2", title), _node("span.note", note)), *body, id=id)
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[Child]]) -> Element:
+    """A column is "Title.class", and its cells get its classes."""
+    titles, classes = zip(
+        *((title, dot + rest) for title, dot, rest in (c.partition(".") for c in columns)), strict=True
+    )
+
+    def line(tag: str, cells: Sequence[Child]) -> Element:
+        return _node("tr", *(_node(tag + look, cell) for look, cell in zip(classes, cells, strict=True)))
+
+    body = _node("tbody", *(line("td", row) for row in rows))
+    return _node("div.scroll", _node("table", _node("thead", line("th", titles)), body))

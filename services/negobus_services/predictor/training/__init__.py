@@ -1,0 +1,1 @@
+"""Trains and evaluates the predictor's models. Serving one needs nothing from here."""

@@ -1,0 +1,116 @@
+"""Stored negotiations as examples: the request that a seat could have sent, and the answer that was true."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from negobus.agent.prediction import OfferHistory
+from negobus.preferences.domain import Floats
+from negobus.rules.turns import opponent, progress, turn_number
+from negobus_schemas.play import Moved
+from negobus_schemas.prediction import Predict
+from negobus_services.predictor.features import Singles, features_of
+from negobus_services.runs.rows import Row
+from negobus_services.runs.store import Store
+
+TRAINING, VALIDATION, TEST = range(3)
+_STAGES = np.array([[0.0, 0.6], [0.6, 0.92], [0.92, 0.98], [0.98, 1.02]])
+
+
+class Example(NamedTuple):
+    """`truth` is the reservation value of `opponent`. It stands beside the request, and never in it."""
+
+    request: Predict
+    truth: float
+    at: float
+    asker: str
+    opponent: str
+    scenario: int
+
+
+class Dataset(NamedTuple):
+    """A row for each example. `truth` is a share of the opponent's scale, and `part` TRAINING or another."""
+
+    history: Singles
+    statistics: Singles
+    truth: Floats
+    part: NDArray[np.int64]
+    asker: NDArray[np.str_]
+    opponent: NDArray[np.str_]
+    negotiation: NDArray[np.int64]
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Dataset":
+        return Dataset._make(column[chosen] for column in self)
+
+    def weights(self) -> Floats:
+        """They sum to 1. An opponent counts by the root of its number of examples, so none drowns the rest."""
+        _, which, counts = np.unique(self.opponent, return_inverse=True, return_counts=True)
+        weights: Floats = counts[which] ** -0.5 / np.sqrt(counts).sum()
+        return weights
+
+
+def examples(store: Store, row: Row, moments: Iterable[float]) -> Iterator[Example]:
+    """Both seats' examples, from the first step to reach each of the moments, if the negotiation lasted."""
+    plan = store.plan
+    planned = plan[row.id]
+    moves = [event for event in store.trace(row.id).events if type(event) is Moved]
+    offers = [(move, move.outcome) for move in moves if move.action == "offer" and move.outcome is not None]
+    began = [0.0, *(move.at for move in moves)]
+    utilities = plan.utilities(planned)
+
+    def used(step: int) -> float:
+        return progress(planned.terms, step, began[min(turn_number(step, 0), len(moves))])
+
+    reached = {bisect_left(range(row.steps), moment - 1e-9, key=used): moment for moment in moments}
+    reached.pop(row.steps, None)
+    for seat in (0, 1) if reached else ():
+        history = OfferHistory(seat, planned.terms.steps, utilities[seat], utilities[opponent(seat)])
+        told = 0
+        for step, moment in sorted(reached.items()):
+            for move, outcome in offers[told : turn_number(step, seat)]:
+                if move.seat == seat:
+                    history.sent(outcome, move.think)
+                else:
+                    history.received(outcome, move.at)
+            told = turn_number(step, seat)
+            if (request := history.request("", used(step))) is not None:
+                asker, other = row.agents[seat], row.agents[opponent(seat)]
+                yield Example(
+                    request, row.reservation[opponent(seat)], moment, asker, other, planned.scenario
+                )
+
+
+def build(stores: Sequence[Store], advance: Callable[[], None] = lambda: None) -> Dataset:
+    """Up to four moments of each negotiation, most of them late.
+
+    They are drawn with no regard to when it ended. Otherwise the moment would hint at a deal to come.
+    """
+    parts: dict[str, int] = {}
+    rows = []
+    count = 0
+    for store in stores:
+        digests = store.plan.digests
+        parts = split(digests) | parts
+        for row in store.rows():
+            count += 1
+            moments = np.random.default_rng(row.id).uniform(*_STAGES.T).clip(max=1).tolist()
+            for example in examples(store, row, moments):
+                features = features_of(example.request)
+                truth = (example.truth - features.floor) / features.span
+                part = parts[digests[example.scenario]]
+                rows.append((*features[:2], truth, part, example.asker, example.opponent, count))
+            advance()
+    return Dataset._make(np.array([row[i] for row in rows]) for i in range(len(Dataset._fields)))
+
+
+def split(digests: Iterable[str]) -> dict[str, int]:
+    """70% of the scenarios for training, 15% for validation and 15% for the test, whatever their order."""
+    ordered = sorted(set(digests))
+    held = max(1, round(0.15 * len(ordered))) if len(ordered) >= 3 else 0
+    return {
+        digest: TEST if rank < held else VALIDATION if rank < 2 * held else TRAINING
+        for rank, digest in enumerate(ordered)
+    }

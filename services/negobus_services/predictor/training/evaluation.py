@@ -1,0 +1,114 @@
+"""How good a model's estimates are on a stored run, beside three estimators that need no model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from negobus.errors import InputError
+from negobus_agents.renting.bidding import CERTAIN_WIDTH
+from negobus_services.predictor.features import features_of
+from negobus_services.predictor.model import Model
+from negobus_services.predictor.training.dataset import Example, examples
+from negobus_services.runs.store import Store
+
+MOMENTS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.95, 1.0)
+LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+
+
+class Trial(NamedTuple):
+    """One estimate and the truth. `quantile` is the probability that the model put below the truth."""
+
+    asker: str
+    opponent: str
+    at: float
+    truth: float
+    low: float
+    point: float
+    high: float
+    narrow: bool
+    quantile: float
+    rule: float
+    curve: float
+
+
+class Accuracy(Struct, frozen=True):
+    """Errors and widths are in the opponent's utility, and null where there is nothing to count.
+
+    `narrow` is the share of ranges under 0.2 of its scale. The baselines are always guessing these truths'
+    median, half the lesser of its lowest demand and its Nash utility, and the fitted curve's end.
+    """
+
+    count: int
+    mae: float | None = None
+    coverage: float | None = None
+    mean_width: float | None = None
+    narrow: float | None = None
+    constant_mae: float | None = None
+    rule_mae: float | None = None
+    curve_mae: float | None = None
+
+
+def run_examples(store: Store, moments: Sequence[float], opponents: Sequence[str] = ()) -> Iterator[Example]:
+    """The examples about these opponents, each named by its label or as it was typed; with none, about all."""
+    entrants = store.settings.entrants
+    for opponent in opponents:
+        if not any(opponent in (entrant.name, entrant.agent) for entrant in entrants):
+            names = ", ".join(dict.fromkeys(entrant.name for entrant in entrants))
+            raise InputError(f"--opponent {opponent!r} is not in this run; its agents are {names}")
+    wanted = {e.name for e in entrants if not opponents or e.name in opponents or e.agent in opponents}
+    for row in store.rows():
+        if not wanted.isdisjoint(row.agents):
+            for moment in moments:
+                yield from (
+                    example for example in examples(store, row, [moment]) if example.opponent in wanted
+                )
+
+
+def trials(model: Model, cases: Iterable[Example]) -> Iterator[Trial]:
+    remaining = iter(cases)
+    while batch := list(islice(remaining, 256)):
+        features = [features_of(example.request) for example in batch]
+        for example, seen, estimate in zip(
+            batch, features, model.estimates([""] * len(batch), features), strict=True
+        ):
+            yield Trial(
+                example.asker,
+                example.opponent,
+                example.at,
+                example.truth,
+                estimate.low,
+                estimate.point,
+                estimate.high,
+                estimate.high - estimate.low < CERTAIN_WIDTH * seen.span,
+                float(np.interp(example.truth, estimate.edges, np.cumsum([0, *estimate.probabilities]))),
+                seen.floor + seen.span * seen.ceiling / 2,
+                estimate.curve.end,
+            )
+
+
+def accuracy(found: Sequence[Trial]) -> Accuracy:
+    if not found:
+        return Accuracy(0)
+    truth, low, point, high, narrow, _, rule, curve = np.array([trial[3:] for trial in found]).T
+    figures = (
+        *(abs(point - truth), (low <= truth) & (truth <= high), high - low, narrow),
+        *(abs(np.median(truth) - truth), abs(rule - truth), abs(curve - truth)),
+    )
+    return Accuracy(len(found), *(float(np.mean(figure)) for figure in figures))
+
+
+def grouped(found: Iterable[Trial], field: str) -> dict[str, Accuracy]:
+    """The accuracy for each value of one of a trial's fields, in rising order."""
+    groups: dict[str, list[Trial]] = {}
+    for trial in sorted(found, key=lambda trial: getattr(trial, field)):
+        groups.setdefault(str(getattr(trial, field)), []).append(trial)
+    return {name: accuracy(group) for name, group in groups.items()}
+
+
+def calibration(found: Sequence[Trial]) -> dict[float, float]:
+    """For each level, the share of truths below that quantile of their estimates. The two should be equal."""
+    quantiles = np.array([trial.quantile for trial in found])
+    return {level: float(np.mean(quantiles <= level)) for level in LEVELS}

@@ -1,0 +1,69 @@
+"""Confidence intervals over scenarios.
+
+Negotiations on one scenario are alike, so they count as one observation: their mean. More repeats make that
+mean steadier, and only more scenarios say more about the scenarios that were not played.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from negobus.preferences.utility import TOLERANCE
+
+LEVEL = 0.95
+
+
+class Interval(NamedTuple):
+    """A mean over some scenarios. With fewer than two there are no bounds."""
+
+    mean: float
+    low: float | None
+    high: float | None
+    scenarios: int
+
+    @property
+    def excludes_zero(self) -> bool:
+        return (
+            self.low is not None
+            and self.high is not None
+            and (self.low > TOLERANCE or self.high < -TOLERANCE)
+        )
+
+
+def interval(values: ArrayLike, level: float = LEVEL) -> Interval:
+    """Student's t interval from one value for each scenario. For a paired comparison, give the differences."""
+    moments = Moments(())
+    for value in np.asarray(values, dtype=np.float64):
+        moments.add(value)
+    return moments.interval((), level)
+
+
+class Moments:
+    """An array of running means and variances (Welford's method), fed one scenario at a time."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.counts = np.zeros(shape, dtype=np.int64)
+        self._means = np.zeros(shape)
+        self._squares = np.zeros(shape)
+
+    def add(self, values: ArrayLike) -> None:
+        """NaN marks a cell that this scenario says nothing about."""
+        known = ~np.isnan(values)
+        values = np.where(known, values, self._means)
+        self.counts += known
+        change = values - self._means
+        self._means += change / np.maximum(self.counts, 1)
+        self._squares += change * (values - self._means)
+
+    def mean(self, cell: tuple[int, ...]) -> float:
+        return float(self._means[cell]) if self.counts[cell] else float("nan")
+
+    def interval(self, cell: tuple[int, ...], level: float = LEVEL) -> Interval:
+        count, mean = int(self.counts[cell]), self.mean(cell)
+        if count < 2:
+            return Interval(mean, None, None, count)
+        from scipy.special import stdtrit  # slow to load, and a run on one scenario never needs it
+
+        half = float(stdtrit(count - 1, (1 + level) / 2) * np.sqrt(self._squares[cell] / (count - 1) / count))
+        return Interval(mean, mean - half, mean + half, count)

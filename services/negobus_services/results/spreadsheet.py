@@ -1,0 +1,45 @@
+"""Results as CSV, in which users' text stays text."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO
+
+import msgspec
+from msgspec import Struct
+
+from negobus_services.runs.rows import Row
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_PAIRS = {"profiles", "agents", "params", "reservation", "utilities", "advantages"}
+
+
+def write_csv(file: TextIO, kind: type[Struct], lines: Iterable[Struct]) -> None:
+    """A row's pairs become two columns, as `agents_0` and `agents_1`; what is nested is written as JSON."""
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(_row_header() if kind is Row else kind.__struct_fields__)
+    for line in lines:
+        values = _row_values(line) if isinstance(line, Row) else msgspec.structs.astuple(line)
+        writer.writerow(map(_cell, values))
+
+
+def _row_header() -> Sequence[str]:
+    split = {name: (f"{name}_0", f"{name}_1") for name in _PAIRS} | {"fault": ("fault_seat", "fault_reason")}
+    return [column for name in Row.__struct_fields__ for column in split.get(name, (name,))]
+
+
+def _row_values(row: Row) -> Iterator[object]:
+    for name in Row.__struct_fields__:
+        value = getattr(row, name)
+        if name == "fault":
+            yield from (None, None) if value is None else (value.seat, value.reason)
+        else:
+            yield from value if name in _PAIRS else (value,)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, dict):
+        return msgspec.json.encode(value).decode()
+    # Quotes do not stop a spreadsheet from running a formula. A leading apostrophe does.
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value

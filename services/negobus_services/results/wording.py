@@ -1,0 +1,44 @@
+"""How the terminal, the monitor and the report put a run's settings and figures into words."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from negobus_services.results.intervals import LEVEL
+from negobus_services.results.standings import Comparison, Standing
+from negobus_services.runs.plan import Plan
+
+INTERVAL = f"{LEVEL:.0%} interval"
+
+
+def number(value: float | None) -> str:
+    return "-" if value is None else f"{value:z.3f}"
+
+
+def span(low: float | None, high: float | None) -> str:
+    return "-" if low is None else f"{number(low)} to {number(high)}"
+
+
+def verdicts(lines: Sequence[Standing], comparisons: Iterable[Comparison]) -> list[str]:
+    """Whether each line of a leaderboard is ahead of the next."""
+    if all(line.low is None for line in lines):
+        return ["Intervals and comparisons need at least two scenarios."]
+    leads = {(lead.agent, lead.other): lead for lead in comparisons}
+    neighbours = (leads.get((first.agent, second.agent)) for first, second in pairwise(lines))
+    return [_verdict(lead) for lead in neighbours if lead is not None and lead.low is not None]
+
+
+def _verdict(lead: Comparison) -> str:
+    gap = f"{number(lead.difference)} ({span(lead.low, lead.high)})"
+    if lead.distinct:
+        return f"{lead.agent} is ahead of {lead.other} by {gap}."
+    return f"{lead.agent} and {lead.other} cannot be told apart: the gap is {gap}."
+
+
+def facts(plan: Plan) -> list[str]:
+    settings, steps = plan.settings, plan.settings.step_range()
+    counts = {"agent": len(settings.entrants), "scenario": len(plan.scenarios), "repeat": settings.repeats}
+    told = [f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items()]
+    told.append(f"{settings.rules} rules")
+    if steps is not None:
+        told.append(" to ".join(f"{limit:,}" for limit in sorted(set(steps))) + " steps")
+    return told + ([f"{settings.seconds:g} s"] if settings.seconds else [])

@@ -1,0 +1,77 @@
+"""A run's progress on standard error: whom it waits for, a bar in a terminal, and a line now and then in a log."""
+
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Self
+
+from rich.progress import BarColumn, Progress, TextColumn
+
+from negobus.transport.connection import Connection
+from negobus_services.runs.plan import Plan
+from negobus_services.runs.rows import Row
+from negobus_services.system.output import err, plain
+from negobus_services.tournament.hooks import Observer
+
+LOG_SECONDS = 10.0
+
+
+class Waiting(Observer):
+    """Says whom a run is waiting for, when that is someone whom it did not start."""
+
+    def __init__(self) -> None:
+        self._address, self._secured = "", False
+        self._remote: dict[str, str] = {}
+        self._named: list[str] = []
+
+    def connected(self, connection: Connection) -> None:
+        self._address = f"--broker {connection.url} --topic-root {connection.root}"
+        self._secured = connection.issued
+
+    def planned(self, plan: Plan, done: int, faults: int) -> None:
+        self._remote = {entrant.title: entrant.remote for entrant in plan.settings.entrants if entrant.remote}
+
+    def waiting(self, names: Sequence[str]) -> None:
+        # On a secured broker the run starts no referee either.
+        absent = [name for name in names if name in self._remote or (self._secured and name == "the referee")]
+        if absent and absent != self._named:
+            example = f"negobus serve agent AGENT --name {self._remote.get(absent[0])} {self._address}"
+            advice = "" if self._secured else f" To connect one: {example}"
+            err.print(plain(f"Waiting for {', '.join(absent)}.{advice}"))
+        self._named = absent
+
+    def forfeited(self, title: str, reason: str) -> None:
+        err.print(plain(f"{title} forfeits: {reason}. --replace can play its negotiations later."))
+
+
+class ProgressBar(Waiting):
+    def __enter__(self) -> Self:
+        columns = BarColumn(), TextColumn("{task.description}")
+        self._bar = Progress(*columns, console=err, refresh_per_second=4, disable=not err.is_terminal)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if err.is_terminal:
+            self._bar.stop()
+
+    def planned(self, plan: Plan, done: int, faults: int) -> None:
+        super().planned(plan, done, faults)
+        self._total, self._done, self._done_before, self._faults = plan.size, done, done, faults
+        self._began = self._logged = time.monotonic()
+        err.print(
+            f"{plan.size:,} negotiations are planned" + (f", and {done:,} are stored." if done else ".")
+        )
+        self._task = self._bar.add_task("starting", total=plan.size, completed=done)
+        self._bar.start()
+
+    def stored(self, rows: Sequence[Row]) -> None:
+        self._done += len(rows)
+        self._faults += sum(row.fault is not None for row in rows)
+        now = time.monotonic()
+        left = (self._total - self._done) * (now - self._began) / (self._done - self._done_before)
+        status = f"{self._done:,} of {self._total:,}, {timedelta(seconds=round(left))} left, faults: {self._faults:,}"
+        if err.is_terminal:
+            self._bar.update(self._task, completed=self._done, description=status)
+        elif now - self._logged >= LOG_SECONDS or self._done == self._total:
+            self._logged = now
+            err.print(status)

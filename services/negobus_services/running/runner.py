@@ -1,0 +1,259 @@
+"""Runs settings to the end: opens the store, launches the processes, and drives the tournament."""
+
+import errno
+import json
+import os
+import re
+import secrets
+import shutil
+import sqlite3
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from negobus.errors import InputError, RunError
+from negobus.log import get_logger
+from negobus.transport.connection import Connection
+from negobus_agents.catalog import locate
+from negobus_schemas import topics
+from negobus_schemas.limits import MAX_PACE
+from negobus_schemas.scenario import Scenario
+from negobus_services.launcher import people
+from negobus_services.launcher.broker import is_own
+from negobus_services.launcher.jobs import AgentJob, PredictorJob, RefereeJob
+from negobus_services.launcher.processes import Processes
+from negobus_services.launcher.programs import command_of
+from negobus_services.launcher.stack import Stack, connection_for
+from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.plan import Plan
+from negobus_services.runs.settings import Settings, flag
+from negobus_services.runs.store import FILE_NAME, Writer
+from negobus_services.system.beacon import Beacon, lit
+from negobus_services.tournament.hooks import Observer
+from negobus_services.tournament.replacement import replace_entrants
+from negobus_services.tournament.resume import check_same_run
+from negobus_services.tournament.service import Tournament
+
+log = get_logger(__name__)
+
+MAX_REPLICAS = 256
+
+
+class Setup(Struct, frozen=True, kw_only=True):
+    """Where a run is played. A run may resume with another: only a forfeit or a replacement changes a row.
+
+    `broker` is a URL, or "mosquitto" or "amqtt" for one of our own. With `referees` 0 the run uses those
+    that are already on the broker. `grace` is the seconds that a remote agent has to reconnect.
+    `model` is the file that the run's own predictor serves. It may move, but the store refuses another model.
+    """
+
+    broker: str | None = None
+    topic_root: str | None = None
+    replicas: int | None = None
+    referees: int | None = None
+    grace: float = 30.0
+    pace: float = 0.0
+    """The seconds of a pause after each offer, for an audience."""
+    port: int | None = None
+    """Where the first human's page is served."""
+    forfeit_after: float | None = None
+    replace: tuple[str, ...] = ()
+    model: str | None = None
+
+    @property
+    def own_broker(self) -> bool:
+        return is_own(self.broker)
+
+    def check(self) -> None:
+        for name, least in (("replicas", 1), ("referees", 0)):
+            value = getattr(self, name)
+            if value is not None and not least <= value <= MAX_REPLICAS:
+                raise InputError(f"{flag(name)} must be from {least} to {MAX_REPLICAS}, not {value}")
+        for name in ("grace", "forfeit_after"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < float("inf"):
+                raise InputError(f"{flag(name)} must be above 0, not {value:g}")
+        if not 0 <= self.pace <= MAX_PACE:
+            raise InputError(f"--pace must be from 0 to {MAX_PACE} seconds, not {self.pace:g}")
+        if self.own_broker and self.referees == 0:
+            raise InputError(
+                "--referees 0 uses referees started elsewhere: name their broker with --broker URL"
+            )
+        if self.model is not None:
+            from negobus_services.predictor.model import read_sealed
+
+            read_sealed(Path(self.model).expanduser())
+
+
+async def execute(
+    settings: Settings,
+    scenarios: Sequence[Scenario],
+    out: Path,
+    setup: Setup,
+    observer: Observer,
+    classes: Mapping[str, bytes] | None = None,
+    origin: Mapping[str, object] | None = None,
+) -> None:
+    """Play whatever `out` still lacks. `classes` and `origin` are those of a `RunRequest`."""
+    classes = classes or {}
+    settings.check()
+    setup.check()
+    if setup.pace and settings.seconds:
+        raise InputError("--pace would use up the time that --seconds allows: give --steps instead")
+    setup = _fit_to_login(setup, settings.entrants)
+    if setup.model is not None and setup.referees == 0:
+        raise InputError("this run starts no services of its own: give --model to `negobus serve predictor`")
+    for entrant in settings.entrants:
+        if entrant.agent not in classes:
+            check_entrant(entrant)
+    # A short seed would let an agent work out whom it faces.
+    seeded = msgspec.structs.replace(
+        settings, seed=secrets.randbits(128) if settings.seed is None else settings.seed
+    )
+    Plan(seeded, scenarios)
+    if setup.replace and not (out / FILE_NAME).is_file():
+        raise InputError(f"--replace changes a stored run, and {out} holds none: leave it out")
+    existed = out.exists()
+    try:
+        with Writer(out, seeded, scenarios) as store:
+            if setup.replace:
+                replace_entrants(store, settings, scenarios, setup.replace)
+            check_same_run(store, settings, scenarios)
+            if origin:
+                store.set_meta("origin", json.dumps(origin))
+            try:
+                await _play(store, setup, observer, classes)
+            except InputError:
+                if store.created and not store.count():  # so the corrected command can use the same folder
+                    _discard(out, existed)
+                raise
+            if setup.model is not None and store.meta("predictor") is None:
+                log.warning("--model changed nothing: no agent of this run asks the predictor")
+        shutil.rmtree(out / "journals", ignore_errors=True)
+    except (OSError, sqlite3.OperationalError) as error:
+        if not _is_disk_full(error, out):
+            raise
+        raise RunError(
+            f"the disk that holds {out} is full. What was stored is safe: "
+            "make room, then run the same command to resume."
+        ) from None
+
+
+async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mapping[str, bytes]) -> None:
+    settings = store.settings
+    logs, journals = store.folder / "logs", store.folder / "journals"
+    for folder in (logs, journals):
+        folder.mkdir(exist_ok=True)
+    own_services = setup.referees != 0
+    # Agents that connect by themselves must be able to know the root.
+    expects_remote = any(entrant.remote for entrant in settings.entrants)
+    connection = connection_for(setup.broker, setup.topic_root, own_services and not expects_remote)
+    cores = os.cpu_count() or 1
+    referees = _referee_names(setup.referees, 1 if settings.single else max(1, cores // 4), journals)
+    replicas = setup.replicas or (1 if settings.single else max(1, cores // len(settings.entrants)))
+    hosts = _host_names(settings.entrants, max(replicas, 2) if settings.self_play else replicas)
+    pages = people.seat_people(store, hosts, setup.port)
+    with Processes() as processes:
+        model = setup.model and str(Path(setup.model).expanduser().resolve())
+        stack = Stack(
+            processes, connection, logs, PredictorJob("predictor.1", model) if own_services else None
+        )
+        if setup.own_broker:
+            stack.start_broker(setup.broker)
+        for name in referees:
+            stack.start(RefereeJob(name, str((journals / name).resolve())))
+        for entrant, names in zip(settings.entrants, hosts, strict=True):
+            pickled = classes.get(entrant.agent)
+            for name in names:
+                stack.start(
+                    AgentJob(name, entrant, pickled, _import_path() if pickled else [], pages.get(name))
+                )
+        await stack.broker_ready()
+        observer.connected(connection)
+        await people.invite(settings.entrants, hosts, pages, stack, observer)
+        name = connection.username or f"run-{store.meta('id')}"
+        terms = setup.grace, setup.forfeit_after, setup.pace, setup.own_broker
+        with lit(_beacon(store, connection, hosts)):
+            await Tournament(store, connection, name, hosts, referees, stack, observer, *terms).run()
+
+
+def _beacon(store: Writer, connection: Connection, hosts: Sequence[Sequence[str]]) -> Beacon:
+    names = {
+        entrant.remote or replicas[0].rpartition(".")[0]: entrant.name
+        for entrant, replicas in zip(store.settings.entrants, hosts, strict=True)
+    }
+    return Beacon(str(store.folder.resolve()), connection.url, connection.root, connection.username, names)
+
+
+def check_entrant(entrant: Entrant) -> None:
+    if entrant.directory is not None and not Path(entrant.directory).is_dir():
+        raise InputError(f"there is no folder {entrant.directory} for {entrant.title} to run in")
+    if entrant.human and entrant.params:
+        raise InputError("human takes no parameters: the seat's page is placed with --port")
+    if entrant.human or command_of(entrant) is not None:
+        return
+    if entrant.remote is None:
+        locate(entrant.agent, Path(entrant.directory or "."))
+    elif not topics.NAME.fullmatch(entrant.remote):
+        raise InputError(f"the name in {entrant.agent!r} must be {topics.NAME_RULE}")
+
+
+def _fit_to_login(setup: Setup, entrants: Sequence[Entrant]) -> Setup:
+    """An issued login is good for one connection, so the run can start nothing of its own."""
+    if setup.broker is None and os.environ.get("NEGOBUS_LOGIN") and all(e.remote for e in entrants):
+        setup = msgspec.structs.replace(setup, broker=Connection.parse(None, setup.topic_root).url)
+    if setup.own_broker or not Connection.parse(setup.broker, setup.topic_root).issued:
+        return setup
+    if local := [entrant.title for entrant in entrants if not entrant.remote]:
+        raise InputError(
+            f"on a secured broker {local[0]} needs a login of its own: issue one, "
+            "start the agent with `negobus serve agent`, and enter it as remote:NAME"
+        )
+    if setup.referees:
+        raise InputError("on a secured broker a run uses the standing referees: leave --referees out")
+    return msgspec.structs.replace(setup, referees=0)
+
+
+def _referee_names(count: int | None, default: int, journals: Path) -> list[str]:
+    """Each journal of an earlier sitting gets its referee back: it may hold results."""
+    if count == 0:
+        return []
+    names = {f"referee.{number + 1}" for number in range(count or default)}
+    return sorted(
+        names | {path.name for path in journals.iterdir() if topics.is_replica(path.name, "referee")}
+    )
+
+
+def _host_names(entrants: Sequence[Entrant], replicas: int) -> list[list[str]]:
+    """Names that a person can read in a topic. No agent is sent another's."""
+    taken = {entrant.remote for entrant in entrants}
+    hosts = []
+    for entrant in entrants:
+        stem = re.sub(r"[^A-Za-z0-9]+", "-", entrant.name)[-40:].strip("-") or "agent"
+        name = next(n for n in (stem, *(f"{stem}-{i + 2}" for i in range(len(entrants)))) if n not in taken)
+        taken.add(name)
+        hosts.append([] if entrant.remote else [f"{name}.{number + 1}" for number in range(replicas)])
+    return hosts
+
+
+def _import_path() -> list[str]:
+    return [str(Path(folder).resolve()) for folder in sys.path]
+
+
+def _discard(out: Path, keep_folder: bool) -> None:
+    for name in ("logs", "journals"):
+        shutil.rmtree(out / name)
+    for path in out.glob(f"{FILE_NAME}*"):
+        path.unlink()
+    if not keep_folder:
+        out.rmdir()
+
+
+def _is_disk_full(error: OSError | sqlite3.OperationalError, out: Path) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    # SQLite reports a failure to grow its shared-memory file as a plain I/O error.
+    return error.sqlite_errorcode == sqlite3.SQLITE_FULL or shutil.disk_usage(out).free < 2**16

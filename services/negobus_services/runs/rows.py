@@ -1,0 +1,74 @@
+"""A negotiation's row of results, and what is stored beside it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from negobus.rules.negotiation import positions, reservations
+from negobus_schemas.play import Ending, EndingKind, Event, Fault, Moved
+from negobus_schemas.scenario import Value
+from negobus_services.runs.plan import Plan, PlannedNegotiation
+
+
+class Row(Struct, frozen=True):
+    """Pairs are in seat order. Nothing here depends on timing, so equal runs have equal rows."""
+
+    id: int
+    scenario: str
+    profiles: tuple[str, ...]
+    agents: tuple[str, ...]
+    params: tuple[dict[str, Any], ...]
+    repeat: int
+    step_limit: int | None
+    reservation: tuple[float, ...]
+    ending: EndingKind
+    agreement: dict[str, Value] | None
+    steps: int
+    utilities: tuple[float, ...]
+    advantages: tuple[float, ...]
+    distance_to_pareto: float
+    distance_to_nash: float | None
+    fault: Fault | None
+
+
+class Trace(Struct, frozen=True):
+    """All that the referee recorded. `wire_id` is the negotiation's id in messages and logs.
+
+    `route` names the topic root, the referee and each seat's connection, which together give the topics.
+    """
+
+    wire_id: str
+    events: list[Event]
+    ending: Ending
+    route: tuple[str, str, str, str] | None = None
+
+    def think(self) -> tuple[float, float]:
+        """The seconds that each seat spent on its moves."""
+        seconds = [0.0, 0.0]
+        for event in self.events:
+            if type(event) is Moved:
+                seconds[event.seat] += event.think
+        return seconds[0], seconds[1]
+
+
+def make_row(plan: Plan, planned: PlannedNegotiation, ending: Ending) -> Row:
+    scenario = plan.scenarios[planned.scenario]
+    taken, reservation = positions(planned.seats), tuple(reservations(scenario, planned.seats))
+    entrants = [plan.settings.entrants[index] for index in planned.entrants]
+    names = (issue.name for issue in scenario.issues)
+    return Row(
+        planned.id,
+        scenario.name,
+        tuple(scenario.profiles[position].name for position in taken),
+        tuple(entrant.name for entrant in entrants),
+        tuple(entrant.params for entrant in entrants),
+        planned.repeat,
+        planned.terms.steps,
+        reservation,
+        ending.kind,
+        None if ending.agreement is None else dict(zip(names, ending.agreement, strict=True)),
+        ending.steps,
+        ending.payoffs,
+        *plan.scorers[planned.scenario].score(ending, taken, reservation),
+        ending.fault,
+    )

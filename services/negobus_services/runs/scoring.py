@@ -1,0 +1,55 @@
+"""A negotiation's scores, measured against its scenario."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from negobus.preferences.analysis import Front, reservation_ceilings
+from negobus.preferences.utility import TOLERANCE, Utility, shared_domain, shared_utility
+from negobus_schemas.play import Ending
+from negobus_schemas.scenario import Scenario
+
+
+class Scores(NamedTuple):
+    advantages: tuple[float, ...]
+    distance_to_pareto: float
+    distance_to_nash: float | None
+
+
+def advantage(payoff: float, reservation: float, best: float) -> float:
+    """The share won of what there was to win. Where there was nothing, it is the plain gain or loss."""
+    room = best - reservation
+    return (payoff - reservation) / (room if room > TOLERANCE else 1.0)
+
+
+class ScenarioScorer:
+    """Measures outcomes of one scenario. `profiles` gives each seat's position in the scenario's profiles."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+
+    @property
+    def utilities(self) -> list[Utility]:
+        domain = shared_domain(self._scenario.issues)
+        return [shared_utility(domain, profile.utility) for profile in self._scenario.profiles[:2]]
+
+    @cached_property
+    def front(self) -> Front:
+        return Front(*self.utilities)
+
+    def reservation(self, profile: int, share: float) -> float:
+        """A fresh reservation value, as in ANL 2024: a share of just under the profile's Nash utility."""
+        return share * float(reservation_ceilings(self.front)[profile])
+
+    def score(self, ending: Ending, profiles: Sequence[int], reservation: Sequence[float]) -> Scores:
+        utilities, front = self.utilities, self.front
+        floor = [reservation[profiles.index(profile)] for profile in (0, 1)]
+        point = floor if ending.agreement is None else [utility(ending.agreement) for utility in utilities]
+        nash = front.nash(floor)
+        advantages = tuple(
+            advantage(payoff, value, utilities[profile].maximum)
+            for payoff, value, profile in zip(ending.payoffs, reservation, profiles, strict=True)
+        )
+        to_nash = None if nash is None else math.dist(point, front.points[nash].tolist())
+        return Scores(advantages, front.distance(point), to_nash)

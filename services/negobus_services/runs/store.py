@@ -1,0 +1,261 @@
+"""The run store: one SQLite file that holds a run's settings, scenarios, results and traces."""
+
+import contextlib
+import fcntl
+import os
+import secrets
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import starmap
+from pathlib import Path
+from typing import NamedTuple, Self, TypeVar
+
+import msgspec
+
+from negobus.errors import InputError
+from negobus_schemas.scenario import Scenario
+from negobus_services.runs.plan import Plan
+from negobus_services.runs.rows import Row, Trace
+from negobus_services.runs.settings import Settings
+
+FORMAT = 1
+FILE_NAME = "run.sqlite"
+_APPLICATION_ID = int.from_bytes(b"NBUS")
+_TABLES = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE scenarios (position INTEGER PRIMARY KEY, scenario TEXT NOT NULL);
+CREATE TABLE results (id INTEGER PRIMARY KEY, row TEXT NOT NULL, think0 REAL NOT NULL, think1 REAL NOT NULL);
+CREATE TABLE traces (id INTEGER PRIMARY KEY, trace BLOB NOT NULL, checksum INTEGER NOT NULL);
+"""
+
+_FAULTED = "json_extract(row, '$.ending') = 'fault'"
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+T = TypeVar("T")
+
+_encode = msgspec.json.Encoder().encode
+_decode_scenario = msgspec.json.Decoder(Scenario).decode
+_decode_row = msgspec.json.Decoder(Row).decode
+_decode_trace = msgspec.json.Decoder(Trace).decode
+
+
+class Damaged(InputError):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path} is damaged or is not a run store ({cause}): name another folder")
+        self.cause = cause
+
+
+class TimedRow(NamedTuple):
+    """A row, and the seconds that each seat spent thinking."""
+
+    row: Row
+    think: tuple[float, float]
+
+
+class Store:
+    """Reads a run folder, also while its one writer is at work."""
+
+    def __init__(self, folder: Path, mode: str = "ro") -> None:
+        self.folder = folder
+        path = folder / FILE_NAME
+        if not path.is_file():
+            raise InputError(f"{folder} is not a run: name the folder that was given as --out")
+        with self._noticing_damage():
+            self._db = sqlite3.connect(
+                f"{path.resolve().as_uri()}?mode={mode}", uri=True, check_same_thread=False
+            )
+            ours = self._db.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID
+            version = self._db.execute("PRAGMA user_version").fetchone()[0]
+        if not ours:
+            raise InputError(f"{path} is not a negobus run store: name another folder")
+        if version > FORMAT:
+            raise InputError(
+                f"{path} has format {version}, and this negobus reads up to {FORMAT}: upgrade it"
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    @cached_property
+    def settings(self) -> Settings:
+        text = self.meta("settings") or ""
+        with self._noticing_damage(ValueError):
+            return msgspec.json.decode(text, type=Settings)
+
+    @cached_property
+    def scenarios(self) -> list[Scenario]:
+        return list(self._read(_decode_scenario, "SELECT scenario FROM scenarios ORDER BY position"))
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.settings, self.scenarios)
+
+    def meta(self, key: str) -> str | None:
+        return next(self._read(str, "SELECT value FROM meta WHERE key = ?", key), None)
+
+    def count(self) -> int:
+        return next(self._read(int, "SELECT count(*) FROM results"))
+
+    def count_faults(self) -> int:
+        return next(self._read(int, f"SELECT count(*) FROM results WHERE {_FAULTED}"))
+
+    def faulted_rows(self) -> Iterator[TimedRow]:
+        return self._read(_timed_row, f"SELECT row, think0, think1 FROM results WHERE {_FAULTED} ORDER BY id")
+
+    def ids(self) -> Iterator[int]:
+        return self._read(int, "SELECT id FROM results ORDER BY id")
+
+    def rows(self) -> Iterator[Row]:
+        return (timed.row for timed in self.timed_rows())
+
+    def timed_rows(self) -> Iterator[TimedRow]:
+        return self._read(_timed_row, "SELECT row, think0, think1 FROM results ORDER BY id")
+
+    def row(self, id: int) -> Row:
+        return self._one(_decode_row, "SELECT row FROM results WHERE id = ?", id)
+
+    def trace(self, id: int) -> Trace:
+        return self._one(_unpack_trace, "SELECT trace FROM traces WHERE id = ?", id)
+
+    def trace_is_intact(self, id: int) -> bool:
+        return self._one(_sums_to, "SELECT trace, checksum FROM traces WHERE id = ?", id)
+
+    def _one(self, decode: Callable[..., T], query: str, id: int) -> T:
+        found = next(self._read(decode, query, id), None) if 0 <= id < self.plan.size else None
+        if found is None:
+            raise InputError(
+                f"{self.folder} holds no negotiation {id}: `negobus results {self.folder} --json` lists the ids"
+            )
+        return found
+
+    def _read(self, decode: Callable[..., T], query: str, *values: object) -> Iterator[T]:
+        with self._noticing_damage(ValueError, TypeError, zlib.error):
+            yield from starmap(decode, self._db.execute(query, values))
+
+    @contextlib.contextmanager
+    def _noticing_damage(self, *undecodable: type[Exception]) -> Iterator[None]:
+        """A busy file or a full disk is no damage, and stays sqlite3's own error."""
+        signs: tuple[type[Exception], ...] = (sqlite3.DatabaseError, *undecodable)
+        try:
+            yield
+        except signs as error:
+            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGE:
+                raise
+            raise Damaged(self.folder / FILE_NAME, f"{error!s:.200}") from None
+
+
+class Writer(Store):
+    """The one writer of a run. It creates the store if the folder is new or empty."""
+
+    def __init__(self, folder: Path, settings: Settings, scenarios: Sequence[Scenario]) -> None:
+        self._lock = _lock_folder(folder)
+        try:
+            self.created = not (folder / FILE_NAME).exists()
+            if self.created:
+                _create(folder, settings, scenarios)
+            super().__init__(folder, "rw")
+            with self._noticing_damage():
+                self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        except BaseException:
+            os.close(self._lock)
+            raise
+
+    @property
+    def tentative(self) -> bool:
+        """Rows were removed, and closing the store before `confirm` brings them back."""
+        return self._db.in_transaction
+
+    def set_meta(self, key: str, value: str) -> None:
+        with self._noticing_damage(), contextlib.nullcontext() if self.tentative else self._db:
+            self._db.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    def add(self, results: Iterable[tuple[Row, Trace]]) -> None:
+        """Store all of these or none. A second row under one id is an error."""
+        with self._noticing_damage(), self._db:
+            for row, trace in results:
+                think = trace.think()
+                self._db.execute(
+                    "INSERT INTO results VALUES (?, ?, ?, ?)", (row.id, _encode(row).decode(), *think)
+                )
+                packed = zlib.compress(_encode(trace), 1)
+                self._db.execute("INSERT INTO traces VALUES (?, ?, ?)", (row.id, packed, zlib.crc32(packed)))
+
+    def remove(self, ids: Iterable[int], meta: Mapping[str, str | None]) -> None:
+        """Drop these rows and set these values, tentatively. None unsets a value."""
+        with self._noticing_damage():
+            for id in ids:
+                self._db.execute("DELETE FROM results WHERE id = ?", (id,))
+                self._db.execute("DELETE FROM traces WHERE id = ?", (id,))
+            for key, value in meta.items():
+                self._db.execute("DELETE FROM meta WHERE key = ?", (key,))
+                if value is not None:
+                    self._db.execute("INSERT INTO meta VALUES (?, ?)", (key, value))
+
+    def confirm(self) -> None:
+        self._db.commit()
+
+    def close(self) -> None:
+        # Out of WAL mode the run is one file that opens on a read-only disk. A reader may prevent it.
+        with contextlib.suppress(sqlite3.DatabaseError):
+            self._db.rollback()
+            self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+        super().close()
+        os.close(self._lock)
+
+
+def _timed_row(text: str, first: float, second: float) -> TimedRow:
+    return TimedRow(_decode_row(text), (first, second))
+
+
+def _unpack_trace(packed: bytes) -> Trace:
+    return _decode_trace(zlib.decompress(packed))
+
+
+def _sums_to(packed: bytes, checksum: int) -> bool:
+    return zlib.crc32(packed) == checksum
+
+
+def _lock_folder(folder: Path) -> int:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(
+            f"cannot make the folder {folder} ({error.strerror}): choose another --out"
+        ) from None
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(lock)
+        raise InputError(
+            f"another command is writing to {folder}: wait for it, or choose another --out"
+        ) from None
+    return lock
+
+
+def _create(folder: Path, settings: Settings, scenarios: Sequence[Scenario]) -> None:
+    """Build the store under another name, so that a kill leaves a whole one or none."""
+    draft = folder / f"{FILE_NAME}.draft"
+    if any(path != draft for path in folder.iterdir()):
+        raise InputError(f"{folder} holds files that are not a run: choose a new or empty folder for --out")
+    draft.unlink(missing_ok=True)
+    with contextlib.closing(sqlite3.connect(draft)) as db:
+        db.executescript(
+            f"PRAGMA journal_mode = OFF; PRAGMA application_id = {_APPLICATION_ID}; "
+            f"PRAGMA user_version = {FORMAT}; BEGIN; {_TABLES}"
+        )
+        meta = {"settings": _encode(settings).decode(), "id": secrets.token_hex(4)}
+        db.executemany("INSERT INTO meta VALUES (?, ?)", meta.items())
+        db.executemany(
+            "INSERT INTO scenarios VALUES (?, ?)", enumerate(_encode(s).decode() for s in scenarios)
+        )
+        db.commit()
+    draft.replace(folder / FILE_NAME)

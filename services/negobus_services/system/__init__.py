@@ -1,0 +1,1 @@
+"""Dealings with the machine: ports, locks, bundled files and the terminal."""

@@ -1,0 +1,79 @@
+import pytest
+
+from negobus import Agent, InputError, Offer
+from negobus.agent.prediction import RECENT, SPREAD, OfferHistory, fixed_estimate
+from negobus.testing import Sparring
+from negobus_agents.baselines.simple import Hardliner
+
+
+class Curious(Agent):
+    rules = ("private", "anl2024")
+    predictor = True
+
+    async def respond(self, turn):
+        self.estimate = await self.ask_predictor()
+        return Offer(self.utility.best)
+
+
+class Undeclared(Curious):
+    predictor = False
+
+
+def test_an_agent_sends_what_it_has_seen_and_gets_the_estimate():
+    requests = []
+
+    def predictor(request):
+        requests.append(request)
+        return fixed_estimate(request, 0.1, 0.2, 0.3)
+
+    match = Sparring(Curious, "job_offer", rules="anl2024", steps=5, predictor=predictor)
+    for _ in range(2):
+        match.offer(match.agent.opponent_utility.best)
+    request, estimate = requests[-1], match.agent.estimate
+    assert (request.seat, request.progress, request.steps) == (1, 0.25, 5)
+    assert [(seen.step, round(seen.own), round(seen.opponent)) for seen in request.received] == [
+        (0, 0, 1),
+        (1, 0, 1),
+    ]
+    assert [(seen.step, round(seen.own)) for seen in request.sent] == [(0, 1)]
+    assert (estimate.low, estimate.point, estimate.high) == (0.1, 0.2, 0.3)
+    assert sum(estimate.probabilities[4:12]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("agent", "options", "cause"),
+    [
+        (Curious, {"rules": "private"}, "--rules anl2024"),
+        (Undeclared, {}, "predictor = True"),
+        (Curious, {"seat": 0}, "until the opponent has made an offer"),
+        (Curious, {"predictor": None}, "give Sparring predictor="),
+    ],
+)
+def test_asking_in_vain_names_the_cause(agent, options, cause):
+    with pytest.raises(InputError, match=cause):
+        match = Sparring(agent, "job_offer", **{"rules": "anl2024", "predictor": (0, 0.1, 0.2)} | options)
+        match.offer(match.agent.utility.worst)
+
+
+@pytest.fixture
+def seated():
+    agent = Sparring(Hardliner, "job_offer", rules="anl2024").agent
+    return OfferHistory(1, 10_000, agent.utility, agent.opponent_utility), agent.opponent_utility
+
+
+def test_a_long_history_is_thinned_but_keeps_its_end_and_the_lowest_demand(seated):
+    history, opponent = seated
+    for step in range(9_500):
+        history.received(opponent.worst if step == 4_321 else opponent.best, 0.0)
+    steps = [seen.step for seen in history.request("", 0.95).received]
+    assert len(steps) <= SPREAD + RECENT + 1
+    assert {0, 4_321, *range(9_500 - RECENT, 9_500)} <= set(steps)
+
+
+def test_the_opponents_response_time_is_the_wait_without_our_own_thinking(seated):
+    history, opponent = seated
+    history.received(opponent.best, at=1.0)
+    history.sent(opponent.worst, think=0.5)
+    history.received(opponent.best, at=4.0)
+    request = history.request("", 0.0)
+    assert [seen.seconds for seen in request.received + request.sent] == [1.0, 2.5, 0.5]

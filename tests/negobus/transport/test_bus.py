@@ -1,0 +1,72 @@
+import asyncio
+import contextlib
+from itertools import count
+
+import aiomqtt
+import pytest
+
+from negobus import InputError
+from negobus.transport.bus import Bus, Connected
+from negobus.transport.connection import Connection
+from negobus_schemas import PROTOCOL
+from negobus_schemas.presence import Hello
+from negobus_schemas.topics import Peer
+
+
+async def test_connected_comes_before_a_hello_that_was_retained(broker, monkeypatch):
+    connection, agent = Connection.parse(broker.url), Peer("agent", "early")
+    late = Bus(connection, Peer("requester", "late"), {}, watches=["agent"])
+    subscribe = aiomqtt.Client.subscribe
+
+    async def slow_to_return(client, *args):
+        await subscribe(client, *args)
+        while agent not in late.peers:
+            await asyncio.sleep(0.01)
+
+    async with Bus(connection, agent, {"referee": Hello}, hello=Hello(PROTOCOL)):
+        monkeypatch.setattr(aiomqtt.Client, "subscribe", slow_to_return)
+        async with late:
+            heard = [type(message) for _, messages in await late.receive() for message in messages]
+    assert heard[:2] == [Connected, Hello]
+
+
+def drop_subscribers(monkeypatch, times):
+    subscribe, left = aiomqtt.Client.subscribe, iter(range(times))
+
+    async def dropping(client, *args):
+        if next(left, None) is not None:
+            raise aiomqtt.MqttCodeError(4)
+        await subscribe(client, *args)
+
+    monkeypatch.setattr(aiomqtt.Client, "subscribe", dropping)
+
+
+async def test_a_first_connection_that_is_let_in_and_dropped_is_tried_again(broker, monkeypatch):
+    drop_subscribers(monkeypatch, 2)
+    async with Bus(Connection.parse(broker.url), Peer("requester", "run"), {}, watches=["agent"]) as bus:
+        assert bus.connected
+
+
+async def test_a_broker_that_always_drops_it_is_reported(broker, monkeypatch):
+    drop_subscribers(monkeypatch, 1000)
+    with pytest.raises(InputError, match="cannot connect to the broker"):
+        async with Bus(Connection.parse(broker.url), Peer("requester", "run"), {}, watches=["agent"]):
+            pass
+
+
+@pytest.mark.parametrize("sends", [False, True])
+async def test_it_closes_although_the_client_swallows_the_cancellation(broker, monkeypatch, sends):
+    publishing, calls = asyncio.Event(), count()
+
+    async def swallowing(*_, **__):
+        if next(calls) == sends:  # the hello is the first
+            publishing.set()
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.Future()
+
+    monkeypatch.setattr(aiomqtt.Client, "publish", swallowing)
+    bus = Bus(Connection.parse(broker.url), Peer("requester", "run"), {}, hello=Hello(PROTOCOL))
+    async with asyncio.timeout(30), bus:
+        bus.send(Peer("referee", "one"), Hello(PROTOCOL))
+        await publishing.wait()
+    assert next(calls) == 2 + sends  # it said goodbye too
