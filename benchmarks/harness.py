@@ -1,10 +1,54 @@
-"""The tests' ways to run the command and a broker. Importing this puts `tests` on the path."""
+"""What the benchmarks share: the `negobus` command, and a broker on loopback."""
 
+import asyncio
+import contextlib
+import subprocess
 import sys
-from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1]))
+import psutil
 
-from tests.harness import COMMAND, Broker, child, negobus, running
+from negobus_services.launcher.processes import Processes
+from negobus_services.launcher.stack import Stack, connection_for
+from negobus_services.system.ports import LOOPBACK
 
-__all__ = ["COMMAND", "Broker", "child", "negobus", "running"]
+COMMAND = [sys.executable, "-Pm", "negobus_services.cli"]
+
+
+def negobus(*args):
+    """Run the command to its end. If it fails, the benchmark stops with its message."""
+    done = subprocess.run([*COMMAND, *map(str, args)], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"negobus {args[0]} failed:\n{done.stderr}")
+    return done
+
+
+@contextlib.contextmanager
+def running(*args, **options):
+    """The command in the background. It is killed on leaving."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    with subprocess.Popen([*COMMAND, *map(str, args)], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def child(process, word):
+    """The child of `process` whose command line holds `word`, if there is one."""
+    children = psutil.Process(process.pid).children()
+    return next((each for each in children if word in " ".join(each.cmdline())), None)
+
+
+class Broker(Processes):
+    """A broker on a free port, as a run starts one: Mosquitto where it is installed, unless `kind` says."""
+
+    def __init__(self, logs, kind=None):
+        self._logs, self._kind = logs, kind
+
+    def __enter__(self):
+        connection = connection_for(self._kind, None, own_services=False)
+        self.port, self.url = connection.port, f"mqtt://{LOOPBACK}:{connection.port}"
+        stack = Stack(super().__enter__(), connection, self._logs)
+        stack.start_broker(self._kind)
+        asyncio.run(stack.broker_ready())
+        return self

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import aiomqtt
 
-from benchmarks.harness import COMMAND, Broker
+from benchmarks.harness import COMMAND, Broker, negobus
 from negobus_services.runs.store import Store
 from negobus_services.system.ports import LOOPBACK
 
@@ -20,49 +20,38 @@ ROUNDS = 5
 NO_DELAY = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
 
 
-async def volley(port, listen, answer, serve):
-    """Answer each message with one. The server begins, and gives the seconds for each round trip."""
+async def exchange(port, listen, answer, timed):
+    """Answer each message with one. The `timed` side stops after ACTIONS, with the seconds for each."""
     async with aiomqtt.Client(LOOPBACK, port, socket_options=NO_DELAY) as client:
         await client.subscribe(listen, qos=1)
-        if not serve:
+        if not timed:
             await client.publish(answer, "ready", qos=1, retain=True)
         count, began = 0, 0.0
         async for _ in client.messages:
             began = began or time.perf_counter()
             count += 1
-            if serve and count > ACTIONS:
+            if timed and count > ACTIONS:
                 return (time.perf_counter() - began) / ACTIONS
-            await client.publish(answer, "ball", qos=1)
+            await client.publish(answer, "message", qos=1)
     return None
 
 
 def echo(port, number):
-    asyncio.run(volley(port, f"ping/{number}", f"pong/{number}", serve=False))
+    asyncio.run(exchange(port, f"ping/{number}", f"pong/{number}", timed=False))
 
 
 def bare_round_trip(port, number):
     partner = multiprocessing.Process(target=echo, args=(port, number))
     partner.start()
     try:
-        return asyncio.run(volley(port, f"pong/{number}", f"ping/{number}", serve=True))
+        return asyncio.run(exchange(port, f"pong/{number}", f"ping/{number}", timed=True))
     finally:
         partner.kill()
 
 
-def action(port, out):
-    options = [
-        "--scenario",
-        "job_offer",
-        "--steps",
-        str(ACTIONS // 2),
-        "--broker",
-        f"mqtt://{LOOPBACK}:{port}",
-    ]
-    subprocess.run(
-        [*COMMAND, "play", "boulware", "boulware", *options, "--out", out, "--json"],
-        check=True,
-        stdout=subprocess.DEVNULL,
-    )
+def action(url, out):
+    options = ["--scenario=job_offer", f"--steps={ACTIONS // 2}", f"--broker={url}", f"--out={out}"]
+    negobus("play", "boulware", "boulware", *options, "--json")
     with Store(out) as store:
         trace = store.trace(0)
     return trace.ending.at / len(trace.events)
@@ -81,8 +70,7 @@ def first_offer():
 def main():
     with tempfile.TemporaryDirectory() as folder, Broker(Path(folder), "mosquitto") as broker:
         pairs = [
-            (bare_round_trip(broker.port, n), action(broker.port, Path(folder, str(n))))
-            for n in range(ROUNDS)
+            (bare_round_trip(broker.port, n), action(broker.url, Path(folder, str(n)))) for n in range(ROUNDS)
         ]
     bare, ours = (statistics.median(column) for column in zip(*pairs, strict=True))
     print(f"Medians of {ROUNDS} rounds")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.harness import COMMAND
+from benchmarks.harness import COMMAND, negobus
 
 AGENTS = ["--agent=boulware", "--agent=linear", "--agent=conceder"]
 SCENARIOS = 24
@@ -23,13 +23,7 @@ def resident(process):
 
 
 def measure(scenarios, repeats, out):
-    options = [
-        f"--scenario={scenarios}",
-        f"--steps={STEPS}",
-        f"--repeats={repeats}",
-        "--seed=1",
-        f"--out={out}",
-    ]
+    options = ["--scenario", scenarios, f"--steps={STEPS}", f"--repeats={repeats}", "--seed=1", "--out", out]
     began, peak = time.perf_counter(), 0
     with psutil.Popen([*COMMAND, "tournament", *AGENTS, *options], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -48,14 +42,6 @@ def measure(scenarios, repeats, out):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        generate = [
-            "scenario",
-            "generate",
-            "anl2024",
-            f"--count={SCENARIOS}",
-            "--seed=1",
-            f"--out={folder / 's'}",
-        ]
-        subprocess.run([*COMMAND, *generate], check=True, capture_output=True)
+        negobus("scenario", "generate", "anl2024", f"--count={SCENARIOS}", "--seed=1", "--out", folder / "s")
         for repeats in (35, 350):
             measure(folder / "s", repeats, folder / str(repeats))

@@ -5,12 +5,11 @@ core with no logs, and its rate is doubled to stand for two cores. It needs `mak
 """
 
 import argparse
-import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import COMMAND
+from benchmarks.harness import negobus
 from negobus.scenarios.generators import anl2024
 from negobus.scenarios.writing import save_scenario
 from negobus_services.runs.store import Store
@@ -23,9 +22,8 @@ REPEATS = 12
 def ours(folders, broker, out):
     agents = ["--agent=boulware", "--agent=linear", "--agent=conceder"]
     options = [f"--steps={STEPS}", f"--repeats={REPEATS}", "--seed=1", f"--broker={broker}", f"--out={out}"]
-    command = ["tournament", *agents, *(f"--scenario={folder}" for folder in folders), *options]
     began = time.perf_counter()
-    subprocess.run([*COMMAND, *command], check=True, capture_output=True)
+    negobus("tournament", *agents, *(f"--scenario={folder}" for folder in folders), *options)
     seconds = time.perf_counter() - began
     with Store(out) as store:
         rate = report(f"negobus, {broker}", store.count(), sum(row.steps for row in store.rows()), seconds)
