@@ -12,7 +12,7 @@ from negobus_services.tournament.hooks import Observer
 
 
 def seat_people(store: Store, hosts: Sequence[list[str]], port: int | None) -> dict[str, tuple[int, int]]:
-    """The port of each human's process, and the negotiations left for it. Cuts `hosts` down to those."""
+    """Each human's port and number of negotiations left, by host name. Drops a human's replicas from `hosts`."""
     plan, pages = store.plan, {}
     for index, (entrant, names) in enumerate(zip(plan.settings.entrants, hosts, strict=True)):
         if entrant.human:

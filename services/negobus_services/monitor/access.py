@@ -2,8 +2,8 @@
 
 import ipaddress
 import os
-import secrets
 import socket
+from secrets import compare_digest, token_urlsafe
 from typing import Literal
 
 from msgspec import Struct
@@ -12,7 +12,7 @@ from negobus.errors import InputError
 
 Audience = Literal["organiser", "spectator"]
 
-SHORTEST_TOKEN = 16
+MIN_TOKEN = 16
 TOKEN_VARIABLES: dict[Audience, str] = {
     "organiser": "NEGOBUS_MONITOR_TOKEN",
     "spectator": "NEGOBUS_SPECTATOR_TOKEN",
@@ -31,10 +31,8 @@ class Access(Struct, frozen=True):
     any_address: bool = False
 
     def audience(self, token: str | None) -> Audience | None:
-        for audience, own in self.tokens.items():
-            if secrets.compare_digest(own.encode(), (token or "").encode(errors="replace")):
-                return audience
-        return None
+        given = (token or "").encode(errors="replace")
+        return next((a for a, own in self.tokens.items() if compare_digest(own.encode(), given)), None)
 
     def answers_to(self, host: str) -> bool:
         try:
@@ -51,8 +49,6 @@ def token_for(audience: Audience) -> tuple[str, bool]:
     """The token that the environment holds, or else a new one, and whether it is new."""
     variable = TOKEN_VARIABLES[audience]
     token = os.environ.get(variable, "").strip()
-    if token and len(token) < SHORTEST_TOKEN:
-        raise InputError(
-            f"{variable} must have at least {SHORTEST_TOKEN} characters, or be unset to draw one"
-        )
-    return token or secrets.token_urlsafe(18), not token
+    if token and len(token) < MIN_TOKEN:
+        raise InputError(f"{variable} must have at least {MIN_TOKEN} characters, or be unset to draw one")
+    return token or token_urlsafe(18), not token

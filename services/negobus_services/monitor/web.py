@@ -33,7 +33,7 @@ _HEADERS = {
 
 
 class Signal:
-    """Wakes all who wait. It stays `fired`, but can be waited for `again`."""
+    """An event that can fire many times. Once it has, `wait` returns at once unless it is to wait `again`."""
 
     def __init__(self) -> None:
         self.fired = False
@@ -69,7 +69,7 @@ def json_response(content: object, status: int = 200) -> Response:
 
 
 def event_stream(events: AsyncIterator[tuple[str, object]], closing: Signal) -> Response:
-    """Server-sent events. The next is made only when the last has been sent, so nothing queues."""
+    """Server-sent events. Each is made once the one before is sent, so none queue for a slow page."""
 
     async def encoded() -> AsyncIterator[bytes]:
         yield b"retry: 1000\n\n"
@@ -88,13 +88,13 @@ async def serve_pages(
     closing: Signal,
     work: Callable[[], Awaitable[None]],
 ) -> None:
-    """Serve for as long as `work` runs. Then fire `closing`, and let the streams say their last."""
+    """Serve for as long as `work` runs. Then fire `closing`, and give the streams time to send a last event."""
     static = Mount("/static", StaticFiles(directory=STATIC))
     app = Starlette(routes=[*routes, static], middleware=[Middleware(_Guard, access)])
     config = uvicorn.Config(
         app,
         log_config=None,
-        access_log=False,  # it would hold tokens
+        access_log=False,  # the logged addresses would hold tokens
         lifespan="off",
         ws="none",
         proxy_headers=False,
@@ -109,7 +109,7 @@ async def serve_pages(
         closing.fire()
         web.should_exit = True
         await asyncio.wait([serving], timeout=2)
-        for connection in list(web.server_state.connections):  # whatever is left has stalled
+        for connection in list(web.server_state.connections):  # those still open have stopped reading
             connection.transport.abort()
         await asyncio.wait([serving], timeout=1)
 
@@ -117,11 +117,11 @@ async def serve_pages(
 class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # they are the command's
+        yield  # the command handles signals itself
 
 
 class _Guard:
-    """Lets in only this server's own pages, and puts the visitor's audience in `request.state`."""
+    """Refuses other sites' requests and wrong tokens, and puts the visitor's audience in `request.state`."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
@@ -153,7 +153,7 @@ class _Guard:
         if (offered := request.query_params.get("token")) is not None:
             if access.audience(offered) is None:
                 return PlainTextResponse("That token is wrong.", 401)
-            # The token leaves the address, so that a link or a projector does not pass it on.
+            # Move the token to a cookie, so that a copied address or a projector does not show it.
             response = RedirectResponse("/" + request.scope["path"].lstrip("/\\"), 303)
             response.set_cookie(cookie, offered, httponly=True, samesite="lax")
             return response

@@ -7,6 +7,7 @@ import numpy as np
 
 from negobus.errors import InputError
 from negobus.preferences.utility import shared_domain, shared_utility
+from negobus.rules.turns import step_and_seat, turn_number
 from negobus_schemas.play import Action, Anl2024View, Moved, UncertainView
 from negobus_schemas.scenario import Additive, Outcome, Table
 from negobus_schemas.seat import End, Move, Start, Turn
@@ -14,7 +15,7 @@ from negobus_schemas.seat import End, Move, Start, Turn
 MOST_OFFERS_SHOWN = 1_000
 
 
-class Seat:
+class SeatState:
     def __init__(self, start: Start) -> None:
         view = start.view
         if isinstance(view, UncertainView):
@@ -25,7 +26,7 @@ class Seat:
             shared_utility(self._domain, view.opponent_utility) if isinstance(view, Anl2024View) else None
         )
         self._offers = {
-            2 * event.step + event.seat: event.outcome
+            turn_number(event.step, event.seat): event.outcome
             for event in start.history
             if isinstance(event, Moved) and event.outcome is not None
         }
@@ -33,17 +34,17 @@ class Seat:
         """The turn that waits for the person."""
         self.move: Move | None = None
         self.end: End | None = None
-        self._asked = 0.0
+        self._asked_at = 0.0
 
     def prompt(self, turn: Turn) -> None:
-        """A repeat of a turn changes nothing."""
+        """Put a turn to the person, unless it is a repeat of one that was put before."""
         if self.turn is None and (self.move is None or turn.turn > self.move.turn):
-            self.turn, self._asked = turn, time.monotonic()
+            self.turn, self._asked_at = turn, time.monotonic()
             if turn.offer is not None:
                 self._offers[turn.turn - 1] = turn.offer
 
     def play(self, number: int, action: Action, values: Outcome | None) -> Move:
-        """What would be a fault on the wire is refused here, and the person may try again."""
+        """Refuses a move that the referee would count as a fault, so that the person can try again."""
         turn = self.turn
         if turn is None or turn.turn != number or self.end is not None:
             raise InputError("It is not your turn.")
@@ -53,7 +54,7 @@ class Seat:
         if action == "offer":
             outcome = self._offers[number] = self._domain.outcome(values or ())
         self.turn = None
-        self.move = Move(turn.id, number, action, outcome, round(time.monotonic() - self._asked, 3))
+        self.move = Move(turn.id, number, action, outcome, round(time.monotonic() - self._asked_at, 3))
         return self.move
 
     def appraise(self, values: Outcome) -> dict[str, Any]:
@@ -81,11 +82,11 @@ class Seat:
             "range": (self._own.minimum, self._own.maximum),
             "best": self.appraise(self._own.best),
             "offers": [
-                {"step": number // 2, "seat": number % 2} | self.appraise(outcome)
+                dict(zip(("step", "seat"), step_and_seat(number), strict=True)) | self.appraise(outcome)
                 for number, outcome in sorted(self._offers.items())[-MOST_OFFERS_SHOWN:]
             ],
             "turn": None if self.end else turn,
-            "seconds_left": min(left, terms.turn_seconds) - (time.monotonic() - self._asked),
+            "seconds_left": min(left, terms.turn_seconds) - (time.monotonic() - self._asked_at),
             "end": self.end,
         } | self._preferences()
 

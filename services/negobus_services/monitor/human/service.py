@@ -2,8 +2,8 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Callable
-from typing import TypeVar
+from collections.abc import AsyncIterator
+from functools import partial
 
 import msgspec
 from msgspec import Struct
@@ -23,21 +23,14 @@ from negobus_schemas.scenario import Outcome
 from negobus_schemas.seat import Done, End, Failed, Lost, Ready, RefereeToAgent, Start, Turn
 from negobus_schemas.topics import Peer
 from negobus_services.monitor.access import Access
-from negobus_services.monitor.human.seat import Seat
+from negobus_services.monitor.human.seat import SeatState
 from negobus_services.monitor.web import Signal, event_stream, json_response, page, serve_pages
 
 HELLO = Hello(PROTOCOL, rule_sets_with(has_user=False), ("additive", "nonlinear"))
-FAREWELL_SECONDS = 0.3
+DELIVERY_SECONDS = 0.3
 """The run may stop this process once the ending is acknowledged, so the page is given this long to get it."""
 READING_SECONDS = 4.0
 """An ending stays on the page this long before the next negotiation takes its place."""
-
-
-class _Choice(Struct):
-    id: str
-    turn: int
-    action: Action
-    outcome: Outcome | None = None
 
 
 class _Query(Struct):
@@ -46,7 +39,9 @@ class _Query(Struct):
     target: float = 0.0
 
 
-Asked = TypeVar("Asked", _Choice, _Query)
+class _Choice(_Query, kw_only=True):
+    turn: int
+    action: Action
 
 
 async def serve_human(
@@ -59,43 +54,33 @@ async def serve_human(
     async def view(_: Request) -> Response:
         return event_stream(human.views(closing), closing)
 
-    async def move(request: Request) -> Response:
-        return await human.answer(request, _Choice, human.play)
-
-    async def appraise(request: Request) -> Response:
-        return await human.answer(request, _Query, _appraise)
-
     routes = [
         page("/", "seat"),
         Route("/api/seat", view),
-        Route("/api/move", move, methods=["POST"]),
-        Route("/api/appraise", appraise, methods=["POST"]),
+        Route("/api/move", partial(human.answer, _Choice), methods=["POST"]),
+        Route("/api/appraise", partial(human.answer, _Query), methods=["POST"]),
     ]
     await serve_pages(routes, server, Access("spectator"), closing, human.run)
-
-
-def _appraise(seat: Seat, query: _Query) -> object:
-    return seat.suggest(query.target) if query.outcome is None else seat.appraise(query.outcome)
 
 
 class _Human:
     def __init__(self, bus: Bus, games: int | None) -> None:
         self._bus, self._games = bus, games
-        self._seat: Seat | None = None
+        self._seat: SeatState | None = None
         self._referee = Peer("referee", "")
         self._changes, self._changed = 0, Signal()
-        self._pages = 0
-        self._busy_until = 0.0
+        self._open_pages = 0
+        self._next_start_at = 0.0
 
     async def run(self) -> None:
         async with self._bus as bus:
             while True:
                 for referee, messages in await bus.receive():
                     for message in messages:
-                        await self._hear(referee, message)
+                        await self._handle(referee, message)
 
     async def views(self, closing: Signal) -> AsyncIterator[tuple[str, object]]:
-        self._pages += 1
+        self._open_pages += 1
         try:
             self._get_ready()
             seen = 0
@@ -106,37 +91,37 @@ class _Human:
                 else:
                     await self._changed.wait(0.5, again=True)
         finally:
-            self._pages -= 1
+            self._open_pages -= 1
 
-    async def answer(
-        self, request: Request, kind: type[Asked], act: Callable[[Seat, Asked], object]
-    ) -> Response:
+    async def answer(self, kind: type[_Query], request: Request) -> Response:
         body = b""
         async for chunk in request.stream():
             if len(body := body + chunk) > MAX_AGENT_PAYLOAD:
                 return json_response({"error": f"A request may have {MAX_AGENT_PAYLOAD:,} bytes."}, 413)
         try:
             asked = msgspec.json.decode(body, type=kind)
-            if self._seat is None or self._seat.start.id != asked.id:
-                raise InputError("That negotiation is over.")
-            return json_response(act(self._seat, asked))
+            return json_response(self._act(asked))
         except (ValueError, msgspec.DecodeError) as error:
             return json_response({"error": str(error)}, 400)
 
-    def play(self, seat: Seat, choice: _Choice) -> object:
-        self._bus.send(self._referee, seat.play(choice.turn, choice.action, choice.outcome))
+    def _act(self, asked: _Query) -> object:
+        if (seat := self._seat) is None or seat.start.id != asked.id:
+            raise InputError("That negotiation is over.")
+        if not isinstance(asked, _Choice):
+            return seat.suggest(asked.target) if asked.outcome is None else seat.appraise(asked.outcome)
+        self._bus.send(self._referee, seat.play(asked.turn, asked.action, asked.outcome))
         self._show()
         return {}
 
-    async def _hear(self, referee: Peer, message: object) -> None:
+    async def _handle(self, referee: Peer, message: object) -> None:
         seat, loop = self._seat, asyncio.get_running_loop()
         if seat is not None and seat.start.id != getattr(message, "id", None):
             seat = None
         match message:
             case Start() if seat is None:
-                await asyncio.sleep(self._busy_until - loop.time())
+                await asyncio.sleep(self._next_start_at - loop.time())
                 try:
-                    self._seat, self._referee = Seat(message), referee
+                    self._seat, self._referee = SeatState(message), referee
                 except InputError as error:
                     self._bus.send(referee, Failed(message.id, str(error)))
                     return
@@ -153,16 +138,16 @@ class _Human:
                 self._show()
             case End():
                 if seat is not None and seat.end is None:
-                    seat.end, self._busy_until = message, loop.time() + READING_SECONDS
+                    seat.end, self._next_start_at = message, loop.time() + READING_SECONDS
                     if self._games and message.ending != "aborted":
                         self._games -= 1
                     self._show()
-                    await asyncio.sleep(FAREWELL_SECONDS)
+                    await asyncio.sleep(DELIVERY_SECONDS)
                 self._bus.send(referee, Done(message.id))
 
     def _get_ready(self) -> None:
         """No clock starts until the person has the page open."""
-        if self._pages and self._seat is not None and self._seat.end is None:
+        if self._open_pages and self._seat is not None and self._seat.end is None:
             self._bus.send(self._referee, Ready(self._seat.start.id))
 
     def _show(self) -> None:

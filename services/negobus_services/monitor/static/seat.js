@@ -6,10 +6,10 @@ import { ENDINGS, counted, limitText, outcomeText, score, valueText, whole } fro
 
 const MOST_BUTTONS = 12;
 const [heading, standing, choices, history, worth] = [h(".heading"), h(".stack"), h(".choices"), h(".capped"), h("", { id: "worth" })];
-const [clock, complaint] = [h("span.note"), h("section.card.alert.bad", { role: "alert", hidden: true })];
+const [clock, errorBox] = [h("span.note"), h("section.card.alert.bad", { role: "alert", hidden: true })];
 const offerButton = h("button.primary", { id: "offer", onclick: () => move("offer", draft) }, "Send this offer");
 const walkButton = h("button", { id: "walk", onclick: walkAway });
-const aim = h("input", { type: "range", min: 0, max: 1, step: 0.005, "aria-label": "Find an offer worth this much", oninput: () => appraise({ target: view.range[0] + aim.value * (view.range[1] - view.range[0]) }) });
+const targetSlider = h("input", { type: "range", min: 0, max: 1, step: 0.005, "aria-label": "Find an offer worth this much", oninput: () => appraise({ target: view.range[0] + targetSlider.value * (view.range[1] - view.range[0]) }) });
 const chart = new Chart("What each offer is worth to you", paint, { size: "low" });
 const key = h(".legend");
 const body = h(".stack", h("section.card", h("h1", "Your seat"), h("p.muted", "Waiting for a negotiation to begin.")));
@@ -23,8 +23,8 @@ const termsOf = (outcome) => h("dl.terms", view.issues.map((issue, i) => [h("dt"
 async function post(path, message) {
   const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify({ id: view.id, ...message }) };
   const reply = await fetch(path, request).then((response) => response.json(), () => ({ error: "The seat's server does not answer." }));
-  complaint.hidden = !reply.error;
-  complaint.textContent = reply.error ?? "";
+  errorBox.hidden = !reply.error;
+  errorBox.textContent = reply.error ?? "";
   return reply.error ? null : reply;
 }
 
@@ -51,7 +51,7 @@ async function appraise(question) {
 function setDraft(appraisal, moveSlider) {
   [draft, draftWorth] = [appraisal.outcome, appraisal.worth];
   setters.forEach((set, i) => set(draft[i]));
-  if (moveSlider) aim.value = (draftWorth - view.range[0]) / (view.range[1] - view.range[0] || 1);
+  if (moveSlider) targetSlider.value = (draftWorth - view.range[0]) / (view.range[1] - view.range[0] || 1);
   fill(worth, appraised(appraisal));
   chart.draw();
 }
@@ -109,12 +109,12 @@ function layOut() {
   setters = parts.map(([, set]) => set);
   fill(choices, parts.map(([element]) => element));
   offerButton.className = `primary ${mine()}`;
-  aim.style.accentColor = `var(--${mine()})`;
-  const finder = h("label.controls", h("span.note", "Or find an offer: generous"), aim, h("span.note", "greedy"));
+  targetSlider.style.accentColor = `var(--${mine()})`;
+  const finder = h("label.controls", h("span.note", "Or find an offer: generous"), targetSlider, h("span.note", "greedy"));
   const composer = card(tagged(mine(), "Your offer"), h(".legend", tagged(theirs(), "in their offer"), view.worths && tagged("solid", "a longer bar is worth more to you")), choices, finder, h(".controls.actions", worth, h(".controls", walkButton, offerButton)));
   composer.id = "composer";
   fill(key, tagged(mine(), "You"), tagged(theirs(), view.opponent ?? "Your opponent"), tagged("dashed", `No deal is worth ${score(view.reservation)}`));
-  fill(body, heading, complaint, h(".desk", standing, composer, card("How it is going", null, chart.element, key)), card("Offers so far", null, history));
+  fill(body, heading, errorBox, h(".desk", standing, composer, card("How it is going", null, chart.element, key)), card("Offers so far", null, history));
   setDraft(view.best, true);
 }
 
@@ -137,11 +137,11 @@ function show(next) {
   view = next;
   if (fresh) layOut();
   const { turn, end, terms } = view;
-  const lastWord = turn && view.seat === 1 && turn.step + 1 === terms.steps;
+  const mustAnswer = turn && view.seat === 1 && turn.step + 1 === terms.steps;
   const status = end
     ? pill(end.ending, `${ENDINGS[end.ending]} after ${counted(end.steps, "step")}`)
     : turn
-      ? pill(mine(), lastWord ? "Last turn: accept, or there is no deal" : turn.step + 1 === terms.steps ? "Your last offer" : "Your turn")
+      ? pill(mine(), mustAnswer ? "Last turn: accept, or there is no deal" : turn.step + 1 === terms.steps ? "Your last offer" : "Your turn")
       : pill("ring", "Waiting for your opponent", "muted");
   status.id = "status";
   const left = turn && terms.steps ? `${counted(terms.steps - turn.step, "turn")} left of ${whole(terms.steps)}` : limitText(terms);
@@ -150,7 +150,7 @@ function show(next) {
   fill(standing, standingCard(view));
   setters.forEach((set, i) => view.issues[i].values && set(draft[i])); // a number may be half typed
   document.getElementById("composer").hidden = Boolean(end);
-  [offerButton.disabled, walkButton.disabled] = [!turn || lastWord, !turn];
+  [offerButton.disabled, walkButton.disabled] = [!turn || mustAnswer, !turn];
   delete walkButton.dataset.armed;
   walkButton.textContent = "Walk away";
   refill(history, [view.id, view.offers.length], () => {
