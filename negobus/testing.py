@@ -122,8 +122,6 @@ class Sparring:
     def _predict(self, request: Predict) -> Estimate:
         if self._predictor is None:
             raise InputError("the agent asks the predictor: give Sparring predictor=(low, point, high)")
-        return (
-            self._predictor(request)
-            if callable(self._predictor)
-            else fixed_estimate(request, *self._predictor)
-        )
+        if callable(self._predictor):
+            return self._predictor(request)
+        return fixed_estimate(request, *self._predictor)

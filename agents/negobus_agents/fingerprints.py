@@ -22,7 +22,7 @@ def fingerprint(classes: Iterable[type]) -> str:
         if (file := _file(cls)) is not None:
             digest.update(Path(file).read_bytes())
         else:
-            digest.update(repr(_meaning(cls, seen)).encode())
+            digest.update(repr(_stable_form(cls, seen)).encode())
     return digest.hexdigest()[:16]
 
 
@@ -31,7 +31,7 @@ def _file(defined: type | FunctionType) -> str | None:
     return getattr(module, "__file__", None) if getattr(module, defined.__name__, None) is defined else None
 
 
-def _meaning(value: object, seen: dict[int, object]) -> object:
+def _stable_form(value: object, seen: dict[int, object]) -> object:
     """The value without addresses, file names and line numbers, which differ each time that a cell is run."""
     if value is None or isinstance(value, str | bytes | int | float | Path):
         return value
@@ -39,8 +39,8 @@ def _meaning(value: object, seen: dict[int, object]) -> object:
         return hashlib.sha256(value.tobytes()).hexdigest()
     if id(value) in seen:
         return ...
-    seen[id(value)] = value  # which keeps its id from being used again
-    return [_meaning(part, seen) for part in _parts(value)]
+    seen[id(value)] = value  # holding the value stops Python from giving its id to another
+    return [_stable_form(part, seen) for part in _parts(value)]
 
 
 def _parts(value: object) -> Iterator[object]:
@@ -48,7 +48,7 @@ def _parts(value: object) -> Iterator[object]:
         case list() | tuple():
             yield from value
         case set() | frozenset():
-            yield from sorted(repr(_meaning(member, {})) for member in value)
+            yield from sorted(repr(_stable_form(member, {})) for member in value)
         case dict():
             yield from value.items()
         case type() | FunctionType() if _file(value) is not None:

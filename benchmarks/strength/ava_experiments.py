@@ -23,6 +23,7 @@ from benchmarks.ava_scenarios import DOMAINS, TABLE_3, find
 from benchmarks.peers import PORTS, entrants
 from benchmarks.strength.ava_audit import MODELS, irrational_moves
 from negobus import Domain, Front, Ranking, Scenario, Utility, run
+from negobus.rules.turns import opponent
 from negobus.rules.user import User
 from negobus_services.results.intervals import Interval, interval
 from negobus_services.runs.store import Store
@@ -57,7 +58,7 @@ class Game(NamedTuple):
     questions: float
 
 
-class Yard:
+class PaperScorer:
     """Measures as the paper does: undiscounted, and with a Nash point that ignores reservation values."""
 
     def __init__(self, scenario: Scenario) -> None:
@@ -79,7 +80,7 @@ class Yard:
                 fees = point[own] * profiles[own].discount ** used - payoff
                 yield Game(
                     agent=agent,
-                    opponent=row["agents"][1 - seat],
+                    opponent=row["agents"][opponent(seat)],
                     domain=row["scenario"],
                     profile=own,
                     draw=(seat, row["repeat"]),
@@ -87,7 +88,7 @@ class Yard:
                     agreed=deal is not None,
                     payoff=payoff,
                     utility=point[own],
-                    opponent_utility=point[1 - own],
+                    opponent_utility=point[opponent(own)],
                     to_front=self.front.distance(point),
                     to_nash=math.dist(point, self.nash),
                     questions=fees / setting[1] if setting else 0,
@@ -97,8 +98,8 @@ class Yard:
 class Experiments:
     def __init__(self, genius: Path, runs: Path, repeats: int) -> None:
         self.runs, self.repeats = runs, repeats
-        self.yards = {name: Yard(find(genius, name, files)) for name, files in DOMAINS.items()}
-        self.table_3_yard = Yard(find(genius, "Table 3", TABLE_3))
+        self.scorers = {name: PaperScorer(find(genius, name, files)) for name, files in DOMAINS.items()}
+        self.table_3_scorer = PaperScorer(find(genius, "Table 3", TABLE_3))
         self.played = 0
         self.faults: list[tuple[str, str]] = []
         self.irrational: list[str] = []
@@ -109,15 +110,15 @@ class Experiments:
         name: str,
         focus: list[str],
         field: list[str],
-        yards: Iterable[Yard],
+        scorers: Iterable[PaperScorer],
         setting: tuple[int, float] | None,
         repeats: int,
     ) -> list[Game]:
-        by_name = {yard.scenario.name: yard for yard in yards}
+        by_name = {scorer.scenario.name: scorer for scorer in scorers}
         user = {"ranking": setting[0], "elicitation_cost": setting[1]} if setting else {}
         played = run.tournament(
             [*focus, *field],
-            [yard.scenario for yard in by_name.values()],
+            [scorer.scenario for scorer in by_name.values()],
             focus=[agent.partition("=")[0] for agent in focus],
             repeats=repeats,
             out=self.runs / name,
@@ -150,7 +151,7 @@ class Experiments:
         lines, means = [], {}
         for domain, size, agent in ((d, s, a) for d in ("Party", "Energy") for s in (10, 50) for a in MODELS):
             scores = []
-            for truth in self.yards[domain].utilities:
+            for truth in self.scorers[domain].utilities:
                 for seed in range(20):
                     ranking = Ranking(User(truth, size, 0, seed).first_ranking, truth.minimum, truth.maximum)
                     pair = truth.listed(), MODELS[agent](truth.domain, ranking).listed()
@@ -165,7 +166,7 @@ class Experiments:
     def table_3(self) -> None:
         """These profiles set no fee, so `ava` also plays without its free questions."""
         focus = [*AVAS, SILENT_ENTRANT]
-        played = self.play("table-3", focus, FIELD, [self.table_3_yard], None, 3 * self.repeats)
+        played = self.play("table-3", focus, FIELD, [self.table_3_scorer], None, 3 * self.repeats)
         games = [game for game in played if game.profile == 0 and game.opponent in OPPONENTS]
         fields = ("to_front", "to_nash", "utility", "opponent_utility")
         for agent in (*AVAS, SILENT):
@@ -178,24 +179,24 @@ class Experiments:
         self.target("ava beats all three of the paper's", utility > 0.726 and front < 0.056 and nash < 0.240)
 
     def domains(self) -> None:
-        yards, games = list(self.yards.values()), []
+        scorers, games = list(self.scorers.values()), []
         for setting in SETTINGS:
             name = "ranking-{}-fee-{}".format(*setting)
-            games += self.play(name, [*AVAS], FIELD, yards, setting, self.repeats)
-        games += self.play("no-questions", [SILENT_ENTRANT], FIELD, yards, SETTINGS[0], self.repeats)
+            games += self.play(name, [*AVAS], FIELD, scorers, setting, self.repeats)
+        games += self.play("no-questions", [SILENT_ENTRANT], FIELD, scorers, SETTINGS[0], self.repeats)
         games = [game for game in games if game.opponent in OPPONENTS]
         self._table_2(games)
         self._box_plots(games)
         self._comparisons(games)
 
-    def endurance(self) -> None:
+    def against_baselines(self) -> None:
         """Bring the count up to the paper's, against the other built-in agents."""
         per_repeat = len(SETTINGS) * len(DOMAINS) * 4 * (len(AVAS) * len(BASELINES) + 1)
         repeats = max(1, math.ceil((PAPER_COUNT - self.played) / per_repeat))
         games = []
         for setting in SETTINGS:
             name = "baselines-{}-fee-{}".format(*setting)
-            games += self.play(name, [*AVAS], BASELINES, self.yards.values(), setting, repeats)
+            games += self.play(name, [*AVAS], BASELINES, self.scorers.values(), setting, repeats)
         lines = [
             [
                 name,
@@ -327,7 +328,7 @@ def main() -> None:
     experiments.estimates()
     experiments.table_3()
     experiments.domains()
-    experiments.endurance()
+    experiments.against_baselines()
     sys.exit(int(experiments.missed))
 
 

@@ -1,4 +1,4 @@
-"""Words for an exception in an agent: what it was, where, and what was probably meant."""
+"""Describes an exception in an agent: what it was, where it was raised, and a hint for common mistakes."""
 
 from inspect import iscoroutine
 from pathlib import Path

@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from benchmarks.peers import FIELD, PORTS
 from negobus import Accept, InputError, Offer, WalkAway, load_scenario, run
+from negobus.rules.turns import opponent
 from negobus.testing import Sparring
 from negobus_agents.loading import load_agent
 from negobus_schemas.scenario import (
@@ -132,12 +132,12 @@ ACCEPT, END = SAOResponse(ResponseType.ACCEPT_OFFER), SAOResponse(ResponseType.E
     ],
 )
 def test_a_negotiator_sees_the_states_and_callbacks_that_negmas_gives(seat, moves):
-    table = Sparring(bridge(Scripted), JOB, seat=seat, steps=3, params={"script": moves[seat::2]})
-    for move in moves[1 - seat :: 2]:
+    game = Sparring(bridge(Scripted), JOB, seat=seat, steps=3, params={"script": moves[seat::2]})
+    for move in moves[opponent(seat) :: 2]:
         if move.outcome is not None:
-            table.offer(move.outcome)
+            game.offer(move.outcome)
         else:
-            (table.accept if move is ACCEPT else table.walk_away)()
+            (game.accept if move is ACCEPT else game.walk_away)()
 
     space = make_os([make_issue(list(issue.values), name=issue.name) for issue in JOB.issues])
     mechanism = SAOMechanism(outcome_space=space, n_steps=3)
@@ -149,7 +149,7 @@ def test_a_negotiator_sees_the_states_and_callbacks_that_negmas_gives(seat, move
             ufun=LinearAdditiveUtilityFunction(flat, outcome_space=space, reserved_value=profile.reservation),
         )
     mechanism.run()
-    assert table.agent._mirror.player.seen == native[seat].seen
+    assert game.agent._mirror.player.seen == native[seat].seen
 
 
 @pytest.mark.parametrize(
@@ -167,9 +167,9 @@ def test_responses_become_moves(response, move):
 
 
 def test_a_response_that_is_no_move_is_named():
-    table = Sparring(bridge(Scripted), JOB, params={"script": [SAOResponse(ResponseType.WAIT)]})
+    game = Sparring(bridge(Scripted), JOB, params={"script": [SAOResponse(ResponseType.WAIT)]})
     with pytest.raises(Exception, match="answered WAIT"):
-        table.offer(OUTCOMES[0])
+        game.offer(OUTCOMES[0])
 
 
 @pytest.mark.parametrize(
@@ -183,10 +183,10 @@ def test_a_response_that_is_no_move_is_named():
 def test_numeric_capped_and_nonlinear_utilities_keep_their_values(spec):
     scenario = Scenario("s", (IntegerIssue("n", 0, 9), RealIssue("x", 0, 1)), (Profile("p", spec),) * 2)
     script = [SAOResponse(ResponseType.REJECT_OFFER, (np.int64(3), np.float64(0.123)))]
-    table = Sparring(bridge(Scripted), scenario, seat=0, params={"script": script})
-    table.accept()
-    assert table.ending.agreement == (3, 0.123)
-    utility = table.agent.utility
+    game = Sparring(bridge(Scripted), scenario, seat=0, params={"script": script})
+    game.accept()
+    assert game.ending.agreement == (3, 0.123)
+    utility = game.agent.utility
     converted = preferences.ufun(utility, 0.25, preferences.outcome_space(utility.domain))
     outcomes = utility.domain.sample(np.random.default_rng(0), 50)
     assert [converted(o) for o in outcomes] == pytest.approx([utility(o) for o in outcomes])
@@ -203,9 +203,9 @@ class Informed(SAONegotiator):
 
 def test_the_opponents_function_has_no_reservation_value_and_is_each_negotiations_own():
     for _ in range(2):
-        table = Sparring(bridge(Informed), JOB, rules="anl2024")
-        table.offer(OUTCOMES[1])
-        assert table.agent._mirror.player.found == (0.0, table.agent.opponent_utility(OUTCOMES[1]))
+        game = Sparring(bridge(Informed), JOB, rules="anl2024")
+        game.offer(OUTCOMES[1])
+        assert game.agent._mirror.player.found == (0.0, game.agent.opponent_utility(OUTCOMES[1]))
 
 
 def test_only_a_negotiator_that_reads_the_opponents_function_is_held_to_anl_rules():
@@ -273,12 +273,13 @@ def test_random_negotiators_give_the_same_rows_with_one_replica_or_several():
 def test_an_entry_loads_without_the_rest_of_its_collection():
     code = (
         "import sys; from negobus_agents.loading import load_agent\n"
-        f"print(load_agent({FIELD['UOAgent']!r}).rules, load_agent({PORTS['Atlas3']!r}).rules[0])\n"
+        "print(load_agent('negmas:anl_agents.anl2024.team_moto.uoagent.UOAgent').rules)\n"
+        "print(load_agent('negmas:negmas_genius_agents.negotiators.anac.y2015.atlas3.Atlas3').rules[0])\n"
         "print([name in sys.modules for name in ('tensorflow', 'anl_agents.anl2024.carc', 'anl.anl2024.runner')])\n"
         "from anl_agents.anl2024.team_moto import MAIN_AGENT"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert done.stdout.splitlines() == ["('anl2024',) private", "[False, False, False]"]
+    assert done.stdout.splitlines() == ["('anl2024',)", "private", "[False, False, False]"]
 
 
 def test_negotiations_in_one_process_do_not_share_a_history_kept_on_the_class():

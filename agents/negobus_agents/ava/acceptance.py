@@ -8,7 +8,7 @@ KA = 0.9
 
 
 def conceding_factor(time_left: float, hardheadedness: float) -> int:
-    """Eq. 20, the paper's AC_time: give way faster in the last tenth, and more so to a hard head."""
+    """Eq. 20, the paper's AC_time: concede faster in the last tenth, and more so to a hardheaded opponent."""
     if time_left > 0.1 + TOLERANCE:
         return 13
     return 10 if hardheadedness <= 0.6 + TOLERANCE else 7

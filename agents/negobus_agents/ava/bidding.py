@@ -5,7 +5,7 @@ import numpy as np
 from negobus import Outcome, Utility
 from negobus.preferences.domain import Floats
 from negobus_agents.ava.opponent import FrequencyModel
-from negobus_agents.ava.search import ladder_rows
+from negobus_agents.ava.search import sorted_rows
 
 BIDS_A_ROUND = 100
 KEPT = 100
@@ -35,10 +35,12 @@ class NashBidding:
         """The best of 100 bids drawn uniformly from those that meet the target, and its Nash product."""
         sorted_outcomes = self._utility.sorted_outcomes
         lowest = min(int(sorted_outcomes.utilities.searchsorted(target)), len(sorted_outcomes) - 1)
-        rungs = self._rng.integers(lowest, len(sorted_outcomes), BIDS_A_ROUND)
-        products = sorted_outcomes.utilities[rungs] * self._opponent(ladder_rows(self._utility, rungs))
+        positions = self._rng.integers(lowest, len(sorted_outcomes), BIDS_A_ROUND)
+        products = sorted_outcomes.utilities[positions] * self._opponent(
+            sorted_rows(self._utility, positions)
+        )
         best = products.argmax()
-        return sorted_outcomes[int(rungs[best])], float(products[best])
+        return sorted_outcomes[int(positions[best])], float(products[best])
 
     def _keep(self, bid: Outcome, product: float) -> None:
         self.kept[bid] = product

@@ -23,18 +23,19 @@ def near_front(utility: Utility, opponent: FrequencyModel, floor: float, width: 
         rows = _build(utility, opponent, floor - utility.spec.offset, width)
     else:
         sorted_outcomes = utility.sorted_outcomes
-        rungs = np.arange(sorted_outcomes.rung(floor), len(sorted_outcomes))[::-1]
-        rungs = rungs[:: 1 + len(rungs) // SAMPLED]
-        rows = ladder_rows(utility, rungs)
-        rows = rows[_nearest(sorted_outcomes.utilities[rungs], opponent(rows), width)]
+        positions = np.arange(sorted_outcomes.rung(floor), len(sorted_outcomes))[::-1]
+        positions = positions[:: 1 + len(positions) // SAMPLED]
+        rows = sorted_rows(utility, positions)
+        rows = rows[_nearest(sorted_outcomes.utilities[positions], opponent(rows), width)]
     return rows[utility.of_rows(rows) >= floor]
 
 
-def ladder_rows(utility: Utility, rungs: NDArray[np.int64]) -> Floats:
+def sorted_rows(utility: Utility, positions: NDArray[np.int64]) -> Floats:
+    """The rows at these positions of `utility.sorted_outcomes`."""
     domain, sorted_outcomes = utility.domain, utility.sorted_outcomes
     if domain.listable:
-        return domain.rows_at(sorted_outcomes.order[rungs])
-    return domain.encode(sorted_outcomes[rung] for rung in rungs.tolist())
+        return domain.rows_at(sorted_outcomes.order[positions])
+    return domain.encode(sorted_outcomes[position] for position in positions.tolist())
 
 
 def _build(utility: Utility, opponent: FrequencyModel, floor: float, width: int) -> Floats:
@@ -58,7 +59,7 @@ def _build(utility: Utility, opponent: FrequencyModel, floor: float, width: int)
 
 
 def _nearest(own: Floats, other: Floats, width: int) -> NDArray[np.intp]:
-    """The points that give the opponent the least less than some point that is as good for us."""
+    """The indices of `width` points on the front, or else of those that fall least short of it for the opponent."""
     if len(own) <= width:
         return np.arange(len(own))
     order = np.argsort(-own, kind="stable")
@@ -67,7 +68,4 @@ def _nearest(own: Floats, other: Floats, width: int) -> NDArray[np.intp]:
     if len(front) > width:
         return order[front[np.linspace(0, len(front) - 1, width).astype(np.intp)]]
     cut = np.partition(shortfall, width - 1)[width - 1]
-    kept: NDArray[np.intp] = np.concatenate(
-        [np.flatnonzero(shortfall < cut), np.flatnonzero(shortfall == cut)]
-    )
-    return order[kept[:width]]
+    return np.concatenate([order[shortfall < cut], order[shortfall == cut]])[:width]

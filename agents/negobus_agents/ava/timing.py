@@ -5,16 +5,11 @@ from typing import NamedTuple
 
 from negobus import Agent, Turn
 
-HALVED = 0.5
-
 
 class Moment(NamedTuple):
-    used: float
-    """The share used of the time that it pays to hold out."""
-    last_offer: bool
-    """A later offer might not be answered."""
-    last_word: bool
-    """Even an offer made now might not be answered."""
+    used: float  # the share that has passed of the time for which holding out pays
+    last_offer: bool  # an offer in a later turn might not be answered
+    too_late: bool  # even an offer made now might not be answered
 
 
 class Timing:
@@ -23,10 +18,9 @@ class Timing:
     def __init__(self, agent: Agent) -> None:
         self._steps, self._seconds, self._seat = agent.steps, agent.seconds, agent.seat
         best = agent.utility.maximum
-        kept = min(max(HALVED, agent.reservation / best), 0.99) if best > 0 else HALVED
-        self._horizon = (
-            1.0 if agent.discount >= kept else math.log(kept) / math.log(max(agent.discount, 1e-9))
-        )
+        kept = min(max(0.5, agent.reservation / best), 0.99) if best > 0 else 0.5
+        discount = max(agent.discount, 1e-9)
+        self._horizon = 1.0 if discount >= kept else math.log(kept) / math.log(discount)
         self._elapsed = self._pace = 0.0
 
     def at(self, turn: Turn) -> Moment:

@@ -8,21 +8,19 @@ from negobus_agents.parts.concession import concession_curve
 
 
 class _OnTheFront(Agent):
-    """Concedes along the front, by a Boulware curve, to the utility that `floor` gives."""
+    """Concedes along the front, by a Boulware curve, to the utility `floor`, which a subclass sets."""
 
     rules = ("anl2024",)
     e: float
+    floor: float
 
     def on_start(self) -> None:
         self.front = pareto_front(self.utility, self.opponent_utility)
 
-    def floor(self, turn: Turn) -> float:
-        raise NotImplementedError
-
     def respond(self, turn: Turn) -> Move:
         if self.utility.maximum < self.reservation:
             return WalkAway()
-        floor = max(self.reservation, self.floor(turn))
+        floor = max(self.reservation, self.floor)
         target = concession_curve(turn.progress, self.utility.maximum, floor, self.e) - TOLERANCE
         if turn.offer is not None and self.utility(turn.offer) >= target:
             return Accept()
@@ -39,10 +37,7 @@ class NashSeeker(_OnTheFront):
     def on_start(self) -> None:
         super().on_start()
         nash = self.front.nash((self.reservation, self.opponent_reservation))
-        self._floor = self.reservation if nash is None else self.share * float(self.front.points[nash, 0])
-
-    def floor(self, turn: Turn) -> float:
-        return self._floor
+        self.floor = self.reservation if nash is None else self.share * float(self.front.points[nash, 0])
 
 
 class ReservationFitter(_OnTheFront):
@@ -59,13 +54,14 @@ class ReservationFitter(_OnTheFront):
         self._count, self._lowest = 0, np.inf
         self._xx, self._xy = np.zeros_like(self._EXPONENTS), np.zeros_like(self._EXPONENTS)
 
-    def floor(self, turn: Turn) -> float:
+    def respond(self, turn: Turn) -> Move:
         if turn.offer is not None:
             # Seat 0 sees in each step the offer of the step before.
             lag = 1 / (self.steps - 1) if self.seat == 0 and self.steps else 0.0
             self._fit(max(0.0, turn.progress - lag), self.opponent_utility(turn.offer))
         nash = self.front.nash((self.reservation, self.estimate))
-        return self.reservation if nash is None else float(self.front.points[nash, 0])
+        self.floor = self.reservation if nash is None else float(self.front.points[nash, 0])
+        return super().respond(turn)
 
     def _fit(self, progress: float, demand: float) -> None:
         """Least squares for (best − demand) = drop × progress^exponent, from running sums for each exponent."""

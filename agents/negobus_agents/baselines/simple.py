@@ -1,4 +1,4 @@
-"""The two ends of the scale: an agent that never moves, and one with no plan."""
+"""The two simplest agents: one never concedes, and one bids at random."""
 
 from negobus import Accept, Agent, Move, Offer, Turn, WalkAway
 from negobus.preferences.utility import TOLERANCE

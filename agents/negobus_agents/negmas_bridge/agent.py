@@ -44,31 +44,26 @@ class Bridged(Agent):
                 extra["private_info"] = {"opponent_ufun": ufun(self.opponent_utility, 0.0, space)}
             negotiator = _construct(self.negotiator_class, self._params, extra)
             mirror = Mirror(outcome_space=space, n_steps=self.steps, time_limit=self.seconds, name="negobus")
-            mirror.seat(
-                negotiator, ufun(self.utility, self.reservation, space), self.seat, self.opponent_name
-            )
+            own = ufun(self.utility, self.reservation, space)
+            mirror.start(negotiator, own, self.seat, self.opponent_name)
             self._mirror = mirror
 
     def respond(self, turn: Turn) -> Move:
         assert self._mirror is not None
         with self._own_randomness():
             self._mirror.elapsed = turn.elapsed
-            self._catch_up(self._mirror)
+            self._mirror.catch_up(self.offers)
             return _move(self._mirror.ask(), turn)
 
     def on_end(self, end: End) -> None:
         if self._mirror is not None:
             with self._own_randomness():
-                self._catch_up(self._mirror)
+                self._mirror.catch_up(self.offers)
                 self._mirror.ended(end)
-
-    def _catch_up(self, mirror: Mirror) -> None:
-        for outcome in self.offers[mirror.offers_seen :]:
-            mirror.offered(outcome)
 
     @contextmanager
     def _own_randomness(self) -> Iterator[None]:
-        """Negotiators draw from the global generators, and the host interleaves many negotiations."""
+        """Give this negotiation its own state of the global generators, which negotiators draw from."""
         random.setstate(self._random)
         np.random.set_state(self._numpy_random)
         try:
@@ -78,7 +73,7 @@ class Bridged(Agent):
 
 
 def bridge(negotiator: type) -> type[Bridged]:
-    """The agent class that plays this negotiator. A `negobus_rules` attribute on it overrides our reading."""
+    """The agent class that plays this negotiator, under the rules in its `negobus_rules` if it has that."""
     default = rule_sets_with(shows_opponent=True) if _needs_opponent(negotiator) else tuple(RULE_SETS)
     fields = {"negotiator_class": negotiator, "rules": getattr(negotiator, "negobus_rules", default)}
     return type(negotiator.__name__, (Bridged,), fields)
@@ -89,7 +84,7 @@ def _construct(negotiator: Any, params: dict[str, Any], extra: dict[str, Any]) -
     if "private_info" in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
         params = extra | params
     made = negotiator.__new__(negotiator, **params)
-    # Some keep a negotiation's history in a list on their class, and the host interleaves many negotiations.
+    # Some keep their history in a list on the class. One process plays many games, so each gets a copy.
     shared = ChainMap(*map(dict, map(vars, _own_classes(negotiator))))
     for name, value in shared.items():
         if type(value) in _CONTAINERS and not name.startswith("__"):

@@ -46,7 +46,7 @@ def try_parameters(negotiator: type, params: dict[str, Any]) -> None:
     """Most constructors pass their keywords on to a base class, so only a call finds a misspelt one."""
     try:
         negotiator(**params)
-    except Exception as error:  # any other failure may be for want of a negotiation
+    except Exception as error:  # other errors may only mean that it is not in a negotiation yet
         if isinstance(error, TypeError) and "keyword argument" in str(error):
             raise
 

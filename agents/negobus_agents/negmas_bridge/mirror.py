@@ -1,4 +1,4 @@
-"""A NegMAS mechanism that decides nothing: it mirrors what the referee reports, for one negotiator to read."""
+"""A local copy of the referee's negotiation, as the NegMAS mechanism that one negotiator reads."""
 
 import copy
 from typing import Any
@@ -6,10 +6,13 @@ from typing import Any
 from negmas.sao import ResponseType, SAOMechanism, SAONegotiator
 
 from negobus.log import get_logger
+from negobus.rules.turns import step_and_seat
 from negobus_schemas.scenario import Outcome
 from negobus_schemas.seat import End
 
 log = get_logger(__name__)
+
+_LAST_RESPONSES = {"agreement": ResponseType.ACCEPT_OFFER, "walk_away": ResponseType.END_NEGOTIATION}
 
 
 class Opponent(SAONegotiator):  # type: ignore[misc]
@@ -29,12 +32,12 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
     def remaining_time(self) -> float | None:
         return None if self.time_limit == float("inf") else max(0.0, self.time_limit - self.elapsed)
 
-    def seat(self, negotiator: Any, ufun: Any, seat: int, opponent_name: str | None) -> None:
+    def start(self, negotiator: Any, ufun: Any, seat: int, opponent_name: str | None) -> None:
         self.player, self.opponent = negotiator, Opponent(name=opponent_name or "opponent", id="opponent")
         self._round_is_open = False
         self.offers_seen = 0
         for member in (negotiator, self.opponent) if seat == 0 else (self.opponent, negotiator):
-            # NegMAS would check value by value that the function's space holds this one. They are the same.
+            # Hiding the function's outcome space skips NegMAS's slow check that it contains the mechanism's.
             space, ufun.outcome_space = ufun.outcome_space, None
             joined = self.add(member, ufun=ufun if member is negotiator else None)
             ufun.outcome_space = space
@@ -44,11 +47,14 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
         self.state.relative_time = self.relative_time
         self._tell("_on_negotiation_start")
 
-    def offered(self, outcome: Outcome) -> None:
-        """Record the next offer, whichever seat made it."""
+    def catch_up(self, offers: list[Outcome]) -> None:
+        """Record those of both seats' offers that are new since the last call."""
+        for outcome in offers[self.offers_seen :]:
+            self._record(outcome)
+
+    def _record(self, outcome: Outcome) -> None:
         self._open_round()
-        state, seat = self.state, self.offers_seen % 2
-        proposer = self.negotiators[seat]
+        state, proposer = self.state, self._to_move()
         if proposer is self.opponent:
             self._opponent_responded(ResponseType.REJECT_OFFER)
             state.n_acceptances = 1
@@ -59,7 +65,7 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
         state.new_data.append((proposer.id, None))
         state.new_offerer_agents = [None] * len(state.new_offers)
         self.offers_seen += 1
-        if seat == 1:
+        if proposer is self.negotiators[-1]:
             self._close_round()
 
     def ask(self) -> Any:
@@ -67,18 +73,15 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
         self._open_round()
         try:
             return self.player(state=self.state_for(self.player), dest=self.opponent.id)
-        except Exception:  # NegMAS tries again in this way, which is how older negotiators are called
+        except Exception:  # older negotiators take no `dest`, and NegMAS too finds out by trying
             return self.player(state=self.state_for(self.player))
 
     def ended(self, end: End) -> None:
         state = self.state
-        if end.ending in ("agreement", "walk_away"):
+        if end.ending in _LAST_RESPONSES:
             self._open_round()
-            if self.negotiators[self.offers_seen % 2] is self.opponent:
-                accepted = end.ending == "agreement"
-                self._opponent_responded(
-                    ResponseType.ACCEPT_OFFER if accepted else ResponseType.END_NEGOTIATION
-                )
+            if self._to_move() is self.opponent:
+                self._opponent_responded(_LAST_RESPONSES[end.ending])
         state.running, state.agreement = False, end.agreement
         state.timedout = end.ending == "deadline"
         state.broken = end.ending not in ("agreement", "deadline")
@@ -87,6 +90,10 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
         if self._round_is_open:
             self._close_round()
         self._tell("_on_negotiation_end")
+
+    def _to_move(self) -> Any:
+        _, seat = step_and_seat(self.offers_seen)
+        return self.negotiators[seat]
 
     def _opponent_responded(self, response: Any) -> None:
         if (offer := self.state.current_offer) is not None:

@@ -14,7 +14,7 @@ from negobus_schemas.scenario import Additive, Curve, DiscreteIssue, Issue, Real
 
 
 class AdditiveFunction(LinearAdditiveUtilityFunction):  # type: ignore[misc]
-    """NegMAS's own, but for a type check that takes 50 µs each time that the reservation value is read."""
+    """NegMAS's class without its type check on each read of the reservation value, which takes 50 µs."""
 
     @LinearAdditiveUtilityFunction.reserved_value.getter  # type: ignore[untyped-decorator]
     def reserved_value(self) -> Any:

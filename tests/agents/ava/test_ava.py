@@ -7,6 +7,7 @@ import pytest
 from negobus import Accept, Domain, Offer, Ranking, Turn, WalkAway
 from negobus.errors import InputError
 from negobus.preferences.analysis import undominated
+from negobus.rules.turns import opponent
 from negobus.scenarios.generators import additive, anl2024
 from negobus.testing import Sparring
 from negobus_agents.ava import Ava, AvaPaper, Belief, FrequencyModel, best_question, near_front
@@ -27,7 +28,7 @@ def with_profiles(scenario, **changes):
 def spar(agent, scenario, seat, lowest=0.6, **options):
     """Against an opponent that comes down to `lowest` and never accepts. Gives the game and each move."""
     game = Sparring(agent, scenario, seat=seat, steps=20, **options)
-    other = truth(scenario, 1 - seat)
+    other = truth(scenario, opponent(seat))
     played = [(move, getattr(move, "outcome", None), game.agent.utility) for move in game.moves]
     for target in np.linspace(1, lowest, 20):
         if game.ending is None and (move := game.offer(offer := other.at_least(target))):
@@ -42,7 +43,7 @@ def test_neither_offers_or_accepts_below_its_reservation_value(agent, rules, sce
     for seat, share in ((0, 0.95), (1, 0.6), (0, 0.3)):
         reservation = share * truth(scenario, seat).maximum
         game, played = spar(agent, scenario, seat, rules=rules, reservation=reservation)
-        assert game.ending.kind in ("agreement", "deadline", "walk_away")
+        assert game.ending.fault is None
         assert isinstance(played[0][0], Offer | Accept)
         for move, outcome, estimate in played:
             assert isinstance(move, WalkAway) or estimate(outcome) >= reservation
@@ -117,19 +118,19 @@ def test_against_a_clock_the_last_offer_comes_in_time():
     timing = Timing(agent)
     moments = [timing.at(Turn("id", 0, step, step / 20, step / 2, None)) for step in range(20)]
     assert [moment.last_offer for moment in moments].index(True) == 17
-    assert [moment.last_word for moment in moments].index(True) == 19
+    assert [moment.too_late for moment in moments].index(True) == 19
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_search_finds_the_whole_estimated_front(seed):
     scenario = next(additive(1, seed, issues=6))
     utility = truth(scenario)
-    domain, opponent = utility.domain, FrequencyModel(utility.domain)
+    domain, model = utility.domain, FrequencyModel(utility.domain)
     for offer in truth(scenario, 1).near(0.8, 30):
-        opponent.observe(offer)
+        model.observe(offer)
     rows = domain.rows_at(np.flatnonzero(utility.listed() >= 0.6))
-    front = rows[undominated(utility.of_rows(rows), opponent(rows))]
-    found = near_front(utility, opponent, 0.6)
+    front = rows[undominated(utility.of_rows(rows), model(rows))]
+    found = near_front(utility, model, 0.6)
     assert len(found) <= 200 < len(rows)
     assert utility.of_rows(found).min() >= 0.6
     assert set(map(tuple, front)) <= set(map(tuple, found))

@@ -132,7 +132,7 @@ def test_the_acceptance_conditions():
 
 
 def test_it_accepts_late_what_it_refused_early():
-    # Worth 0.35 × 0.6 + 0.35 × 0.8 + 0.2 + 0.1 = 0.79. Against a hard head the target is 0.9 − 0.96 / 13 = 0.826
+    # Worth 0.35 × 0.6 + 0.35 × 0.8 + 0.2 + 0.1 = 0.79. With h = 1 the target is 0.9 − 0.96 / 13 = 0.826
     # with 11% of the time left, and 0.9 − 1 / 7 = 0.757 with 10%.
     game = Sparring(AvaPaper, JOB, seat=0, steps=101)
     while game.ending is None:
@@ -151,14 +151,14 @@ def test_it_offers_its_best_for_a_fifth_of_the_time_and_then_bids_above_its_targ
 
 
 class Scripted:
-    """Stands in for the random generator: each round's 100 bids are one rung of the sorted_outcomes."""
+    """Stands in for the random generator: each round's 100 bids are one position in the sorted outcomes."""
 
     def __init__(self):
-        self.rung, self.place, self.draws = 0, 0, []
+        self.position, self.place, self.draws = 0, 0, []
 
     def integers(self, *args):
         self.draws.append(args)
-        return self.place if len(args) == 1 else np.full(args[2], self.rung)
+        return self.place if len(args) == 1 else np.full(args[2], self.position)
 
 
 @pytest.fixture
@@ -172,7 +172,7 @@ def line():
 
 def test_a_round_draws_100_bids_from_above_the_target_and_one_of_the_top_five(line):
     bidding, _, script = line
-    for script.rung in (150, 190, 160, 180, 170, 155):
+    for script.position in (150, 190, 160, 180, 170, 155):
         bidding.bid(0.75)
     assert script.draws[-2:] == [(150, 200, 100), (5,)]  # 149 / 199 < 0.75 < 150 / 199
     assert [bidding.bid(0.75) for script.place in range(5)] == [(190,), (180,), (170,), (160,), (155,)]
@@ -189,17 +189,17 @@ def test_a_round_keeps_the_bid_with_the_best_nash_product():
 
 def test_a_full_list_gives_up_its_worst_bid_only_for_a_better_one(line):
     bidding, _, script = line
-    for script.rung in (*range(50, 150), 10, 199):
+    for script.position in (*range(50, 150), 10, 199):
         bidding.bid(0)
     assert sorted(bidding.kept) == [(n,) for n in (*range(51, 150), 199)]
 
 
 def test_kept_bids_are_scored_again_every_tenth_round(line):
     bidding, opponent, script = line
-    script.rung = 199
+    script.position = 199
     bidding.bid(0)
     opponent.observe((0,))  # which halves every other value's evaluation
-    script.rung, scores = 100, []
+    script.position, scores = 100, []
     for _ in range(9):
         bidding.bid(0)
         scores.append(bidding.kept[199,])
