@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from benchmarks.peers import FIELD, WINNERS, entrants
 from negobus import run
+from negobus.rules import turns
 from negobus.scenarios.generators import anl2024
 from negobus_services.results.intervals import interval
 from negobus_services.runs.plan import digest
@@ -53,7 +54,9 @@ def advantages(agent: str, steps: int, runs: Path) -> dict[Game, float]:
     found = {}
     for row in played.rows():
         seat = row["agents"].index("tried")
-        found[Game(steps, digests[row["scenario"]], row["agents"][1 - seat], seat)] = row["advantages"][seat]
+        found[Game(steps, digests[row["scenario"]], row["agents"][turns.opponent(seat)], seat)] = row[
+            "advantages"
+        ][seat]
         if fault := row["fault"]:
             print(f"Fault of {row['agents'][fault['seat']]} in {played.folder.name}: {fault['reason']}")
     return found

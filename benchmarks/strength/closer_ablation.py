@@ -3,7 +3,7 @@
     python -m benchmarks.strength.closer_ablation WORK
 
 WORK is the folder of closer_model.py, and the same command resumes. All variants meet each opponent on the
-same new scenarios, through the pure rules. They share a negotiation until their moves differ, where the
+same new scenarios, in an in-process match. They share a negotiation until their moves differ, where the
 process forks, so AgentRenting2024 is left out.
 """
 
@@ -26,9 +26,8 @@ from benchmarks.strength.closer_variants import (
     NoReciprocity,
     judged_by,
 )
-from benchmarks.training.closer_episodes import answer, in_fork, seated
+from benchmarks.training.closer_episodes import in_fork, seated
 from benchmarks.training.closer_model import NEVER_MET, both_rounds, trained
-from negobus.rules import views
 from negobus.scenarios.generators import anl2024
 from negobus_agents.closer.agent import Closer
 from negobus_agents.closer.judge import Judge
@@ -57,29 +56,22 @@ VARIANTS = {
 }
 
 
-def finish(game, sessions, opponent, seat):
-    """Each session's advantage, by its key. All have made the same moves so far."""
-    while game.ending is None:
-        if game.turn % 2 != seat:
-            answer(game, opponent, 1 - seat)
-            continue
-        turn, groups = views.turn("episode", game, 0.0), defaultdict(dict)
+def finish(match, sessions, seat, move=None):
+    """Each session's advantage, by its key. All have made the same moves so far, and now make `move`."""
+    while True:
+        if move is not None:
+            match.apply(seat, move)
+        if ending := match.play():
+            agent = next(iter(sessions.values())).agent
+            gain = advantage(ending.payoffs[seat], agent.reservation, agent.utility.maximum)
+            return dict.fromkeys(sessions, gain)
+        turn, groups = match.turn_message(), defaultdict(dict)
         for key, session in sessions.items():
             move = session.move(turn, session.respond(turn), 0.0)
-            groups[move.action, move.outcome][key] = session
+            groups[move][key] = session
         if len(groups) > 1:
-            branches = (functools.partial(branch, game, *group, opponent, seat) for group in groups.items())
+            branches = (functools.partial(finish, match, group, seat, move) for move, group in groups.items())
             return {key: gain for work in branches for key, gain in in_fork(work).items()}
-        game.move(seat, turn.turn, *next(iter(groups)), 0.0)
-    agent = next(iter(sessions.values())).agent
-    return dict.fromkeys(
-        sessions, advantage(game.ending.payoffs[seat], agent.reservation, agent.utility.maximum)
-    )
-
-
-def branch(game, move, sessions, opponent, seat):
-    game.move(seat, game.turn, *move, 0.0)
-    return finish(game, sessions, opponent, seat)
 
 
 def meet(work: Path, name: str, path: Path) -> None:
@@ -92,8 +84,8 @@ def meet(work: Path, name: str, path: Path) -> None:
     with contextlib.redirect_stdout(None):
         for number, scenario in enumerate(anl2024(SCENARIOS, seed)):
             for limit, seat in np.ndindex(len(STEPS), 2):
-                game, own, opponent = seated(variants, agent, {}, scenario, seat, STEPS[limit], rng)
-                for key, gain in finish(game, dict(enumerate(own)), opponent, seat).items():
+                match, own = seated(variants, agent, {}, scenario, seat, STEPS[limit], rng)
+                for key, gain in finish(match, dict(enumerate(own)), seat).items():
                     gains[number, limit, seat, key] = gain
     np.save(path, gains)
 

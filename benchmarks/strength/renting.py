@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from benchmarks.peers import FIELD, WINNERS
 from benchmarks.strength.winners import GROUPS, STEPS, play
-from negobus import Accept, Move, Offer, Scenario
+from negobus import Accept, Offer, Scenario
+from negobus.rules import turns
 from negobus.scenarios import load_scenarios
 from negobus.testing import Sparring
 from negobus_agents.renting.agent import Renting
@@ -36,7 +37,10 @@ class Game(NamedTuple):
 
 def games(store: Store) -> dict[Game, Row]:
     seated = ((row, row.agents.index("winner")) for row in store.rows())
-    return {Game(row.scenario, row.agents[1 - seat], seat, row.profiles[seat]): row for row, seat in seated}
+    return {
+        Game(row.scenario, row.agents[turns.opponent(seat)], seat, row.profiles[seat]): row
+        for row, seat in seated
+    }
 
 
 class Changes(NamedTuple):
@@ -48,20 +52,19 @@ class Changes(NamedTuple):
 
 def changes_in(store: Store, row: Row, seat: int) -> Changes:
     """Whether the same history draws other moves from `renting` without estimates."""
-    moves: list[Move] = [
-        Offer(event.outcome) if event.action == "offer" else Accept()
-        for event in store.trace(row.id).events
-        if isinstance(event, Moved)
-    ]
+    moves = [event for event in store.trace(row.id).events if isinstance(event, Moved)]
     planned = store.plan[row.id]
     scenario = store.scenarios[planned.scenario]
     profiles = tuple(scenario.profiles[taken.profile] for taken in planned.seats)
     seated = Scenario(scenario.name, scenario.issues, profiles)
     match = Sparring(Renting, seated, seat=seat, rules="anl2024", steps=STEPS, params={"estimates": False})
-    for move in moves[1 - seat : -1 : 2]:
-        if match.ending is None:
+    for move in moves[:-1]:
+        if move.seat != seat and match.ending is None:
             match.offer(move.outcome)
-    made, final = moves[seat::2], STEPS - 1 - seat
+    made = [
+        Offer(move.outcome) if move.action == "offer" else Accept() for move in moves if move.seat == seat
+    ]
+    final = STEPS - 1 - seat
     offered = len(made) > final and isinstance(made[final], Offer)
     return Changes(made != match.moves, [made[final]] != match.moves[final : final + 1] if offered else None)
 

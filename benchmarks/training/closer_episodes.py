@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from negobus import Offer
+from negobus.agent.match import Match
 from negobus.agent.session import Session
-from negobus.rules import views
-from negobus.rules.negotiation import Negotiation
+from negobus.rules import turns
 from negobus.scenarios.generators import anl2024
 from negobus_agents.closer.agent import Closer
 from negobus_agents.closer.situation import Situation
@@ -52,22 +52,6 @@ class Explorer(Closer):
         return len(situation.front) - 1, np.inf
 
 
-def answer(game, session, seat):
-    """Play the seat's turn. An agent that raises an exception has walked away."""
-    turn = views.turn("episode", game, 0.0)
-    try:
-        reply = session.respond(turn)
-        if hasattr(reply, "send"):
-            try:
-                reply.send(None)
-            except StopIteration as stop:
-                reply = stop.value
-        move = session.move(turn, reply, 0.0)
-        game.move(seat, turn.turn, move.action, move.outcome, 0.0)
-    except Exception:
-        game.move(seat, turn.turn, "walk_away", None, 0.0)
-
-
 def in_fork(work):
     reader, writer = os.pipe()
     if not (child := os.fork()):
@@ -82,14 +66,14 @@ def in_fork(work):
     return result
 
 
-def bisect_acceptance(game, explorer, opponent):
+def bisect_acceptance(match, explorer):
     situation, seat = explorer.situation, explorer.seat
     candidates = situation.candidates()
 
     def offer(candidate):
-        game.move(seat, game.turn, "offer", explorer._front.outcome(candidates[candidate]), 0.0)
-        answer(game, opponent, 1 - seat)
-        return game.ending and game.ending.kind, game.offer
+        match.move(Offer(explorer._front.outcome(candidates[candidate])))
+        match.respond()
+        return match.game.ending and match.game.ending.kind, match.game.offer
 
     refused, accepted, replies = 0, len(candidates), {}
     for tried in range(EARLIER_TRIES if situation.offers_left else FINAL_TRIES):
@@ -109,32 +93,26 @@ def bisect_acceptance(game, explorer, opponent):
 
 
 def seated(ours, agent, params, scenario, seat, steps, rng):
-    """A negotiation that is ready to begin, a session for each of our classes, and the opponent's."""
+    """A match in which the opponent plays by itself, and a session in `seat` for each of our classes."""
     seeds = rng.integers(2**53, size=2).tolist()
     seats = [Seat(str(index), seed, {} if index == seat else params) for index, seed in enumerate(seeds)]
-    game = Negotiation(scenario, seats, Terms("anl2024", steps))
-    own = [Session(kind, views.start("episode", game, seats, seat), None) for kind in ours]
-    opponent = Session(agent, views.start("episode", game, seats, 1 - seat), None)
-    for session in (*own, opponent):
+    match = Match(scenario, seats, Terms("anl2024", steps), {turns.opponent(seat): agent}, catch=True)
+    own = [Session(kind, match.start_message(seat), None) for kind in ours]
+    for session in own:
         session.agent.on_start()
-    game.begin()
-    return game, own, opponent
+    return match, own
 
 
 def episode(agent, params, scenario, seat, steps, rng, judge):
-    game, (own,), opponent = seated([Explorer], agent, params, scenario, seat, steps, rng)
+    match, (own,) = seated([Explorer], agent, params, scenario, seat, steps, rng)
     explorer, lessons = own.agent, []
-    while game.ending is None and game.turn < 2 * steps - 1:
-        if game.turn % 2 != seat:
-            answer(game, opponent, 1 - seat)
-            continue
-        turn = views.turn("episode", game, 0.0)
+    while match.play() is None and match.game.turn < turns.last_turn(match.game.terms):
+        turn = match.turn_message()
         reply = own.respond(turn)
         if isinstance(reply, Offer) and explorer.situation is not None:
-            lessons.append(bisect_acceptance(game, explorer, opponent))
+            lessons.append(bisect_acceptance(match, explorer))
             reply = Offer(explorer._front.outcome(explore(explorer.situation, rng, judge)))
-        move = own.move(turn, reply, 0.0)
-        game.move(seat, turn.turn, move.action, move.outcome, 0.0)
+        match.apply(seat, own.move(turn, reply, 0.0))
     return lessons
 
 

@@ -1,4 +1,4 @@
-"""A host's dealings with the predictors on its broker."""
+"""Sends agents' requests to the predictors on the broker, and matches the replies to them."""
 
 import zlib
 from itertools import count

@@ -6,7 +6,7 @@ from negobus_agents.parts.curve import fit_curve
 
 
 def demands(progress, start, end, e):
-    return np.array([concession_curve(t, start, end, e) for t in progress])
+    return concession_curve(progress, start, end, e)
 
 
 @pytest.mark.parametrize("e", [0.02, 0.05, 0.25, 1.0, 4.0])

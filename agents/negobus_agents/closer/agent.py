@@ -1,4 +1,4 @@
-"""The agent: it keeps the record and the clock, and hands its last turns to the judge."""
+"""The agent: it holds firm until its last offers, which the judge (two trained networks) chooses."""
 
 import numpy as np
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from negobus.preferences.domain import Floats
 from negobus_agents.closer.situation import Situation
-from negobus_agents.parts.curve import sketch
+from negobus_agents.parts.curve import quick_fit
 
 SHARPNESS = np.array([0.004, 0.03, 0.15])
-"""An offer is compared with each landmark at these scales, so that a small network can draw a sharp line."""
+"""An offer is compared with each reference utility at these scales, so that a small network can learn a threshold."""
 
 MOMENTS = np.array([0.0, 0.25, 0.5, 0.75, 0.9])
 _SAME = 1e-9
@@ -25,7 +25,7 @@ def features(situation: Situation) -> tuple[Floats, Floats]:
     latest = demands[np.maximum(len(demands) - np.arange(1, 4), 0)]
     tenth = max(1, len(demands) // 10)
     trend = (latest[0] - demands[max(0, len(demands) - 1 - tenth)]) / tenth
-    landmarks = np.array(
+    references = np.array(
         [
             latest[0],
             demands.min(),
@@ -41,21 +41,21 @@ def features(situation: Situation) -> tuple[Floats, Floats]:
     whole = np.concatenate(
         [
             _clock(situation),
-            landmarks,
-            _habits(front, received),
+            references,
+            _demand_shape(front, received),
             _exchange(situation, sent, received),
             np.tanh((latest[:2] - latest[1:])[:, None] / SHARPNESS[1:]).ravel(),
             [latest[0] - demands.min(), front[-1, 1], situation.reservation, math.log(len(front)) / 5],
         ]
     )
     own, theirs = front[situation.candidates()].T
-    beyond = (theirs[:, None] - landmarks)[:, :, None] + SHARPNESS[0] / 2
+    beyond = (theirs[:, None] - references)[:, :, None] + SHARPNESS[0] / 2
     each = np.column_stack(
         [
             own,
             theirs,
             situation.advantage(own),
-            np.minimum(theirs / max(landmarks[6], 0.05), 3.0),
+            np.minimum(theirs / max(references[6], 0.05), 3.0),
             np.tanh((own - received[:, 0].max()) / SHARPNESS[1]),
             np.tanh(beyond / SHARPNESS).reshape(len(own), -1),
         ]
@@ -75,14 +75,14 @@ def _clock(situation: Situation) -> list[float]:
     return [seat, left == 0, left == 1, left == 2, left == 0 and not seat, their_last / 4, length]
 
 
-def _habits(front: Floats, received: Floats) -> list[float]:
+def _demand_shape(front: Floats, received: Floats) -> list[float]:
     """The shape of the opponent's demands, and how carefully it picks an offer."""
     gains, demands = received.T
     count = len(demands)
     changes = np.diff(demands, prepend=demands[0])
     recent = slice(-max(3, count // 10), None)
     waste = np.interp(demands, front[::-1, 1], front[::-1, 0]) - gains
-    fit = sketch(np.arange(1, count + 1) / count, 1 - demands)
+    fit = quick_fit(np.arange(1, count + 1) / count, 1 - demands)
     return [
         *demands[(MOMENTS * (count - 1)).astype(int)],
         demands.mean(),

@@ -6,7 +6,8 @@ REPEATS = 3
 """Our first offers are all the same, to see whether the opponent concedes unprompted."""
 
 MARGIN = 0.03
-"""A new offer stays this share of the opponent's range under its lowest demand: it is there to be answered."""
+"""A new offer is meant to draw a concession, not to be accepted, so it stays this share of the opponent's range
+under its lowest demand."""
 
 
 class Reciprocity:
@@ -15,7 +16,10 @@ class Reciprocity:
     def __init__(self, own: Utility, opponent: Utility, reservation: float) -> None:
         self.answered = 0
         self._own, self._opponent = own, opponent
-        self._rung, self._lowest_rung = len(own.sorted_outcomes) - 1, own.sorted_outcomes.rung(reservation)
+        self._position, self._lowest_position = (
+            len(own.sorted_outcomes) - 1,
+            own.sorted_outcomes.rung(reservation),
+        )
         self._theirs: set[Outcome] = set()
         self._lowest_demand = opponent.maximum
         self._turns = 0
@@ -33,11 +37,11 @@ class Reciprocity:
             return None
         opponent, sorted_outcomes = self._opponent, self._own.sorted_outcomes
         tempting = self._lowest_demand - MARGIN * (opponent.maximum - opponent.minimum)
-        while self._rung > self._lowest_rung:
-            self._rung -= 1
-            if opponent(sorted_outcomes[self._rung]) < tempting:
+        while self._position > self._lowest_position:
+            self._position -= 1
+            if opponent(sorted_outcomes[self._position]) < tempting:
                 self._awaits_answer = True
-                return sorted_outcomes[self._rung]
+                return sorted_outcomes[self._position]
         self._in_step = False
         return None
 

@@ -19,7 +19,7 @@ _BRACKET = math.exp(1.5 * _LOG_STEP)
 _FLAT = 1e-9
 
 
-class Sketch(NamedTuple):
+class PowerFit(NamedTuple):
     """A curve that falls by `drop` × progress^`power`, and the root mean square of what it misses by."""
 
     drop: float
@@ -27,14 +27,14 @@ class Sketch(NamedTuple):
     error: float
 
 
-def sketch(progress: Floats, conceded: Floats) -> Sketch:
+def quick_fit(progress: Floats, conceded: Floats) -> PowerFit:
     """A quick fit. For a given power the best drop has a closed form, so only the power is searched."""
     logs = np.log(np.maximum(progress, 1e-30))
     power = _best_power(logs, conceded)
     shape = np.exp(np.maximum(power * logs, -60.0))
     drop = float(shape.dot(conceded) / shape.dot(shape))
     missed = conceded - drop * shape
-    return Sketch(drop, power, math.sqrt(missed.dot(missed) / len(missed)))
+    return PowerFit(drop, power, math.sqrt(missed.dot(missed) / len(missed)))
 
 
 def fit_curve(progress: Floats, demands: Floats, start: float, floor: float) -> FittedCurve:

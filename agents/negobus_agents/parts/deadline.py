@@ -2,12 +2,12 @@
 
 from negobus import Turn
 
-KEPT_IN_HAND = 0.02
+SAFETY_MARGIN = 0.02
 
 
 def turns_left(turn: Turn, steps: int | None, seconds: float | None) -> float:
-    """The agent's turns after this one. Under a clock it is a guess, which keeps some time in hand."""
+    """The agent's turns after this one. Under a clock it is a guess, which leaves some time unused."""
     left = float("inf") if steps is None else steps - 1 - turn.step
     if seconds is not None and turn.step and turn.elapsed > 0:
-        left = min(left, int(((1 - KEPT_IN_HAND) * seconds - turn.elapsed) * turn.step / turn.elapsed) - 1)
+        left = min(left, int(((1 - SAFETY_MARGIN) * seconds - turn.elapsed) * turn.step / turn.elapsed) - 1)
     return left

@@ -1,12 +1,13 @@
-"""The agent: it keeps the clock, gathers the two opponent models, and hands them to its seat's strategy."""
+"""The agent: it counts its turns, builds the two opponent models, and passes them to its seat's strategy."""
 
 import numpy as np
 
 from negobus import Accept, Agent, InputError, Move, Offer, Turn, WalkAway, pareto_front
 from negobus.preferences.utility import TOLERANCE
+from negobus_agents.parts.concession import concession_curve
 from negobus_agents.parts.curve import fit_curve
 from negobus_agents.parts.deadline import turns_left
-from negobus_agents.renting.bidding import CERTAIN_WIDTH, Belief, FinalOffer, Menu, NotFinalOffer, accepts
+from negobus_agents.renting.bidding import CERTAIN_WIDTH, Belief, Bids, FinalOffer, NotFinalOffer, accepts
 from negobus_schemas.prediction import FittedCurve
 
 FIT_FROM, ASK_FROM = 0.9, 0.95
@@ -37,19 +38,19 @@ class Renting(Agent):
         nash = front.nash((self.reservation, self._floor))
         cap = front.nash((min(self.reservation, self.utility.minimum, 0.0), self._floor)) or 0
         points, cap = front.points[self._first :], max(0, cap - self._first)
-        self._menu = None if nash is None else Menu(points, nash - self._first, cap)
+        self._bids = None if nash is None else Bids(points, nash - self._first, cap)
         self._demands: list[tuple[float, float]] = []
         self._progress = 0.0
-        if self._menu is not None:
+        if self._bids is not None:
             long = self.steps is None or self.steps > 100
             self._strategy = (
-                FinalOffer(self._menu, e=0.02 if long else 0.05)
+                FinalOffer(self._bids, e=0.02 if long else 0.05)
                 if self.seat == 0
-                else NotFinalOffer(self._menu, e=0.05)
+                else NotFinalOffer(self._bids, e=0.05)
             )
 
     async def respond(self, turn: Turn) -> Move:
-        if self._menu is None:
+        if self._bids is None:
             return WalkAway()
         if turn.offer is not None:
             made_at = turn.progress if self.seat else self._progress
@@ -63,7 +64,7 @@ class Renting(Agent):
         bid = self._strategy.bid(progress, self._curve() if progress > FIT_FROM else None, belief)
         last_chance = self.seat == 1 and left <= 0
         if turn.offer is not None and accepts(
-            self.utility(turn.offer), self._menu.own[bid], self.reservation, last_chance
+            self.utility(turn.offer), self._bids.own[bid], self.reservation, last_chance
         ):
             return Accept()
         return Offer(self._front.outcome(self._first + bid))
@@ -78,7 +79,7 @@ class Renting(Agent):
         best = self.opponent_utility.maximum
         margin = self.margin
         if estimate.curve.fitted and self.steps:  # NegMAS's clock stops a step short of the curve's end
-            margin = max(margin, 1 - (self.steps / (self.steps + 1)) ** (1 / estimate.curve.e))
+            margin = max(margin, concession_curve(self.steps / (self.steps + 1), 1.0, 0.0, estimate.curve.e))
         need = estimate.high + margin * (best - estimate.high)
         return Belief(need, estimate.high - estimate.low < CERTAIN_WIDTH * (best - self._floor))
 

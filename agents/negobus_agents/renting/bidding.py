@@ -24,7 +24,7 @@ class Belief(NamedTuple):
     certain: bool
 
 
-class Menu:
+class Bids:
     """The points of the front that are rational for us, from our worst to our best.
 
     `nash` is the Nash point given our reservation value, and `cap` the one given neither side's.
@@ -48,31 +48,31 @@ class Menu:
         return max(self.giving(belief.need), self.cap)
 
 
-def min_utility(menu: Menu, curve: FittedCurve | None) -> float:
+def min_utility(bids: Bids, curve: FittedCurve | None) -> float:
     """Where our curve ends: the Nash point or, if that is more, a little under where the opponent's ends."""
-    nash = menu.own[menu.nash]
+    nash = bids.own[bids.nash]
     if curve is None or not curve.fitted:
         return nash
-    promised = menu.own[menu.giving(curve.end)]
+    promised = bids.own[bids.giving(curve.end)]
     return max(nash, promised - (1 - CAUTION) * abs(promised))
 
 
 class FinalOffer:
     """§2.2.1, for the seat that makes the last offer. Once it is certain it flatlines, for good."""
 
-    def __init__(self, menu: Menu, e: float) -> None:
-        self._menu, self._e = menu, e
-        self._previous = menu.best
+    def __init__(self, bids: Bids, e: float) -> None:
+        self._bids, self._e = bids, e
+        self._previous = bids.best
         self.flatlined = False
 
     def bid(self, progress: float, curve: FittedCurve | None, belief: Belief | None) -> int:
-        menu = self._menu
+        bids = self._bids
         self.flatlined |= belief is not None and belief.certain
         if not self.flatlined:
-            target = concession_curve(progress, menu.own[menu.best], min_utility(menu, curve), self._e)
-            self._previous = menu.worth(target)
+            target = concession_curve(progress, bids.own[bids.best], min_utility(bids, curve), self._e)
+            self._previous = bids.worth(target)
         elif progress >= 1 and belief is not None:
-            return menu.meeting(belief)
+            return bids.meeting(belief)
         return self._previous
 
 
@@ -81,15 +81,15 @@ class NotFinalOffer:
 
     flatlined = False
 
-    def __init__(self, menu: Menu, e: float) -> None:
-        self._menu, self._e = menu, e
+    def __init__(self, bids: Bids, e: float) -> None:
+        self._bids, self._e = bids, e
 
     def bid(self, progress: float, curve: FittedCurve | None, belief: Belief | None) -> int:
-        menu = self._menu
-        end = min_utility(menu, curve)
-        if belief is not None and belief.certain and menu.opponent[menu.worth(end)] < belief.need:
-            end = menu.own[menu.meeting(belief)]
-        return menu.worth(concession_curve(progress, menu.own[menu.best], end, self._e))
+        bids = self._bids
+        end = min_utility(bids, curve)
+        if belief is not None and belief.certain and bids.opponent[bids.worth(end)] < belief.need:
+            end = bids.own[bids.meeting(belief)]
+        return bids.worth(concession_curve(progress, bids.own[bids.best], end, self._e))
 
 
 def accepts(offered: float, own_bid: float, reservation: float, last_chance: bool) -> bool:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from negobus.agent.prediction import kept
 from negobus.errors import InputError
 from negobus.preferences.domain import Floats
-from negobus_agents.parts.curve import fit_curve, sketch
+from negobus_agents.parts.concession import concession_curve
+from negobus_agents.parts.curve import fit_curve, quick_fit
 from negobus_schemas.prediction import FittedCurve, Predict, Seen
 
 Singles = NDArray[np.float32]
@@ -83,9 +84,9 @@ def features_of(request: Predict) -> Features:
     records = np.concatenate([_FIRST, lows[1:] < lows[:-1] - 1e-9]).nonzero()[0]
     record_times = (steps[records] + 1) / (horizon + 2)
     curve = fit_curve(times, demands, 1.0, 0.0)
-    whole = sketch(record_times, 1 - demands[records])
-    late = whole if len(records) <= 5 else sketch(record_times[-5:], 1 - demands[records[-5:]])
-    missed = demands - (1 - (1 - curve.end) * times ** (1 / curve.e))
+    whole = quick_fit(record_times, 1 - demands[records])
+    late = whole if len(records) <= 5 else quick_fit(record_times[-5:], 1 - demands[records[-5:]])
+    missed = demands - concession_curve(times, 1.0, curve.end, curve.e)
     whole_end, late_end = min(1.0, max(-0.25, 1 - whole.drop)), min(1.0, max(-0.25, 1 - late.drop))
     mean = float(demands.sum()) / len(demands)
     stalled = float(times[-1] - times[records[-1]])

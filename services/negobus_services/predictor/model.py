@@ -1,4 +1,4 @@
-"""A model file, and the estimates that it gives. The file is ONNX, with a card and a seal in its metadata."""
+"""A model file, and the estimates that it gives. The file is ONNX, and its metadata holds a `Card` and a checksum."""
 
 import hashlib
 import re
@@ -25,8 +25,8 @@ BLOCK = 8
 """The network always runs on this many rows. Matrix kernels round differently for different shapes, so only
 a fixed one gives a request the same bits whatever it shares a batch with."""
 
-BLANK_SEAL = f"negobus-model:{FORMAT}:{'0' * 64}"
-_SEAL = re.compile(rb"negobus-model:(\d{1,9}):([0-9a-f]{64})")
+BLANK_CHECKSUM = f"negobus-model:{FORMAT}:{'0' * 64}"
+_CHECKSUM = re.compile(rb"negobus-model:(\d{1,9}):([0-9a-f]{64})")
 
 
 class Card(Struct, frozen=True):
@@ -38,10 +38,10 @@ class Card(Struct, frozen=True):
     negotiations: int
 
 
-def sealed(blank: bytes) -> bytes:
-    """The file with its own digest in place of the blank seal's zeros."""
-    seal = BLANK_SEAL[:-64] + hashlib.sha256(blank).hexdigest()
-    return blank.replace(BLANK_SEAL.encode(), seal.encode())
+def with_checksum(blank: bytes) -> bytes:
+    """The file with its own digest in place of the blank checksum's zeros."""
+    checksum = BLANK_CHECKSUM[:-64] + hashlib.sha256(blank).hexdigest()
+    return blank.replace(BLANK_CHECKSUM.encode(), checksum.encode())
 
 
 class Model:
@@ -101,7 +101,7 @@ class Model:
 
 
 def read_sealed(path: Path) -> tuple[bytes, str]:
-    """A model file's bytes and digest, if its seal holds. A training's folder stands for its model."""
+    """A model file's bytes and digest, if its checksum is right. A training's folder stands for its model."""
     path = path / SHIPPED.name if path.is_dir() else path
     if not path.is_file():
         raise InputError(
@@ -112,16 +112,16 @@ def read_sealed(path: Path) -> tuple[bytes, str]:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read the model {path}: {error.strerror}") from None
-    seal = _SEAL.search(data) if len(data) <= MAX_BYTES else None
-    if seal is None:
+    checksum = _CHECKSUM.search(data) if len(data) <= MAX_BYTES else None
+    if checksum is None:
         raise InputError(
             f"{path} is damaged or is not a negobus model: make one with `negobus predictor train`"
         )
-    if int(seal[1]) > FORMAT:
+    if int(checksum[1]) > FORMAT:
         raise InputError(
-            f"{path} has format {int(seal[1])}, and this negobus reads up to {FORMAT}: upgrade it"
+            f"{path} has format {int(checksum[1])}, and this negobus reads up to {FORMAT}: upgrade it"
         )
-    digest = seal[2].decode()
-    if hashlib.sha256(data.replace(seal[2], b"0" * 64)).hexdigest() != digest:
+    digest = checksum[2].decode()
+    if hashlib.sha256(data.replace(checksum[2], b"0" * 64)).hexdigest() != digest:
         raise InputError(f"{path} is damaged (its checksum is wrong): copy it or train it again")
     return data, digest

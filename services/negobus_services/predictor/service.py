@@ -33,7 +33,7 @@ async def serve_predictor(
         PROTOCOL, rule_sets_with(shows_opponent=True), ("additive", "nonlinear"), version=model.version
     )
     me = Peer("predictor", name)
-    # The hellos tell the floodgate whom to go on hearing while it shuts another agent out.
+    # It watches agents' hellos, so that it can go on listening to them while it blocks one that floods it.
     bus = Bus(connection, me, {"agent": AgentToPredictor}, hello=hello, watches=["agent"], patience=patience)
     waiting: FairQueue[Predict | Malformed] = FairQueue(MAX_OPEN)
     async with bus:

@@ -1,4 +1,4 @@
-"""closer against other agents, through the pure rules. In `pie` an outcome is seat 0's share."""
+"""closer against other agents, in an in-process match. In `pie` an outcome is seat 0's share."""
 
 from statistics import fmean
 
@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from negobus import Accept, Offer, WalkAway
-from negobus.agent.session import Session
-from negobus.rules import views
-from negobus.rules.negotiation import Negotiation
+from negobus.agent.match import Match
+from negobus.rules import turns
 from negobus.scenarios.generators import anl2024
 from negobus.testing import Sparring
 from negobus_agents.closer.agent import Closer
@@ -21,24 +20,32 @@ from tests.samples import pie
 from tests.scenario_files import READABLE, load_entry, scenarios
 
 
-def play(opponent, scenario, seat, steps=100, seconds=None, tick=0.0):
-    """closer's advantage. Each turn takes `tick` seconds. It must not fault, or settle below its reservation value."""
-    seats = [Seat("a", 1), Seat("b", 2)]
-    game = Negotiation(scenario, seats, Terms("anl2024", steps, seconds))
-    kinds = [Closer, load_agent(opponent)][:: -1 if seat else 1]
-    sessions = [Session(kind, views.start("", game, seats, i), None) for i, kind in enumerate(kinds)]
-    for session in sessions:
-        session.agent.on_start()
-    game.begin()
-    while game.ending is None and not game.expire(now := game.turn * tick):
-        turn, session = views.turn("", game, now), sessions[game.turn % 2]
-        move = session.move(turn, session.respond(turn), 0.0)
-        game.move(game.turn % 2, move.turn, move.action, move.outcome, now)
-    own = sessions[seat].agent
-    assert game.ending.fault is None
-    worth = own.utility(game.offer) if game.ending.kind == "agreement" else own.reservation
-    assert worth >= own.reservation
-    return advantage(worth, own.reservation, own.utility.maximum)
+def played(opponent, scenario, seat, steps=100, seconds=None, tick=0.0):
+    """The finished match, in which each turn took `tick` seconds."""
+    agents = {seat: Closer, turns.opponent(seat): load_agent(opponent)}
+    match = Match(scenario, [Seat("a", 1), Seat("b", 2)], Terms("anl2024", steps, seconds), agents)
+    match.start()
+    while match.game.ending is None:
+        match.respond()
+        match.at += tick
+    return match
+
+
+def play(opponent, scenario, seat, *limits):
+    """closer's advantage."""
+    match = played(opponent, scenario, seat, *limits)
+    own = match.sessions[seat].agent
+    return advantage(match.game.ending.payoffs[seat], own.reservation, own.utility.maximum)
+
+
+def assert_rational(opponent, scenario, seat, steps):
+    """closer makes no fault, goes nowhere below its reservation value, and walks away only if it must."""
+    match = played(opponent, scenario, seat, steps)
+    own, moves = match.sessions[seat].agent, [move for move in match.trace if move.seat == seat]
+    assert match.game.ending.fault is None
+    for move in moves:
+        worth = own.utility.maximum if move.action == "walk_away" else own.utility(move.outcome)
+        assert (worth < own.reservation) == (move.action == "walk_away")
 
 
 def seated(seat, steps, reservation=0.2):
@@ -88,25 +95,26 @@ def test_it_takes_most_of_the_gain_from_boulware_on_generated_scenarios():
 @pytest.mark.parametrize("seat", [0, 1])
 @pytest.mark.parametrize("steps", [1, 2, 3, 4, 5, 10, 1_000, 10_000])
 @pytest.mark.parametrize("opponent", ["closer", "hardliner", "micro", "random"])
-def test_it_plays_soundly_at_any_length(opponent, steps, seat):
-    assert play(opponent, pie(100, (0.3, 0.3)), seat, steps) <= 1
+def test_it_plays_rationally_at_any_length(opponent, steps, seat):
+    assert_rational(opponent, pie(100, (0.3, 0.3)), seat, steps)
 
 
 @pytest.mark.parametrize("seat", [0, 1])
 @pytest.mark.parametrize("steps", [None, 10_000])
 @pytest.mark.parametrize(("tick", "least"), [(0.001, 0.5), (0.02, 0.2)])
 def test_it_closes_before_the_clock_runs_out(tick, least, steps, seat):
-    """The turns that it keeps in hand cost more where turns are slow."""
+    """The turns that it leaves unused, to be safe, cost more where turns are slow."""
     assert play("boulware", pie(100, (0.2, 0.2)), seat, steps, 1.0, tick) > least
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(scenarios(), st.sampled_from(["random", "linear", "closer"]), st.integers(0, 1), st.integers(1, 12))
-def test_it_plays_soundly_on_any_scenario(scenario, opponent, seat, steps):
-    assert play(opponent, scenario, seat, steps) <= 1 + 1e-6
+def test_it_plays_rationally_on_any_scenario(scenario, opponent, seat, steps):
+    assert_rational(opponent, scenario, seat, steps)
 
 
 @pytest.mark.parametrize("entry", READABLE, ids=lambda e: f"{e['folder']}/{e['profiles'][0]}")
-def test_it_plays_soundly_on_the_corpus(entry):
+def test_it_plays_rationally_on_the_corpus(entry):
     scenario = load_entry(entry)
-    assert max(play("boulware", scenario, seat, 20) for seat in (0, 1)) <= 1 + 1e-6
+    for seat in (0, 1):
+        assert_rational("boulware", scenario, seat, 20)

@@ -121,9 +121,11 @@ def test_it_plays_the_shortest_negotiations(seat, steps):
     assert match.ending.kind == "deadline"
 
 
-def test_the_shipped_model_changes_its_final_offer_to_an_opponent_that_shows_its_hand():
-    def opponent(step):
-        return int(85 * (step / 99) ** 5)
+def test_the_shipped_model_prices_its_final_offer_to_an_opponent_that_reveals_its_value():
+    def opponent(step):  # it concedes to a reservation value of 15, and then takes its offers back
+        return int(85 * step / 99) if step < 80 else 0
 
-    informed = seated(0, run.load_predictor())
-    assert shares(informed, opponent)[95:97] != shares(seated(0, estimates=False), opponent)[95:97]
+    def final_offer(**params):
+        return shares(seated(0, run.load_predictor(), **params), opponent)[-1]
+
+    assert final_offer(estimates=False) == 50 < final_offer() <= 85

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from negobus_agents.renting.bidding import Belief, FinalOffer, Menu, NotFinalOffer, accepts, min_utility
+from negobus_agents.renting.bidding import Belief, Bids, FinalOffer, NotFinalOffer, accepts, min_utility
 from negobus_schemas.prediction import FittedCurve
 
 POINTS = [(0.3, 0.9), (0.6, 0.7), (0.7, 0.55), (0.8, 0.4), (0.9, 0.2), (1.0, 0.0)]
-MENU = Menu(np.array(POINTS), nash=1, cap=1)
+BIDS = Bids(np.array(POINTS), nash=1, cap=1)
 
 
 def ends_at(end, fitted=True):
@@ -26,7 +26,7 @@ def ends_at(end, fitted=True):
     ],
 )
 def test_the_curve_ends_at_the_nash_point_unless_the_opponents_promises_more(curve, expected):
-    assert min_utility(MENU, curve) == pytest.approx(expected)
+    assert min_utility(BIDS, curve) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("strategy", [FinalOffer, NotFinalOffer])
@@ -42,11 +42,11 @@ def test_the_curve_ends_at_the_nash_point_unless_the_opponents_promises_more(cur
     ],
 )
 def test_without_certainty_both_seats_follow_the_curve(strategy, progress, curve, belief, expected):
-    assert POINTS[strategy(MENU, e=1).bid(progress, curve, belief)] == expected
+    assert POINTS[strategy(BIDS, e=1).bid(progress, curve, belief)] == expected
 
 
 def test_certainty_flatlines_the_opener_for_good():
-    strategy = FinalOffer(MENU, e=1)
+    strategy = FinalOffer(BIDS, e=1)
     held = strategy.bid(0.3, None, None)
     assert POINTS[held] == (0.9, 0.2)
     assert strategy.bid(0.95, None, Belief(0.35, certain=True)) == held
@@ -59,7 +59,7 @@ def test_certainty_flatlines_the_opener_for_good():
     ("need", "expected"), [(0.1, (0.9, 0.2)), (0.35, (0.8, 0.4)), (0.75, (0.6, 0.7)), (0.99, (0.6, 0.7))]
 )
 def test_the_final_offer_just_meets_the_need_and_is_capped_at_the_nash_point(need, expected):
-    assert POINTS[FinalOffer(MENU, e=1).bid(1.0, ends_at(0.0), Belief(need, certain=True))] == expected
+    assert POINTS[FinalOffer(BIDS, e=1).bid(1.0, ends_at(0.0), Belief(need, certain=True))] == expected
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_the_final_offer_just_meets_the_need_and_is_capped_at_the_nash_point(nee
     ],
 )
 def test_the_responder_overrides_its_end_only_if_the_opponent_could_not_accept_it(curve, need, expected):
-    assert POINTS[NotFinalOffer(MENU, e=1).bid(1.0, curve, Belief(need, certain=True))] == expected
+    assert POINTS[NotFinalOffer(BIDS, e=1).bid(1.0, curve, Belief(need, certain=True))] == expected
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Makes a trained network's confidence honest, on scenarios that it was not trained on."""
+"""Fits a trained network's confidence to its errors, on scenarios that it was not trained on."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -12,10 +12,10 @@ def calibrate(logits: Floats, data: Dataset) -> tuple[float, float]:
     """The temperature under which the truths are likeliest, and the mass at which ranges cover 0.8 of them."""
     weights, bins = data.weights(), bin_of(data.truth)
 
-    def surprise(temperature: float) -> float:
+    def log_loss(temperature: float) -> float:
         return -float(weights @ np.log(probabilities_of(logits, temperature)[np.arange(len(bins)), bins]))
 
-    temperature = float(minimize_scalar(surprise, bounds=(0.5, 4), method="bounded").x)
+    temperature = float(minimize_scalar(log_loss, bounds=(0.5, 4), method="bounded").x)
     least, most = 0.6, 0.98
     for _ in range(8):
         mass = (least + most) / 2

@@ -72,7 +72,7 @@ def train(
         network.parameters(), RATE / (3 if recipe.start_from else 1), weight_decay=0.05
     )
     plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, factor=0.5, patience=2)
-    living = {"network": network, "optimiser": optimiser, "plateau": plateau}
+    stateful = {"network": network, "optimiser": optimiser, "plateau": plateau}
     state: dict[str, Any] = {"format": FORMAT, "task": _task(data, recipe, network), "epochs": []}
     state["negotiations"] = max(negotiations, len(np.unique(training.negotiation)))
     if (folder / CHECKPOINT).exists():
@@ -82,7 +82,7 @@ def train(
                 f"{folder} holds a training on other runs or with other options: choose another --out"
             )
         state = stored
-        for name, part in living.items():
+        for name, part in stateful.items():
             part.load_state_dict(state[name])
     epochs = [Epoch(*epoch) for epoch in state["epochs"]]
     resumed_at = len(epochs)
@@ -96,7 +96,7 @@ def train(
             state["best"] = copy.deepcopy(network.state_dict())
         epochs.append(Epoch(loss, held_out, rate))
         plateau.step(held_out)
-        state |= {name: part.state_dict() for name, part in living.items()} | {
+        state |= {name: part.state_dict() for name, part in stateful.items()} | {
             "epochs": list(map(list, epochs))
         }
         torch.save(state, folder / f"{CHECKPOINT}.draft")

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from negobus_schemas.prediction import BINS
 from negobus_services.predictor.features import ANCHORS, COLUMNS, ROWS, STATISTICS, TIME_COLUMNS
-from negobus_services.predictor.model import BLANK_SEAL, BLOCK, Card, sealed
+from negobus_services.predictor.model import BLANK_CHECKSUM, BLOCK, Card, with_checksum
 from negobus_services.predictor.ranges import EDGES
 
 DROPOUT = 0.1
@@ -113,5 +113,5 @@ def export(network: Network, card: Card) -> bytes:
             dynamo=False,
         )
     graph = onnx.load_from_string(file.getvalue())
-    onnx.helper.set_model_props(graph, {"card": msgspec.json.encode(card).decode(), "seal": BLANK_SEAL})
-    return sealed(graph.SerializeToString())
+    onnx.helper.set_model_props(graph, {"card": msgspec.json.encode(card).decode(), "seal": BLANK_CHECKSUM})
+    return with_checksum(graph.SerializeToString())
