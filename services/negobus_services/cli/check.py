@@ -34,7 +34,7 @@ def check(
 ) -> None:
     """Test an agent, and say how to mend what it gets wrong. Exits 1 if a check fails."""
     from negobus_services.conformance.checks import CHECKS
-    from negobus_services.conformance.run import Options, Verdict, run_checks
+    from negobus_services.conformance.run import CheckResult, Options, run_checks
     from negobus_services.running.runner import check_entrant
     from negobus_services.runs.settings import Settings
 
@@ -46,35 +46,33 @@ def check(
     for name in only or []:
         if name not in CHECKS:
             raise InputError(f"there is no check {name!r}; they are {', '.join(CHECKS)}")
-    verdicts: list[Verdict] = []
+    reported: list[CheckResult] = []
 
-    def report(verdict: Verdict) -> None:
-        repeats = verdict.result == "skipped" and bool(verdicts) and verdicts[-1].problem == verdict.problem
-        verdicts.append(verdict)
+    def report(item: CheckResult) -> None:
+        repeats = item.result == "skipped" and bool(reported) and reported[-1].problem == item.problem
+        reported.append(item)
         if json:
-            output.print_json([verdict])
+            output.print_json([item])
             return
-        problem = "" if verdict.problem is None or repeats else output.plain(f": {verdict.problem}")
-        output.out.print(
-            Text.assemble((f"{verdict.result:<8}", _STYLES[verdict.result]), verdict.check, problem)
-        )
-        if verdict.output:
+        problem = "" if item.problem is None or repeats else output.plain(f": {item.problem}")
+        output.out.print(Text.assemble((f"{item.result:<8}", _STYLES[item.result]), item.check, problem))
+        if item.output:
             output.out.print("        It printed:")
-        for line in verdict.output:
+        for line in item.output:
             output.out.print(Text(f"          {output.plain(line.expandtabs(4))}", "dim"))
-        if verdict.fix is not None:
-            output.out.print(Text(f"        To fix it: {verdict.fix}"))
+        if item.fix is not None:
+            output.out.print(Text(f"        To fix it: {item.fix}"))
 
     def on_wait(connection: Connection) -> None:
         variables = f"NEGOBUS_BROKER={connection.url} NEGOBUS_TOPIC_ROOT={connection.root}"
         output.err.print(f"Start the agent with {variables} NEGOBUS_NAME={entrant.remote}")
 
-    # The restarts that they would report are the checks' doing.
+    # The checks restart the agent and the broker on purpose, so hide the warnings about that.
     for logger in ("negobus", "negobus_services"):
         logging.getLogger(logger).setLevel(logging.ERROR)
     chosen = Options(broker, topic_root, turn_seconds, start_seconds, only or ())
     asyncio.run(run_checks(entrant, chosen, on_wait, report))
-    results = [verdict.result for verdict in verdicts]
+    results = [item.result for item in reported]
     if not json:
         output.out.print(", ".join(f"{results.count(kind)} {kind}" for kind in _STYLES if kind in results))
     if "failed" in results:

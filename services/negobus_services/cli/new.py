@@ -66,8 +66,7 @@ def new(
 
 def _class_name(folder: str) -> str:
     """`my-bot` gives MyBot. The suffix keeps it clear of keywords and of the names that the file imports."""
-    name = "".join(word[0].upper() + word[1:] for word in re.findall(r"[A-Za-z0-9]+", folder)).lstrip(
-        "0123456789"
-    )
+    words = re.findall(r"[A-Za-z0-9]+", folder)
+    name = "".join(word[0].upper() + word[1:] for word in words).lstrip("0123456789")
     taken = ("", "Accept", "Agent", "Move", "Offer", "Turn", "WalkAway", "None", "True", "False")
     return f"{name}Bot" if name in taken else name

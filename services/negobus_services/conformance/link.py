@@ -9,9 +9,11 @@ from typing import Any
 
 from negobus.errors import RunError
 from negobus.transport.bus import Bus, Gone
+from negobus.transport.connection import Connection
 from negobus.transport.payloads import Malformed
 from negobus_schemas.presence import Hello
-from negobus_schemas.topics import Peer
+from negobus_schemas.seat import AgentToReferee
+from negobus_schemas.topics import Peer, Role
 from negobus_services.launcher.stack import Stack
 from negobus_services.system.exits import how_it_ended
 
@@ -43,15 +45,17 @@ class Skipped(Exception):
     """The check cannot be made here. The text says why."""
 
 
+def referee_bus(connection: Connection, number: int, *watches: Role) -> Bus:
+    return Bus(connection, Peer("referee", f"check.{number}"), {"agent": AgentToReferee}, watches=watches)
+
+
 class AgentLink:
     """`launched` says that the stack runs the agent, and `own_broker` that it runs the broker."""
 
-    def __init__(
-        self, buses: Sequence[Bus], name: str, stack: Stack, launched: bool, own_broker: bool
-    ) -> None:
+    def __init__(self, buses: Sequence[Bus], name: str, stack: Stack, launched: bool, own_broker: bool):
         self.buses, self.stack, self.launched, self.own_broker = buses, stack, launched, own_broker
         self.agent = Peer("agent", name)
-        self.hello: Hello | None = None
+        self.hello = Hello(0)
         self.hellos = self.departures = 0
         self.inbox: defaultdict[str, deque[tuple[Bus, Any]]] = defaultdict(deque)
         """Messages by the negotiation that they name, each with the referee that it was sent to."""
@@ -66,7 +70,7 @@ class AgentLink:
             for sender, messages in await bus.receive():
                 if sender == self.agent:
                     for message in messages:
-                        self._file(bus, message)
+                        self._record(bus, message)
                 elif sender.role == "agent":
                     self.others.add(sender.name)
             self._arrived.set()
@@ -108,17 +112,16 @@ class AgentLink:
         if not await self.until(lambda: self.buses[0].present("predictor"), PREDICTOR_SECONDS):
             raise RunError("the predictor did not start: `negobus serve predictor` will say why")
 
-    async def greeted(self, after: int, seconds: float) -> bool:
+    async def wait_for_hello(self, after: int, seconds: float) -> bool:
         """Wait for a hello beyond the first `after`, and for both referees to be connected."""
         return await self.until(lambda: self.hellos > after and all(b.connected for b in self.buses), seconds)
 
-    def _file(self, bus: Bus, message: Any) -> None:
+    def _record(self, bus: Bus, message: Any) -> None:
         if isinstance(message, Malformed):
             self._unreadable = message.reason
-        elif not isinstance(message, Hello | Gone):
-            self.inbox[message.id].append((bus, message))
         elif isinstance(message, Gone):
             self.departures += 1
+        elif isinstance(message, Hello):
+            self.hello, self.hellos = message, self.hellos + 1
         else:
-            self.hello = message
-            self.hellos += 1
+            self.inbox[message.id].append((bus, message))

@@ -8,13 +8,10 @@ from typing import Literal
 from msgspec import Struct
 
 from negobus.errors import InputError
-from negobus.transport.bus import Bus
 from negobus.transport.connection import Connection
-from negobus_schemas.seat import AgentToReferee
-from negobus_schemas.topics import Peer
 from negobus_services.conformance.checks import CHECKS
-from negobus_services.conformance.examiner import Examiner
-from negobus_services.conformance.link import AgentLink, Failure, Skipped
+from negobus_services.conformance.driver import Driver
+from negobus_services.conformance.link import AgentLink, Failure, Skipped, referee_bus
 from negobus_services.launcher.broker import is_own
 from negobus_services.launcher.jobs import AgentJob, PredictorJob
 from negobus_services.launcher.processes import Processes
@@ -22,7 +19,7 @@ from negobus_services.launcher.stack import Stack, connection_for
 from negobus_services.runs.entrants import Entrant
 
 
-class Verdict(Struct, frozen=True):
+class CheckResult(Struct, frozen=True):
     check: str
     result: Literal["passed", "failed", "skipped"]
     problem: str | None = None
@@ -43,7 +40,7 @@ async def run_checks(
     entrant: Entrant,
     options: Options,
     on_wait: Callable[[Connection], None],
-    report: Callable[[Verdict], None],
+    report: Callable[[CheckResult], None],
 ) -> None:
     """`on_wait` is told where a remote agent should connect."""
     launched, own_broker = entrant.remote is None, is_own(options.broker)
@@ -61,52 +58,47 @@ async def run_checks(
         await stack.broker_ready()
         if not launched:
             on_wait(connection)
-        buses = [
-            Bus(connection, Peer("referee", f"check.{n}"), {"agent": AgentToReferee}, watches=watches)
-            for n, watches in ((1, ["agent", "predictor"]), (2, []))
-        ]
+        buses = [referee_bus(connection, 1, "agent", "predictor"), referee_bus(connection, 2)]
         link = AgentLink(buses, name, stack, launched, own_broker)
         for bus in buses:
             await exits.enter_async_context(bus)
             exits.callback(asyncio.create_task(link.listen(bus)).cancel)
-        exam = Examiner(link, entrant.params, options.turn_seconds, options.start_seconds)
-        await _examine(
-            exam, [c for c in CHECKS if c in options.only or c == "connects" or not options.only], report
-        )
+        driver = Driver(link, entrant.params, options.turn_seconds, options.start_seconds)
+        names = [name for name in CHECKS if name in (options.only or CHECKS) or name == "connects"]
+        await _run_each(driver, names, report)
 
 
-async def _examine(exam: Examiner, names: list[str], report: Callable[[Verdict], None]) -> None:
+async def _run_each(driver: Driver, names: list[str], report: Callable[[CheckResult], None]) -> None:
     """An agent that cannot play at all would fail every later check for the same cause, so those are skipped."""
-    obstacle = None
+    skip_reason = None
     for name in names:
-        if obstacle is not None:
-            report(Verdict(name, "skipped", obstacle))
+        if skip_reason is not None:
+            report(CheckResult(name, "skipped", skip_reason))
             continue
         try:
-            await CHECKS[name](exam)
-            exam.link.output()
-            report(Verdict(name, "passed"))
+            await CHECKS[name](driver)
+            driver.link.output()
+            report(CheckResult(name, "passed"))
         except Skipped as reason:
-            report(Verdict(name, "skipped", str(reason)))
+            report(CheckResult(name, "skipped", str(reason)))
         except Failure as failure:
             fix = failure.fix or " ".join((CHECKS[name].__doc__ or "").split())
-            report(Verdict(name, "failed", str(failure), fix, exam.link.output()))
+            report(CheckResult(name, "failed", str(failure), fix, driver.link.output()))
             if name == "both-seats":
-                obstacle = "it needs an agent that passes both-seats"
-                continue
-            if name in ("connects", names[-1]) or not await _start_afresh(exam):
-                obstacle = "the agent is not connected"
+                skip_reason = "it needs an agent that passes both-seats"
+            elif name in ("connects", names[-1]) or not await _restart(driver):
+                skip_reason = "the agent is not connected"
 
 
-async def _start_afresh(exam: Examiner) -> bool:
-    """So that what one failure left behind does not fail the next check."""
-    link = exam.link
-    exam.abandon()
+async def _restart(driver: Driver) -> bool:
+    """Restart the agent, so that what one failure left behind does not fail the next check."""
+    link = driver.link
+    driver.end_unfinished()
     if not link.launched:
         return True
     hellos = link.hellos
     link.stack.restart(link.agent.name)
     try:
-        return await link.greeted(hellos, exam.start_seconds)
+        return await link.wait_for_hello(hellos, driver.start_seconds)
     except Failure:
         return False

@@ -26,9 +26,8 @@ def _tables(name: str, count: int, reservation: float = 0.3) -> Scenario:
     weights = [2 * (i + 1) / (count * (count + 1)) for i in range(count)]
     buyer = Additive(tuple(Table(weight, _RISING) for weight in weights))
     seller = Additive(tuple(Table(weight, _FALLING) for weight in reversed(weights)))
-    return Scenario(
-        name, issues, (Profile("buyer", buyer, reservation), Profile("seller", seller, reservation))
-    )
+    profiles = Profile("buyer", buyer, reservation), Profile("seller", seller, reservation)
+    return Scenario(name, issues, profiles)
 
 
 def _mixed() -> Scenario:
@@ -47,11 +46,8 @@ def _mixed() -> Scenario:
 
 def _boxes() -> Scenario:
     issues = tuple(IntegerIssue(f"level {i}", 0, 9) for i in range(3))
-    low = (
-        Box(5, (Bound(0, 0, 4), Bound(1, 0, 6))),
-        Box(3, (Bound(2, 2, 5),)),
-        Box(2, (Bound(1, 4, 9),), False),
-    )
+    outside = Box(2, (Bound(1, 4, 9),), inside=False)
+    low = Box(5, (Bound(0, 0, 4), Bound(1, 0, 6))), Box(3, (Bound(2, 2, 5),)), outside
     high = Box(6, (Bound(0, 3, 9),)), Box(4, (Bound(1, 5, 9), Bound(2, 4, 9)))
     profiles = Profile("low", Nonlinear(low, 10), 0.2), Profile("high", Nonlinear(high, 9, 1.0), 0.2)
     return Scenario("boxes", issues, profiles)
@@ -62,8 +58,8 @@ def ordinary(kinds: Collection[str]) -> list[Scenario]:
     return [_tables("plain", 3), _tables("other", 4)] if "additive" in kinds else [_boxes()]
 
 
-def awkward(kinds: Collection[str]) -> dict[str, Scenario]:
-    """By what makes each awkward."""
+def edge_cases(kinds: Collection[str]) -> dict[str, Scenario]:
+    """Scenarios, each under the words for what is unusual in it."""
     found = {}
     if "additive" in kinds:
         found["text, number, integer and real issues"] = _mixed()

@@ -15,7 +15,7 @@ from negobus_services.tournament.roster import Roster
 
 FAULTS_IN_A_ROW = 10
 ROWS_AT_ONCE = 1000
-"""So that forfeiting a large run does not hold up those who play."""
+"""Forfeits are stored in batches, so that a large number of them does not hold up play."""
 
 
 class Forfeits:
@@ -28,9 +28,9 @@ class Forfeits:
         self._changed: set[int] = set()
         self._absent_since: dict[int, float] = {}
         self._streaks: Counter[int] = Counter()
-        self._owed: Iterator[int] = iter(())
+        self._to_forfeit: Iterator[int] = iter(())
         self._in_play: deque[int] = deque()
-        """Owed, unless the attempt that is open gives a result."""
+        """Negotiations to forfeit that are being played. If one ends with a result, that result stands."""
 
     def admit(self, name: str, hello: Hello) -> None:
         """Seat a connection. If it is incompatible or has changed, it forfeits, or else the run is refused."""
@@ -84,7 +84,7 @@ class Forfeits:
     def due(self, done: bytearray, open: Container[int]) -> Iterator[tuple[Row, Trace]]:
         """Some of the forfeited negotiations, each as a fault before its first turn. Mark each as done."""
         waiting, self._in_play = self._in_play, deque()
-        for id in chain(waiting, islice(self._owed, ROWS_AT_ONCE)):
+        for id in chain(waiting, islice(self._to_forfeit, ROWS_AT_ONCE)):
             if id in open:
                 self._in_play.append(id)
             elif not done[id]:
@@ -101,5 +101,5 @@ class Forfeits:
         self._reasons[entrant] = reason
         self._roster.out.add(entrant)
         pairings = [index for index, pair in enumerate(self._plan.pairings) if entrant in pair]
-        self._owed = chain(self._owed, *map(self._plan.ids, pairings))
+        self._to_forfeit = chain(self._to_forfeit, *map(self._plan.ids, pairings))
         self._observer.forfeited(self._plan.settings.entrants[entrant].title, reason)

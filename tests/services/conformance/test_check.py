@@ -33,14 +33,14 @@ def flawed(flaw):
     return "exec:" + shlex.join([sys.executable, str(Path(__file__).with_name("flawed_agent.py")), flaw])
 
 
-async def verdicts(agent, only=(), seconds=60, broker=None):
+async def checked(agent, only=(), seconds=60, broker=None):
     found = []
     await run_checks(Entrant.parse(agent), Options(broker, None, seconds, 60, only), print, found.append)
-    return {verdict.check: verdict for verdict in found}
+    return {one.check: one for one in found}
 
 
 async def results(agent, **options):
-    return {name: v.problem or v.result for name, v in (await verdicts(agent, **options)).items()}
+    return {name: v.problem or v.result for name, v in (await checked(agent, **options)).items()}
 
 
 @pytest.mark.parametrize(
@@ -60,10 +60,10 @@ async def test_a_sound_agent_passes_every_check(agent):
 async def test_a_flaw_fails_its_check_with_the_cause_and_a_fix(flaw):
     check, cause = FLAWS[flaw]
     shows_as_silence = flaw in ("fleeting", "no will")
-    verdict = (await verdicts(flawed(flaw), [check], 2 if shows_as_silence else 60))[check]
-    assert verdict.result == "failed"
-    assert cause in verdict.problem
-    assert verdict.fix
+    one = (await checked(flawed(flaw), [check], 2 if shows_as_silence else 60))[check]
+    assert one.result == "failed"
+    assert cause in one.problem
+    assert one.fix
 
 
 def test_every_check_has_a_flaw_and_is_documented():
@@ -78,12 +78,12 @@ def test_one_flaw_fails_one_check_and_the_command_exits_1():
 
 
 async def test_an_agent_that_cannot_play_gets_one_failure_with_the_fix_for_its_cause_and_its_output():
-    found = await verdicts(flawed("turn as text"))
+    found = await checked(flawed("turn as text"))
     failed = found.pop("both-seats")
     assert failed.problem.endswith("cannot read: Expected `int`, got `str` - at `$.turn`")
     assert '1 and not "1"' in failed.fix
     assert failed.output == ("my turn",)
-    assert [verdict.result for verdict in found.values()] == ["passed"] + ["skipped"] * 8
+    assert [one.result for one in found.values()] == ["passed"] + ["skipped"] * 8
 
 
 def test_a_program_that_exits_fails_without_waiting_for_its_budget():
@@ -93,7 +93,7 @@ def test_a_program_that_exits_fails_without_waiting_for_its_budget():
 
 
 async def test_a_broker_that_is_not_ours_is_not_restarted(broker):
-    found = await verdicts(flawed("none"), ["reconnecting"], broker=broker.url)
+    found = await checked(flawed("none"), ["reconnecting"], broker=broker.url)
     assert found["reconnecting"].result == "skipped"
 
 
