@@ -8,7 +8,7 @@ import subprocess
 import aiomqtt
 
 from negobus.transport.login import hold_login
-from negobus_services.security import vault
+from negobus_services.security import credentials
 from negobus_services.system.ports import LOOPBACK, free_port, is_listening
 from tests.harness import running, wait_for
 
@@ -18,9 +18,9 @@ class Secured:
         """`logins` lists the names of each role."""
         self.folder, self.port = folder, free_port()
         self.url = f"mqtts://{host}:{self.port}"
-        vault.initialise(folder, [host], self.port, host, "negobus")
+        credentials.initialise(folder, [host], self.port, host, "negobus")
         for role, names in logins.items():
-            vault.issue(folder, names, role, None)
+            credentials.issue(folder, names, role, None)
 
     @contextlib.contextmanager
     def serving(self):

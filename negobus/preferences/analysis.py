@@ -16,8 +16,8 @@ from negobus_schemas.scenario import Additive, Nonlinear, Outcome
 DIRECTIONS = 192
 """Climbers that search a nonlinear front, each with its own balance between the two sides."""
 
-POLISH_ROUNDS = 8
-POLISH_CELLS = 1_000_000
+REFINE_ROUNDS = 8
+REFINE_CELLS = 1_000_000
 """Rows times issues in one round of trying the neighbours of a searched front."""
 
 NASH_MARGIN = 0.001
@@ -108,7 +108,7 @@ def _additive_rows(first: Utility, second: Utility) -> tuple[Floats, bool]:
     # A cap keeps the order of utilities but makes some equal, which can only drop points from the front.
     kept = undominated(first.capped(found.points[:, 0]), second.capped(found.points[:, 1]))
     every_value = all(len(column) >= length for column, length in zip(codes, domain.shape, strict=True))
-    return found.trail.rows(kept), every_value and not found.thinned
+    return found.paths.rows(kept), every_value and not found.thinned
 
 
 def _searched_rows(first: Utility, second: Utility) -> Floats:
@@ -131,9 +131,9 @@ def _searched_rows(first: Utility, second: Utility) -> Floats:
         return rows[undominated(first.of_rows(rows), second.of_rows(rows))]
 
     rows = front_of(bests, annealing.climb(specs, shares, codes, extra))
-    for _ in range(POLISH_ROUNDS):
+    for _ in range(REFINE_ROUNDS):
         before = rows
-        rows = front_of(rows, annealing.neighbours(rows, codes, min(POLISH_CELLS // len(codes), 40_000), rng))
+        rows = front_of(rows, annealing.neighbours(rows, codes, min(REFINE_CELLS // len(codes), 40_000), rng))
         if np.array_equal(rows, before):
             break
     return rows

@@ -44,7 +44,7 @@ def cells(domain: Domain, specs: Sequence[Nonlinear]) -> list[Floats]:
 def climb(
     specs: Sequence[Nonlinear], shares: Floats, codes: Sequence[Floats], extra: Sequence[Floats] = ()
 ) -> Floats:
-    """The rows that climbers pass on their way up. Each maximises its row of `shares` times the utilities.
+    """Simulated annealing: the rows visited by many climbers. Each maximises its row of `shares` times the utilities.
 
     In turn, each issue is drawn again among its `codes`, with odds that favour the better ones ever more.
     `extra` holds, for each issue, what its codes are worth to each climber apart from the boxes.
@@ -53,21 +53,21 @@ def climb(
     boxes = [(side, spec.divisor, box) for side, spec in enumerate(specs) for box in spec.boxes]
     # A box that pays outside its bounds is, but for a constant, one that costs as much inside them.
     signed = np.array([box.utility / divisor * (1 if box.inside else -1) for _, divisor, box in boxes])
-    stakes = shares.T[np.array([side for side, *_ in boxes], dtype=np.intp)] * signed[:, None]
+    payoffs = shares.T[np.array([side for side, *_ in boxes], dtype=np.intp)] * signed[:, None]
     axes = _axes(codes, [box.bounds for *_, box in boxes])
     chosen = np.array([rng.integers(len(axis.cells), size=climbers) for axis in axes])
-    failures = np.zeros(stakes.shape, dtype=np.int16)
+    failures = np.zeros(payoffs.shape, dtype=np.int16)
     for axis, choice in zip(axes, chosen, strict=True):
         failures[axis.boxes] += axis.fails[:, choice]
-    unit = np.abs(stakes).mean(axis=0) if boxes else np.zeros(climbers)
+    unit = np.abs(payoffs).mean(axis=0) if boxes else np.zeros(climbers)
     sweeps = np.clip(EFFORT // (climbers * sum(len(axis.boxes) + 20 for axis in axes)), *SWEEPS)
     passed = []
-    for heat in [*np.geomspace(0.8, 0.04, sweeps), 1e-9, 1e-9]:
+    for temperature in [*np.geomspace(0.8, 0.04, sweeps), 1e-9, 1e-9]:
         for issue, axis in enumerate(axes):
             others = failures[axis.boxes] - axis.fails[:, chosen[issue]]
-            gains = -(stakes[axis.boxes] * (others == 0)).T @ axis.fails
+            gains = -(payoffs[axis.boxes] * (others == 0)).T @ axis.fails
             gains += extra[issue] if extra else 0
-            gains -= heat * unit[:, None] * np.log(rng.standard_exponential(gains.shape) + 1e-300)
+            gains -= temperature * unit[:, None] * np.log(rng.standard_exponential(gains.shape) + 1e-300)
             chosen[issue] = gains.argmax(axis=1)
             failures[axis.boxes] = others + axis.fails[:, chosen[issue]]
         passed.append(np.array([axis.cells[choice] for axis, choice in zip(axes, chosen, strict=True)]).T)
@@ -87,9 +87,8 @@ def neighbours(rows: Floats, codes: Sequence[Floats], most: int, rng: np.random.
     """The rows with one issue changed, in every way or in `most` of the ways."""
     issues = np.repeat(np.arange(len(codes)), list(map(len, codes)))
     count = len(rows) * len(issues)
-    which, change = np.divmod(
-        np.arange(count) if count <= most else rng.integers(count, size=most), len(issues)
-    )
+    tried = np.arange(count) if count <= most else rng.integers(count, size=most)
+    which, change = np.divmod(tried, len(issues))
     changed: Floats = rows[which]
     changed[np.arange(len(changed)), issues[change]] = np.concatenate(codes)[change]
     return changed
@@ -104,12 +103,9 @@ def _cells(issue: Issue, ends: set[float]) -> Floats:
     if isinstance(issue, DiscreteIssue):
         return np.arange(len(issue.values), dtype=np.float64)
     if isinstance(issue, IntegerIssue):
-        near = {whole for end in ends for whole in range(math.floor(end) - 1, math.ceil(end) + 2)}
-        return np.unique(
-            np.array([issue.low, issue.high, *near], dtype=np.float64).clip(issue.low, issue.high)
-        )
+        ends = {whole for end in ends for whole in range(math.floor(end) - 1, math.ceil(end) + 2)}
     cuts = np.unique(np.array([issue.low, issue.high, *ends], dtype=np.float64).clip(issue.low, issue.high))
-    return np.union1d(cuts, (cuts[:-1] + cuts[1:]) / 2)
+    return cuts if isinstance(issue, IntegerIssue) else np.union1d(cuts, (cuts[:-1] + cuts[1:]) / 2)
 
 
 def _axes(codes: Sequence[Floats], boxes: Sequence[Sequence[Bound]]) -> list[_Axis]:

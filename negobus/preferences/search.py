@@ -20,17 +20,17 @@ PAIRS = 250_000
 """Sums that are tried when an issue is added."""
 
 LEVELS = 20_000
-"""Even slices of the range so far, of which each keeps one sum. After the last issue there are five times more."""
+"""The range of the sums is cut into this many slices, each keeping one sum. The last issue gets five times more."""
 
 TOP = 1_000
-"""The best sums are all kept, so the top of a sorted_outcomes is exact."""
+"""The best sums are all kept, so the best outcomes found are the true best."""
 
 FRONT_POINTS = 10_000
 """A larger front is thinned to about this many points."""
 
 
-class Trail:
-    """How the sums were made: at each issue, the earlier sum and the value that each came from."""
+class Paths:
+    """How each sum was reached: at each issue, the earlier sum and the value that each came from."""
 
     def __init__(self) -> None:
         self._stages: list[tuple[NDArray[np.int32], NDArray[np.int32], Floats]] = []
@@ -48,23 +48,23 @@ class Trail:
 
 class Frontier(NamedTuple):
     points: Floats
-    trail: Trail
+    paths: Paths
     thinned: bool
 
 
-def levels(offset: float, codes: Sequence[Floats], worths: Sequence[Floats]) -> tuple[Floats, Trail]:
+def levels(offset: float, codes: Sequence[Floats], worths: Sequence[Floats]) -> tuple[Floats, Paths]:
     """Utilities that cover the whole range evenly. Each issue's `codes` are worth its `worths`."""
-    rng, trail, sums = np.random.default_rng(0), Trail(), np.array([offset])
+    rng, paths, sums = np.random.default_rng(0), Paths(), np.array([offset])
     for issue, (column, worth) in enumerate(zip(codes, worths, strict=True)):
         parents, choices = _pairs(sums, worth, rng)
         tried = sums[parents] + worth[choices]
-        kept = _one_a_slice(tried, LEVELS * (5 if issue == len(codes) - 1 else 1))
+        kept = _one_per_slice(tried, LEVELS * (5 if issue == len(codes) - 1 else 1))
         kept[np.argpartition(tried, -min(TOP, len(tried)))[-TOP:]] = kept[tried.argmin()] = True
-        # The last sum in a slice is the one kept. Shuffled, no issue is always the first to be given up.
+        # A slice keeps its last sum. Without a shuffle, the kept outcomes would all concede on the same issues.
         order = rng.permutation(np.flatnonzero(kept))
         sums = tried[order]
-        trail.add(parents[order], choices[order], column)
-    return sums, trail
+        paths.add(parents[order], choices[order], column)
+    return sums, paths
 
 
 def frontier(
@@ -74,30 +74,30 @@ def frontier(
 
     Part of an undominated outcome is undominated among the parts, so dominated sums can go as they come up.
     """
-    trail, points, thinned = Trail(), np.array([offsets], dtype=np.float64), False
+    paths, points, thinned = Paths(), np.array([offsets], dtype=np.float64), False
     for column, worth in zip(codes, worths, strict=True):
         useful = undominated(*worth.T)
         if whole or len(points) * len(useful) <= PAIRS:
             parents, choices = _product(np.arange(len(points)), useful)
         else:
-            # The front of a sum runs along one part's front while the other rests at one of its corners.
-            few_points = _landmarks(points, PAIRS // 2 // len(useful))
-            few_values = useful[_landmarks(worth[useful], PAIRS // 2 // len(points))]
+            # Too many pairs: try all of each part's front with a few points of the other's.
+            few_points = _thinned(points, PAIRS // 2 // len(useful))
+            few_values = useful[_thinned(worth[useful], PAIRS // 2 // len(points))]
             both = _product(few_points, useful), _product(np.arange(len(points)), few_values)
             parents, choices = np.concatenate(both, axis=1)
             thinned = True
         tried = points[parents] + worth[choices]
         kept = undominated(*tried.T)
         if not whole and len(kept) > FRONT_POINTS:
-            kept, thinned = kept[_landmarks(tried[kept], FRONT_POINTS)], True
+            kept, thinned = kept[_thinned(tried[kept], FRONT_POINTS)], True
         points = tried[kept]
-        trail.add(parents[kept], choices[kept], column)
-    return Frontier(points, trail, thinned)
+        paths.add(parents[kept], choices[kept], column)
+    return Frontier(points, paths, thinned)
 
 
 def undominated(xs: Floats, ys: Floats) -> Indices:
     """Indices of the distinct points that no other dominates, in rising order of `xs`."""
-    order = _contenders(xs, ys)
+    order = _prefiltered(xs, ys)
     order = order[np.argsort(-xs[order], kind="stable")]
     tie_group = np.concatenate([[0], np.cumsum(-np.diff(xs[order]) > TOLERANCE)])
     order = order[np.lexsort((-ys[order], tie_group))]
@@ -112,7 +112,7 @@ def rising_order(values: Floats) -> Indices:
     return rough[np.argsort(values[rough], kind="stable")]
 
 
-def _contenders(xs: Floats, ys: Floats) -> Indices:
+def _prefiltered(xs: Floats, ys: Floats) -> Indices:
     """Drops, without sorting, each point that lies under one in a slice further to the right."""
     count = len(xs) // 16
     if count < 100:
@@ -129,7 +129,7 @@ def _slices(values: Floats, count: int) -> Indices:
     return places
 
 
-def _one_a_slice(values: Floats, count: int) -> NDArray[np.bool_]:
+def _one_per_slice(values: Floats, count: int) -> NDArray[np.bool_]:
     last, kept = np.full(count + 1, -1), np.zeros(len(values), dtype=bool)
     last[_slices(values, count)] = np.arange(len(values))
     kept[last[last >= 0]] = True
@@ -156,12 +156,12 @@ def _pairs(sums: Floats, worth: Floats, rng: np.random.Generator) -> tuple[Indic
     return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(worth))
 
 
-def _landmarks(front: Floats, count: int) -> Indices:
+def _thinned(front: Floats, count: int) -> Indices:
     """About `count` points of a front: its ends, its corners, its largest welfare, and others at even distances."""
     spans = np.maximum(np.ptp(front, axis=0), TOLERANCE)
     shares = np.linspace(0, 1, min(max(count // 2, 3), 129))
     directions = np.vstack([np.column_stack([shares, 1 - shares]) / spans, [1, 1]])
-    kept = _one_a_slice(front[:, 0] / spans[0] - front[:, 1] / spans[1], max(count - len(directions), 1))
+    kept = _one_per_slice(front[:, 0] / spans[0] - front[:, 1] / spans[1], max(count - len(directions), 1))
     for x, y in directions:
         kept[np.argmax(x * front[:, 0] + y * front[:, 1])] = True
     return np.flatnonzero(kept)

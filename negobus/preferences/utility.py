@@ -43,17 +43,19 @@ class SortedOutcomes:
     def __len__(self) -> int:
         return len(self._floats)
 
-    def __getitem__(self, rung: int) -> Outcome:
-        outcome = self._outcomes.get(rung)
+    def __getitem__(self, position: int) -> Outcome:
+        outcome = self._outcomes.get(position)
         if outcome is None:
-            outcome = self._outcome_at(int(self.order[rung]))
+            outcome = self._outcome_at(int(self.order[position]))
             if len(self._outcomes) < MEMO_SIZE:
-                self._outcomes[rung] = outcome
+                self._outcomes[position] = outcome
         return outcome
 
-    def rung(self, utility: float) -> int:
-        """The lowest rung worth at least `utility`; the ladder's length if there is none."""
+    def first_at_least(self, utility: float) -> int:
+        """The position of the worst outcome worth at least `utility`, or `len(self)` if there is none."""
         return bisect_left(self._floats, utility - TOLERANCE)
+
+    rung = first_at_least
 
 
 class Utility:
@@ -104,22 +106,22 @@ class Utility:
             rows = annealing.spread(domain, self.spec)
             return SortedOutcomes(self.of_rows(rows), lambda index: domain.decode(rows[index]))
         codes = [self.codes(issue) for issue in range(len(domain.issues))]
-        sums, trail = search.levels(self.spec.offset, codes, [self.worth(*pair) for pair in enumerate(codes)])
-        return SortedOutcomes(self.capped(sums), lambda index: domain.decode(trail.rows(index)))
+        sums, paths = search.levels(self.spec.offset, codes, [self.worth(*pair) for pair in enumerate(codes)])
+        return SortedOutcomes(self.capped(sums), lambda index: domain.decode(paths.rows(index)))
 
     def at_least(self, target: float) -> Outcome:
         """The worst outcome that is worth at least `target`; the best outcome if none is."""
         sorted_outcomes = self.sorted_outcomes
-        # This runs on every move, so it reaches into the sorted_outcomes instead of making three calls.
-        rung = bisect_left(sorted_outcomes._floats, target - TOLERANCE)
-        return sorted_outcomes._outcomes.get(rung) or (
-            sorted_outcomes[rung] if rung < len(sorted_outcomes) else self.best
+        # This runs on every move, so it reads private fields to save three calls.
+        position = bisect_left(sorted_outcomes._floats, target - TOLERANCE)
+        return sorted_outcomes._outcomes.get(position) or (
+            sorted_outcomes[position] if position < len(sorted_outcomes) else self.best
         )
 
     def near(self, target: float, count: int = 1) -> list[Outcome]:
         """The `count` outcomes whose utility is closest to `target`, closest first."""
         sorted_outcomes = self.sorted_outcomes
-        middle = sorted_outcomes.rung(target)
+        middle = sorted_outcomes.first_at_least(target)
         low = max(0, middle - count)
         gaps = np.abs(sorted_outcomes.utilities[low : middle + count] - target)
         return [sorted_outcomes[low + int(i)] for i in np.argsort(gaps, kind="stable")[:count]]

@@ -29,7 +29,7 @@ def load_scenario(
     `domain` and `profiles` choose among the folder's files, or among the profiles of a TOML file.
     """
     folder, file = _locate(path)
-    return folder.scenario(_trail(folder, file)[-1], domain or file, profiles)
+    return folder.scenario(_path_parts(folder, file)[-1], domain or file, profiles)
 
 
 def load_scenarios(
@@ -37,18 +37,18 @@ def load_scenarios(
 ) -> list[Scenario]:
     """The scenarios of a tournament, each with a name of its own. A path may be a folder of scenario folders."""
     found: dict[tuple[str, ...], Scenario] = {}
-    complaints = []
+    errors = []
     for path in paths:
         top, file = _locate(path)
         for folder in _scenario_folders(top, MAX_DEPTH) if file is None else [top]:
-            trail = _trail(folder, file)
+            parts = _path_parts(folder, file)
             try:
-                found[trail] = folder.scenario(trail[-1], domain or file, profiles)
+                found[parts] = folder.scenario(parts[-1], domain or file, profiles)
             except InputError as error:
-                complaints.append(str(error))
-    if complaints:
-        more = [f"and {len(complaints) - 5} more scenarios cannot be read"] if len(complaints) > 5 else []
-        raise InputError("\n".join(complaints[:5] + more))
+                errors.append(str(error))
+    if errors:
+        more = [f"and {len(errors) - 5} more scenarios cannot be read"] if len(errors) > 5 else []
+        raise InputError("\n".join(errors[:5] + more))
     names = _shortest_names(list(found))
     return [
         Scenario(name, s.issues, s.profiles, s.description)
@@ -73,7 +73,7 @@ def _locate(path: str | Path) -> tuple["Folder", str | None]:
 
 
 def _scenario_folders(top: "Folder", depth: int) -> Iterator["Folder"]:
-    """Where there are none, `top` itself, which will say what it lacks."""
+    """The folders at or below `top` that hold a scenario. If none does, `top`, so that its error is shown."""
     from negobus.scenarios.folder import Folder
 
     found = False
@@ -86,18 +86,18 @@ def _scenario_folders(top: "Folder", depth: int) -> Iterator["Folder"]:
         yield top
 
 
-def _trail(folder: "Folder", file: str | None) -> tuple[str, ...]:
+def _path_parts(folder: "Folder", file: str | None) -> tuple[str, ...]:
     """The parts of a scenario's path. The last is its name."""
     parts = Path(os.path.abspath(folder.path)).parts  # noqa: PTH100 - a link keeps the name that it was given
     own_file = file is not None and file.lower().endswith(".toml") and file != "scenario.toml"
     return (*parts, Path(file).stem) if file and own_file else parts
 
 
-def _shortest_names(trails: list[tuple[str, ...]]) -> list[str]:
+def _shortest_names(paths: list[tuple[str, ...]]) -> list[str]:
     """Scenarios with one name are told apart by the folders above them."""
-    lengths = [1] * len(trails)
+    lengths = [1] * len(paths)
     while True:
-        names = ["/".join(trail[-length:]) for trail, length in zip(trails, lengths, strict=True)]
+        names = ["/".join(parts[-length:]) for parts, length in zip(paths, lengths, strict=True)]
         counts = Counter(names)
         if len(counts) == len(names):
             return names

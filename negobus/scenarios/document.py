@@ -1,4 +1,4 @@
-"""What a folder asks of a file, in any format."""
+"""The interface that the reader of each format implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ Role = Literal["domain", "profile"]
 
 
 class Document(ABC):
-    """A domain, a profile, or a stray file whose `role` is None. It is made from its name and its text."""
+    """A domain, a profile, or some other file, whose `role` is None. It is made from its name and its text."""
 
     name: str
     role: Role | None

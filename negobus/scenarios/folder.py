@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -25,7 +25,7 @@ _READERS = {
 }
 
 
-def is_by_product(name: str) -> bool:
+def is_ignored(name: str) -> bool:
     """Whether it is a file that operating systems or the formats' own tools leave beside a scenario."""
     return bool(re.fullmatch(r"\..*|_stats\..*|_info\..*|specials\.json|pareto\.xml", name, re.IGNORECASE))
 
@@ -82,22 +82,22 @@ class Folder:
     def _read_profiles(
         self, source: Document, issues: Sequence[Issue], sides: Sequence[Document], held: bool
     ) -> tuple[Profile, ...]:
-        """What is wrong with both is told at once."""
-        profiles, complaints = [], []
+        """If both profiles are wrong, one error names both mistakes."""
+        profiles, errors = [], []
         for side in sides:
             try:
                 profiles.append(side.profile(source, issues))
                 check_profile(profiles[-1], issues)
             except InputError as error:
-                complaints.append(f"{self.path / (source if held else side).name}: {error}")
-        if complaints:
-            raise InputError("\n".join(dict.fromkeys(complaints)))
+                errors.append(f"{self.path / (source if held else side).name}: {error}")
+        if errors:
+            raise InputError("\n".join(dict.fromkeys(errors)))
         return tuple(profiles)
 
     def _open(self, name: str) -> Document:
         if name not in self._opened:
             module, reader = _READERS[Path(name).suffix.lower()]
-            read: Callable[[str, str], Document] = getattr(import_module(f"{__package__}.{module}"), reader)
+            read = getattr(import_module(f"{__package__}.{module}"), reader)
             self._opened[name] = read(name, read_text(self.path / name))
         return self._opened[name]
 
@@ -107,7 +107,7 @@ class Folder:
             check_limit(len(self._files), MAX_FILES, "files to choose from")
         documents = []
         for name in self._files:
-            if not is_by_product(name):
+            if not is_ignored(name):
                 try:
                     documents.append(self._open(name))
                 except InputError as error:
@@ -171,15 +171,13 @@ class Folder:
         if self._unreadable:
             causes = [f"{self.path / name}: {reason}" for name, reason in self._unreadable.items()]
             return InputError("\n".join(causes[:10]))
-        strays = [document for document in self._opened.values() if document.role is None]
-        others = (
-            f". By their type or first tag, these are neither a domain nor a profile:{_listing(strays)}"
-            if strays
-            else ""
-        )
+        if others := [document for document in self._opened.values() if document.role is None]:
+            what += (
+                f". By their type or first tag, these are neither a domain nor a profile:{_listing(others)}"
+            )
         if not self._documents and self.subfolders:
-            others += f". Name a folder inside it, such as {self.subfolders[0]}"
-        return InputError(f"{self.path} has {what}{others}")
+            what += f". Name a folder inside it, such as {self.subfolders[0]}"
+        return InputError(f"{self.path} has {what}")
 
 
 def _pick_held(held: Sequence[Document], names: Sequence[str] | None) -> Sequence[Document]:

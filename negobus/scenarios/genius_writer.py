@@ -71,7 +71,9 @@ def _add(parent: Element, tag: str, **attributes: object) -> Element:
 def _as_written(scenario: Scenario, position: int) -> Issue:
     """Genius lists only text, and scores an integer issue only by a line. Any other becomes a list of text."""
     issue = scenario.issues[position]
-    if isinstance(issue, RealIssue) or (isinstance(issue, DiscreteIssue) and _all_text(issue)):
+    if isinstance(issue, RealIssue) or (
+        isinstance(issue, DiscreteIssue) and all(isinstance(value, str) for value in issue.values)
+    ):
         return issue
     specs = [profile.utility for profile in scenario.profiles]
     if isinstance(issue, IntegerIssue):
@@ -89,10 +91,6 @@ def _as_written(scenario: Scenario, position: int) -> Issue:
         raise InputError(f"issue {brief(issue.name)} has a number and a text that are written alike")
     warn(scenario.name, f"the numbers of issue {brief(issue.name)} are written as text, as Genius needs")
     return DiscreteIssue(issue.name, tuple(map(str, values)))
-
-
-def _all_text(issue: DiscreteIssue) -> bool:
-    return all(isinstance(value, str) for value in issue.values)
 
 
 def _objective(space: Element, issues: Sequence[Issue]) -> Element:
@@ -135,7 +133,7 @@ def _profile(profile: Profile, domain: Domain, issues: Sequence[Issue]) -> Eleme
 def _shifted(spec: Additive, issues: Sequence[Issue]) -> tuple[Table | Curve, ...]:
     """The same utility without an offset.
 
-    A curve that Genius cannot draw where it lies is moved to start from 0. One term takes up the difference:
+    A curve that Genius cannot express is lowered to start from 0. The difference is added to one term:
     a table if there is one, since a table can hold anything.
     """
     terms, offset = list(spec.terms), spec.offset
@@ -144,15 +142,15 @@ def _shifted(spec: Additive, issues: Sequence[Issue]) -> tuple[Table | Curve, ..
             lowest = float(_worths(term, _corners(issue, term)).min())
             terms[position], offset = _raised(term, -lowest), offset + lowest
     if offset:
-        takers = [p for p, term in enumerate(terms) if isinstance(term, Table)] or [
-            p for p, (i, t) in enumerate(zip(issues, terms, strict=True)) if _takes(i, _raised(t, offset))
+        able = [p for p, term in enumerate(terms) if isinstance(term, Table)] or [
+            p for p, (i, t) in enumerate(zip(issues, terms, strict=True)) if _can_write(i, _raised(t, offset))
         ]
-        taker = takers[0] if takers else 0
-        terms[taker] = _raised(terms[taker], offset)
+        first = able[0] if able else 0
+        terms[first] = _raised(terms[first], offset)
     return tuple(terms)
 
 
-def _takes(issue: Issue, term: Table | Curve) -> bool:
+def _can_write(issue: Issue, term: Table | Curve) -> bool:
     return isinstance(issue, DiscreteIssue) or isinstance(term, Table) or _fit(issue, term) is not None
 
 
@@ -170,9 +168,8 @@ def _add_terms(objective: Element, utility: Utility, issues: Sequence[Issue]) ->
             if isinstance(term, Table) and max(term.scores) == 1:
                 weight, scores = term.weight, list(term.scores)
             else:
-                worths = utility.worth(
-                    position, utility.domain.column(position, np.arange(len(issue.values)))
-                )
+                column = utility.domain.column(position, np.arange(len(issue.values)))
+                worths = utility.worth(position, column)
                 weight = _scale(worths)
                 scores = (worths / (weight or 1)).tolist()
             for item, score in zip(element, scores, strict=True):

@@ -35,11 +35,13 @@ class GeniusWebFile(Document):
         domain = self._data if self.role == "domain" else mapping(self._body().get("domain"), "its domain")
         value_sets = mapping(domain.get("issuesValues"), "issuesValues")
         check_limit(len(value_sets), MAX_ISSUES, "issues")
-        issues, room = [], MAX_VALUES
+        issues, values_left = [], MAX_VALUES
         for name, value_set in value_sets.items():
             with place(f"issue {brief(name)}"):
-                issues.append(DiscreteIssue(name, _values(mapping(value_set, "its set of values"), room)))
-            room -= len(issues[-1].values)
+                issues.append(
+                    DiscreteIssue(name, _values(mapping(value_set, "its set of values"), values_left))
+                )
+            values_left -= len(issues[-1].values)
         return tuple(issues)
 
     def profile(self, domain: Document, issues: Sequence[Issue]) -> Profile:
@@ -83,7 +85,7 @@ def _text(value: object) -> str:
     return str(value)
 
 
-def _values(value_set: dict[str, Any], room: int) -> tuple[Value, ...]:
+def _values(value_set: dict[str, Any], values_left: int) -> tuple[Value, ...]:
     if "range" not in value_set:
         return tuple(map(_text, sequence(value_set.get("values"), "its list of values")))
     span, keys = value_set["range"], ("low", "high", "step")
@@ -92,7 +94,7 @@ def _values(value_set: dict[str, Any], room: int) -> tuple[Value, ...]:
     if step <= 0 or high < low:
         raise InputError(f"a range from {low} to {high} in steps of {step} has no values")
     count = int((high - low) / step) + 1
-    check_limit(MAX_VALUES - room + count, MAX_VALUES, "values")
+    check_limit(MAX_VALUES - values_left + count, MAX_VALUES, "values")
     values = (float(low + i * step) for i in range(count))
     return tuple(int(value) if value.is_integer() else value for value in values)
 

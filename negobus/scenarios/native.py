@@ -68,7 +68,7 @@ Keys = tuple[str | int, ...]
 
 
 class _Mistake(InputError):
-    """Made at the entry that `keys` lead to."""
+    """An error in the entry that `keys` lead to."""
 
     def __init__(self, keys: Keys, message: str) -> None:
         super().__init__(message)
@@ -110,7 +110,7 @@ class NativeFile(Document):
                 for name, entry in entries.items():
                     with _at(name):
                         _check_profile_keys(mapping(entry, "a profile"))
-                _check_whole(entries)
+                _check_complete(entries)
         return [_HeldProfile(name, entry, self) for name, entry in entries.items()]
 
     @contextmanager
@@ -179,7 +179,7 @@ def _holds(data: Any, keys: Keys) -> bool:
 
 
 def _line(text: str, data: dict[str, Any], keys: Keys) -> int | None:
-    """tomllib keeps no positions. But a key stands at the one place where respelling it makes it go away."""
+    """The line of a key. tomllib keeps no positions, so rename each occurrence until the parsed key changes."""
     while keys and (isinstance(keys[-1], int) or not _holds(data, keys)):
         keys = keys[:-1]
     if not keys:
@@ -247,7 +247,7 @@ def _check_profile_keys(entry: dict[str, Any]) -> None:
             raise _Mistake((key,), "a profile has weights, scores and an offset, or else boxes and a divisor")
 
 
-def _check_whole(profiles: dict[str, Any]) -> None:
+def _check_complete(profiles: dict[str, Any]) -> None:
     """A misspelt name splits a profile in two, which is a mistake and not a choice to offer."""
     for key, partner in (("weights", "scores"), ("scores", "weights")):
         for name, entry in profiles.items():

@@ -39,7 +39,7 @@ def kind_of(data: Data) -> str:
     return (kind.rpartition(".")[2] or kind) if isinstance(kind, str) else ""
 
 
-def unread(what: str, kind: str) -> InputError:
+def unsupported(what: str, kind: str) -> InputError:
     return InputError(f"{what} of type {brief(kind)} are not read" if kind else "a `type` is missing")
 
 
@@ -64,7 +64,7 @@ def term(issue: Issue, weight: float, function: Data) -> Table | Curve:
     if isinstance(issue, DiscreteIssue):
         xs = [0.0 if kind == "ConstFun" else number(value, f"a value under {kind}") for value in issue.values]
     else:
-        xs = _bends(issue, kind, [shape for _, shape in parts])
+        xs = _sample_points(issue, kind, [shape for _, shape in parts])
     column = np.array(xs)
     with np.errstate(all="ignore"):  # a score that is not finite is refused with the rest of the profile
         scores = sum((share * shape.score(column) for share, shape in parts), np.zeros(len(xs))).tolist()
@@ -88,7 +88,7 @@ def _looked_up(issue: Issue, weight: float, table: Data) -> Table | Curve:
     return Curve(weight, tuple((float(x), score(x)) for x in range(issue.low, issue.high + 1)))
 
 
-def _bends(issue: IntegerIssue | RealIssue, kind: str, shapes: list[_Shape]) -> list[float]:
+def _sample_points(issue: IntegerIssue | RealIssue, kind: str, shapes: list[_Shape]) -> list[float]:
     """Straight lines between the scores of these values give the scores of all the others."""
     if all(shape.corners is not None for shape in shapes):
         corners = (x for shape in shapes for x in shape.corners or () if issue.low < x < issue.high)
@@ -148,7 +148,7 @@ def _shape(function: Data) -> _Shape:
             return _Shape(lambda xs: height * wave(rate * xs + phase), None)
         case "LambdaFun":
             raise InputError("functions of type 'LambdaFun' are not read: they are Python code")
-    raise unread("functions", kind)
+    raise unsupported("functions", kind)
 
 
 def _polynomial(coefficients: list[Any]) -> _Shape:

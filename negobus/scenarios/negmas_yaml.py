@@ -9,7 +9,7 @@ from negobus.preferences.domain import brief
 from negobus.preferences.validation import MAX_ISSUES, MAX_VALUES, check_limit, place
 from negobus.scenarios import plain_yaml
 from negobus.scenarios.document import Document
-from negobus.scenarios.negmas_functions import kind_of, parameter, term, unread, weights_of
+from negobus.scenarios.negmas_functions import kind_of, parameter, term, unsupported, weights_of
 from negobus.scenarios.reading import check_spelling, distinct, mapping, number, sequence, warn, whole_number
 from negobus_schemas.scenario import (
     Additive,
@@ -46,11 +46,11 @@ class NegmasFile(Document):
         check_limit(len(entries), MAX_ISSUES, "issues")
         entries = [mapping(entry, "an issue") for entry in entries]
         names = distinct(_name(entry, position) for position, entry in enumerate(entries))
-        issues, room = [], MAX_VALUES
+        issues, values_left = [], MAX_VALUES
         for name, entry in zip(names, entries, strict=True):
             with place(f"issue {brief(name)}"):
-                issues.append(issue := _issue(name, entry, room))
-            room -= len(issue.values) if isinstance(issue, DiscreteIssue) else 0
+                issues.append(issue := _issue(name, entry, values_left))
+            values_left -= len(issue.values) if isinstance(issue, DiscreteIssue) else 0
         return tuple(issues)
 
     def profile(self, domain: Document, issues: Sequence[Issue]) -> Profile:
@@ -83,12 +83,12 @@ def _name(entry: dict[Any, Any], position: int) -> str:
     return str(name) if isinstance(name, str | int | float) else f"issue {position + 1}"
 
 
-def _issue(name: str, entry: dict[Any, Any], room: int) -> Issue:
+def _issue(name: str, entry: dict[Any, Any], values_left: int) -> Issue:
     kind, values = kind_of(entry), entry.get("values")
     if kind in LISTED_ISSUES:
         return DiscreteIssue(name, tuple(map(_value, sequence(values, "its list of values"))))
     if kind not in ("ContiguousIssue", "ContinuousIssue"):
-        raise unread("issues", kind)
+        raise unsupported("issues", kind)
     ends = [0, values - 1] if isinstance(values, int) else sequence(values, "its range")
     if len(ends) != 2 and (kind, len(ends)) != ("ContiguousIssue", 3):
         raise InputError(f"the values of a {kind} are its two ends, not {brief(ends)}")
@@ -100,7 +100,7 @@ def _issue(name: str, entry: dict[Any, Any], room: int) -> Issue:
     if step < 1:
         raise InputError(f"its step must be 1 or more, not {step}")
     steps = range(low, high + 1, step)
-    check_limit(MAX_VALUES - room + len(steps), MAX_VALUES, "values")
+    check_limit(MAX_VALUES - values_left + len(steps), MAX_VALUES, "values")
     return DiscreteIssue(name, tuple(steps))
 
 
@@ -133,12 +133,10 @@ def _additive(data: dict[Any, Any], issues: Sequence[Issue]) -> Additive:
     elif kind in ("AffineUtilityFunction", "LinearUtilityFunction"):
         functions, even = [{"type": "IdentityFun"}] * len(issues), 1 / len(issues)
     else:
-        raise unread("utility functions", kind)
+        raise unsupported("utility functions", kind)
     weights = [even] * len(issues) if data.get("weights") is None else data["weights"]
-    terms = []
-    for issue, weight, function in zip(
-        issues, _per_issue(weights, issues, "weights"), functions, strict=True
-    ):
+    weights, terms = _per_issue(weights, issues, "weights"), []
+    for issue, weight, function in zip(issues, weights, functions, strict=True):
         with place(f"issue {brief(issue.name)}"):
             terms.append(term(issue, number(weight, "its weight"), mapping(function, "its function")))
     return Additive(tuple(terms), 0.0 if kind == "LinearUtilityFunction" else parameter(data, "bias", 0.0))

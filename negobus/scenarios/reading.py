@@ -27,7 +27,7 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(error.strerror or str(error)) from None
-    # Judging one character leaves the first encoding that decodes. Judging more takes "5 €" for Windows-1252.
+    # A sample of one character picks the first encoding that fits. A larger one misreads "5 €" in UTF-8.
     match = charset_normalizer.from_bytes(
         data, steps=1, chunk_size=1, cp_isolation=["utf_8", "cp1252", "utf_16"], preemptive_behaviour=False
     ).best()
@@ -67,12 +67,10 @@ def check_nesting(data: object) -> None:
 
 def number(value: object, what: str) -> float:
     """A finite number, whether the format holds it as one or as text."""
-    if value is None:
-        raise InputError(f"{what} is missing")
     if isinstance(value, str) and _NUMBER.fullmatch(value):
         value = float(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
-        raise InputError(f"{what} must be a number, not {brief(value)}")
+        raise _wrong(value, what, "be a number")
     check_numbers([value], what)
     return float(value)
 
@@ -80,24 +78,24 @@ def number(value: object, what: str) -> float:
 def whole_number(value: object, what: str) -> int:
     result = number(value, what)
     if not result.is_integer():
-        raise InputError(f"{what} must be a whole number, not {brief(value)}")
+        raise _wrong(value, what, "be a whole number")
     return int(result)
 
 
 def mapping(value: object, what: str) -> dict[Any, Any]:
     if not isinstance(value, dict):
-        raise InputError(
-            f"{what} is missing" if value is None else f"{what} must hold keys, not {brief(value)}"
-        )
+        raise _wrong(value, what, "hold keys")
     return value
 
 
 def sequence(value: object, what: str) -> list[Any]:
     if not isinstance(value, list):
-        raise InputError(
-            f"{what} is missing" if value is None else f"{what} must be a list, not {brief(value)}"
-        )
+        raise _wrong(value, what, "be a list")
     return value
+
+
+def _wrong(value: object, what: str, must: str) -> InputError:
+    return InputError(f"{what} is missing" if value is None else f"{what} must {must}, not {brief(value)}")
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -113,5 +111,5 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 
 def warn(file: str, message: str) -> None:
-    """Tell of something in a file that is passed over, as the format's own tool does in silence."""
+    """Warn that something in a file is ignored, as the format's own tool ignores it."""
     logging.getLogger("negobus.scenarios").warning("warning: %s: %s", brief(file), message)

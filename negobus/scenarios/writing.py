@@ -10,7 +10,7 @@ from negobus.errors import InputError
 from negobus.preferences.domain import Domain
 from negobus.preferences.utility import TOLERANCE, Utility
 from negobus.preferences.validation import check_limit, check_scenario, place
-from negobus.scenarios.folder import is_by_product, natural_order
+from negobus.scenarios.folder import is_ignored, natural_order
 from negobus.scenarios.reading import MAX_FILE_BYTES
 from negobus_schemas.scenario import Bound, Box, Nonlinear, Profile, Scenario, UtilitySpec
 
@@ -52,7 +52,7 @@ def file_names(scenario: Scenario, suffix: str) -> list[str]:
     names = [re.sub(r"[^\w-]+", "_", bare_name(profile))[:50] + suffix for profile in scenario.profiles]
     ordered = [path.name for path in natural_order(map(Path, names))] == names == sorted(names)
     unique = len({name.casefold() for name in [*names, f"domain{suffix}"]}) > len(names)
-    if not (ordered and unique) or any(map(is_by_product, names)):
+    if not (ordered and unique) or any(map(is_ignored, names)):
         names = [f"{position}_{name}" for position, name in enumerate(names)]
     return [f"domain{suffix}", *names]
 

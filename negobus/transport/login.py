@@ -1,6 +1,5 @@
 """A login as `negobus credentials issue` writes it: a folder with NAME.env for each replica, and ca.crt."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,8 +16,10 @@ _held_until_exit = ExitStack()
 def hold_login(place: str | Path) -> Iterator[dict[str, str]]:
     """The variables of a login's file, or of the first in a folder that nobody else holds.
 
-    The hold is a lock on the file, which passes to a program that this process becomes.
+    The file stays locked meanwhile. A program that this process starts with `exec` inherits the lock.
     """
+    from filelock import lock_descriptor  # slow to import, and most processes have no login
+
     path = Path(place).expanduser()
     files = sorted(path.glob("*.env"), key=lambda file: (len(file.name), file)) if path.is_dir() else [path]
     if not files:
@@ -26,13 +27,10 @@ def hold_login(place: str | Path) -> Iterator[dict[str, str]]:
     for file in files:
         variables = _read(file)
         with file.open("rb") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                continue
-            os.set_inheritable(lock.fileno(), True)
-            yield variables
-            return
+            if lock_descriptor(lock.fileno(), blocking=False):
+                os.set_inheritable(lock.fileno(), True)
+                yield variables
+                return
     raise InputError(
         f"every login in {path} is in use, and each is good for one connection: "
         "stop the other process, or ask for more replicas"
@@ -46,16 +44,16 @@ def own_login(place: str) -> dict[str, str]:
 
 
 def _read(file: Path) -> dict[str, str]:
+    from dotenv import dotenv_values
+
     try:
-        lines = file.read_text(encoding="utf-8-sig").splitlines()
+        with file.open(encoding="utf-8-sig") as stream:
+            found = dotenv_values(stream=stream, interpolate=False)
     except OSError as error:
         raise InputError(f"cannot read the login {file}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"the login {file} is not UTF-8 text: ask for it again") from None
-    # People add `export` and quotes, so that a shell can read it.
-    pairs = (line.strip().removeprefix("export ").partition("=") for line in lines)
-    variables = {name.strip(): value.strip().strip("'\"") for name, _, value in pairs}
-    variables = {name: value for name, value in variables.items() if name.startswith("NEGOBUS_") and value}
+    variables = {name: value for name, value in found.items() if name.startswith("NEGOBUS_") and value}
     for name in _REQUIRED:
         if name not in variables:
             raise InputError(f"{file} is not a login: it has no line {name}=...")

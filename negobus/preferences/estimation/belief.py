@@ -44,7 +44,7 @@ def estimate_utility(domain: Domain, ranking: Ranking) -> Utility:
 
 
 class Belief:
-    """What a ranking says about its user's utility: `utility` is the mean, and `draw` gives the doubt.
+    """What a ranking says about its user's utility: `utility` is the mean, and `draw` samples around it.
 
     A ranking that no additive utility fits, or that has too many unknowns, is fitted by least squares on its
     ranks. Then `fitted` is false, and every draw is the mean.
@@ -68,7 +68,7 @@ class Belief:
         self.fitted = bool(small and self._matters.any() and self._condition(rows, unknown))
         if not self.fitted:
             self._mean = self._regress(located, shares)
-        self._mean = self._tidy(self._mean[:, None])[:, 0]
+        self._mean = self._normalise(self._mean[:, None])[:, 0]
 
     @cached_property
     def utility(self) -> Utility:
@@ -82,29 +82,27 @@ class Belief:
             root = self._basis @ np.linalg.cholesky(self._covariance)
             worths += root @ rng.standard_normal((root.shape[1], count))
             scatter = self._scatter * self._mean[self._best][self.knots.issue_of]
-            worths[self._unseen] += scatter[self._unseen, None] * rng.standard_normal(
-                (len(self._unseen), count)
-            )
+            noise = rng.standard_normal((len(self._unseen), count))
+            worths[self._unseen] += scatter[self._unseen, None] * noise
         low, high = self.ranking.worst_utility, self.ranking.best_utility
-        return low + (high - low) * self.knots.evaluate(rows, self._tidy(worths))
+        return low + (high - low) * self.knots.evaluate(rows, self._normalise(worths))
 
     def _condition(self, rows: Floats, unknown: NDArray[np.intp]) -> bool:
-        """Find the mean and covariance that the ranking leaves of the prior. False if it fits no utility."""
+        """Find the mean and covariance of the prior, given the ranking. False if it fits no utility."""
         prior, basis = self._prior(unknown)
         issues = len(self._best)
         # Values scatter in proportion to their issue's weight, which is unknown too. So a first pass takes the
         # weights as expected, and a second takes them from the first.
         weights = prior[self._best]
         for _ in range(2):
-            self._basis = np.hstack(
-                [basis[:, :issues], basis[:, issues:] * weights[self.knots.issue_of, None]]
-            )
+            scaled = basis[:, issues:] * weights[self.knots.issue_of, None]
+            self._basis = np.hstack([basis[:, :issues], scaled])
             affine = np.column_stack([self._basis, prior])
             margins = np.vstack([np.diff(self.knots.evaluate(rows, affine), axis=0), affine[self._best]])
             mean, covariance = truncate(margins[:, :-1], margins[:, -1], NOISE)
             self._mean, self._covariance = prior + self._basis @ mean, (covariance + covariance.T) / 2
-            doubt = ((self._basis[self._best] @ covariance) * self._basis[self._best]).sum(axis=1)
-            weights = np.sqrt(self._mean[self._best] ** 2 + np.abs(doubt))
+            variance = ((self._basis[self._best] @ covariance) * self._basis[self._best]).sum(axis=1)
+            weights = np.sqrt(self._mean[self._best] ** 2 + np.abs(variance))
         return bool((margins[:, :-1] @ mean + margins[:, -1]).min() > -CONTRADICTION)
 
     def _prior(self, unknown: NDArray[np.intp]) -> tuple[Floats, Floats]:
@@ -114,22 +112,21 @@ class Belief:
         The columns after the weights' are for issues of weight 1.
         """
         knots, issue_of = self.knots, self.knots.issue_of
-        weighty = self._worst != self._best
+        relevant = self._worst != self._best
         sizes = np.bincount(issue_of)
         # A weight is the gap between an issue's worst and best value, and few values tend to span less.
-        expected = weighty * (1 - 1 / sizes) ** 2
+        expected = relevant * (1 - 1 / sizes) ** 2
         expected /= expected.sum()
         points = np.concatenate(knots.points)
         from_worst, from_best = (np.abs(points - points[end][issue_of]) for end in (self._worst, self._best))
-        slant = (
-            np.divide(from_worst, from_worst + from_best, out=np.zeros(knots.size), where=self._matters) - 0.5
-        )
+        along = np.divide(from_worst, from_worst + from_best, out=np.zeros(knots.size), where=self._matters)
+        slant = along - 0.5
         end_to_end = np.abs(self._best - self._worst) == sizes - 1
         kinds = np.where(knots.numeric, "numeric", np.where(end_to_end, "end to end", "other"))
         trend = np.where(self._inner, np.array([TREND[kind] for kind in kinds])[issue_of], 1.0)
         self._scatter = np.array([SCATTER[kind] for kind in kinds])[issue_of]
         score = (np.where(self._inner & ~knots.numeric[issue_of], LEVEL, 0.5) + trend * slant) * self._matters
-        own_issue = np.eye(len(weighty))[issue_of]
+        own_issue = np.eye(len(relevant))[issue_of]
         centring = np.diag(expected) - np.outer(expected, expected)  # weights sum to 1
         scatter = np.zeros((knots.size, len(unknown)))
         scatter[unknown, np.arange(len(unknown))] = self._scatter[unknown]
@@ -158,7 +155,7 @@ class Belief:
         worths[self._best] = np.maximum.reduceat(worths, knots.starts)
         return worths
 
-    def _tidy(self, worths: Floats) -> Floats:
+    def _normalise(self, worths: Floats) -> Floats:
         """Make each column a utility under which the ranking's ends are the worst and the best outcome."""
         ceiling = np.maximum(worths[self._best], 1e-9)[self.knots.issue_of]
         worths = np.clip(worths, 1e-4 * ceiling, (1 - 1e-4) * ceiling)

@@ -33,9 +33,9 @@ def init(
     topic_root: options.TopicRoot = None,
 ) -> None:
     """Write the broker's settings and certificate. Run again, it renews both and keeps the logins."""
-    from negobus_services.security import vault
+    from negobus_services.security import credentials
 
-    vault.initialise(folder, host, port, bind, connection.topic_root(topic_root))
+    credentials.initialise(folder, host, port, bind, connection.topic_root(topic_root))
     print(output.plain(f"Wrote {folder}. Start the broker with: negobus serve broker {folder}"))
 
 
@@ -51,31 +51,28 @@ def issue(
     ] = None,
 ) -> None:
     """Write a folder to hand to each user. A login that exists is left as it is."""
-    from negobus_services.security import vault
+    from negobus_services.security import credentials
 
-    for login, count in vault.issue(folder, names, role, replicas).items():
+    for login, count in credentials.issue(folder, names, role, replicas).items():
         state = "Issued" if count else "Already issued"
-        print(
-            output.plain(
-                f"{state}: the {role} {login}. Use it with NEGOBUS_LOGIN={folder / 'logins' / login}"
-            )
-        )
+        place = output.plain(folder / "logins" / login)
+        print(f"{state}: the {role} {login}. Use it with NEGOBUS_LOGIN={place}")
 
 
 @app.command(epilog=options.example("negobus credentials revoke secrets alice"))
 def revoke(folder: Folder, names: Names) -> None:
     """Withdraw logins or single replicas. `negobus serve broker` disconnects them within a second."""
-    from negobus_services.security import vault
+    from negobus_services.security import credentials
 
-    print(f"Revoked {', '.join(vault.revoke(folder, names))}.")
+    print(f"Revoked {', '.join(credentials.revoke(folder, names))}.")
 
 
 @app.command("list", epilog=options.example("negobus credentials list secrets"))
 def list_logins(folder: Folder, json: options.Json = False) -> None:
     """Show who has a login."""
-    from negobus_services.security import vault
+    from negobus_services.security import credentials
 
-    users = vault.users(folder)
+    users = credentials.users(folder)
     if json:
         output.print_json({"name": name, "role": user.role} for name, user in users.items())
     else:

@@ -1,4 +1,4 @@
-"""Becomes the secured Mosquitto."""
+"""Replaces this process with a Mosquitto that requires TLS and logins."""
 
 import os
 import signal

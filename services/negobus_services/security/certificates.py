@@ -1,100 +1,87 @@
-"""A private certificate authority, and the broker's certificate from it. OpenSSL's command makes both."""
+"""A private certificate authority, and the broker's certificate from it."""
 
 import ipaddress
 import re
 import secrets
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from negobus.errors import InputError, RunError
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID
+
+from negobus.errors import InputError
 
 DAYS = 825
 AUTHORITY_DAYS = 3650
 _HOST = re.compile(r"[A-Za-z0-9]([A-Za-z0-9.-]{0,251}[A-Za-z0-9])?")
-_SETTINGS = """
-[req]
-distinguished_name = subject
-[subject]
-[authority]
-basicConstraints = critical, CA:true, pathlen:0
-keyUsage = critical, keyCertSign
-subjectKeyIdentifier = hash
-[broker]
-basicConstraints = critical, CA:false
-keyUsage = critical, digitalSignature
-extendedKeyUsage = serverAuth
-authorityKeyIdentifier = keyid
-"""
-_NEW_KEY = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", "key")
 
 
 class Pair(NamedTuple):
+    """Both are PEM text."""
+
     key: str
     certificate: str
 
 
-def alternative_name(host: str) -> str:
+def alternative_name(host: str) -> x509.GeneralName:
     """The host as a certificate names it."""
     try:
-        return f"IP:{ipaddress.ip_address(host.partition('%')[0])}"
+        return x509.IPAddress(ipaddress.ip_address(host.partition("%")[0]))
     except ValueError:
         if not _HOST.fullmatch(host):
             raise InputError(
                 f"--host {host!r} must be a host name or an IP address, with no scheme or port"
             ) from None
-        return f"DNS:{host}"
+        return x509.DNSName(host)
 
 
 def make_authority() -> Pair:
-    subject = f"/CN=negobus authority {secrets.token_hex(4)}"
-    request = ["req", "-x509", *_NEW_KEY, "-config", "settings", "-extensions", "authority", "-subj", subject]
-    return _openssl({"settings": _SETTINGS}, [*request, "-days", str(AUTHORITY_DAYS), "-out", "certificate"])
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string(f"CN=negobus authority {secrets.token_hex(4)}")
+    return _pair(key, _unsigned(key, name, is_authority=True).issuer_name(name).sign(key, hashes.SHA256()))
 
 
 def make_certificate(authority: Pair, hosts: Sequence[str]) -> Pair:
-    settings = f"{_SETTINGS}subjectAltName = {', '.join(map(alternative_name, hosts))}\n"
-    signer = [
-        "-CA",
-        "ca.crt",
-        "-CAkey",
-        "ca.key",
-        "-set_serial",
-        str(secrets.randbits(63)),
-        "-days",
-        str(DAYS),
-    ]
-    return _openssl(
-        {"settings": settings, "ca.key": authority.key, "ca.crt": authority.certificate},
-        ["req", "-new", *_NEW_KEY, "-config", "settings", "-subj", "/CN=negobus broker", "-out", "request"],
-        [
-            "x509",
-            "-req",
-            "-in",
-            "request",
-            *signer,
-            "-extfile",
-            "settings",
-            "-extensions",
-            "broker",
-            "-out",
-            "certificate",
-        ],
+    try:
+        signer = serialization.load_pem_private_key(authority.key.encode(), password=None)
+        issuer = x509.load_pem_x509_certificate(authority.certificate.encode()).subject
+    except (ValueError, TypeError):
+        raise InputError("ca.key or ca.crt is damaged: restore it, or start a new folder") from None
+    assert isinstance(signer, ec.EllipticCurvePrivateKey)
+    key = ec.generate_private_key(ec.SECP256R1())
+    certificate = (
+        _unsigned(key, x509.Name.from_rfc4514_string("CN=negobus broker"), is_authority=False)
+        .issuer_name(issuer)
+        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), False)
+        .add_extension(x509.SubjectAlternativeName(map(alternative_name, hosts)), False)
+    )
+    return _pair(key, certificate.sign(signer, hashes.SHA256()))
+
+
+def _unsigned(
+    key: ec.EllipticCurvePrivateKey, name: x509.Name, is_authority: bool
+) -> x509.CertificateBuilder:
+    """The authority's key may only sign certificates, and the broker's only TLS handshakes."""
+    now = datetime.now(UTC)
+    usage = x509.KeyUsage(not is_authority, False, False, False, False, is_authority, False, False, False)
+    return (
+        x509.CertificateBuilder()
+        .subject_name(name)
+        .public_key(key.public_key())
+        .serial_number(x509.random_serial_number())
+        .not_valid_before(now)
+        .not_valid_after(now + timedelta(AUTHORITY_DAYS if is_authority else DAYS))
+        .add_extension(x509.BasicConstraints(is_authority, 0 if is_authority else None), critical=True)
+        .add_extension(usage, critical=True)
+        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
     )
 
 
-def _openssl(files: dict[str, str], *commands: list[str]) -> Pair:
-    program = shutil.which("openssl")
-    if program is None:
-        raise InputError("making certificates needs the openssl command: install it")
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, text in files.items():
-            Path(scratch, name).write_text(text)
-        for command in commands:
-            done = subprocess.run([program, *command], cwd=scratch, capture_output=True, text=True)
-            if done.returncode:
-                raise RunError(f"openssl failed: {done.stderr.strip()}")
-        return Pair(Path(scratch, "key").read_text(), Path(scratch, "certificate").read_text())
+def _pair(key: ec.EllipticCurvePrivateKey, certificate: x509.Certificate) -> Pair:
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return Pair(private.decode(), certificate.public_bytes(pem).decode())

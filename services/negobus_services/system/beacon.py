@@ -1,10 +1,9 @@
 """How `watch` and `monitor` find the runs that this user is playing on this machine.
 
-A run keeps a locked file that says where its broker is. The lock goes with the process, however that ends.
+A run keeps a locked file that says where its broker is. The lock ends with the process, even if it is killed.
 """
 
 import contextlib
-import fcntl
 import os
 import socket
 import time
@@ -12,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from filelock import lock_descriptor
 from msgspec import Struct
 
 
@@ -28,16 +28,15 @@ class Beacon(Struct, frozen=True):
 
 @contextlib.contextmanager
 def lit(beacon: Beacon) -> Iterator[None]:
+    """Let `find` see this run. With no home folder to write in, the run plays on and is not found."""
     with contextlib.ExitStack() as stack:
-        with contextlib.suppress(
-            OSError, RuntimeError
-        ):  # with no home to write in, the run is just not found
+        with contextlib.suppress(OSError, RuntimeError):
             _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-            find()  # which clears away those of killed runs
+            find()  # deletes the files of killed runs
             draft = _folder() / f"{time.time_ns()}-{os.getpid()}.draft"
             file = stack.enter_context(draft.open("wb", buffering=0))
             stack.callback(draft.unlink, missing_ok=True)
-            fcntl.flock(file, fcntl.LOCK_EX)
+            lock_descriptor(file.fileno())
             file.write(msgspec.json.encode(beacon))
             stack.callback(draft.replace(draft.with_suffix(".json")).unlink, missing_ok=True)
         yield
@@ -47,13 +46,11 @@ def find(run: Path | None = None) -> list[Beacon]:
     """The live runs, or just the one that writes to `run`. The newest comes first."""
     found = []
     for path in sorted(_folder().glob("*.json"), reverse=True):
-        with contextlib.suppress(OSError, msgspec.DecodeError), path.open("rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                found.append(msgspec.json.decode(file.read(), type=Beacon))
-            else:
+        with contextlib.suppress(OSError, msgspec.DecodeError), path.open("r+b") as file:
+            if lock_descriptor(file.fileno(), blocking=False):
                 path.unlink()
+            else:
+                found.append(msgspec.json.decode(file.read(), type=Beacon))
     return [beacon for beacon in found if run is None or beacon.folder == str(run.resolve())]
 
 

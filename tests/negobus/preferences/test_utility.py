@@ -64,7 +64,7 @@ def test_the_top_of_a_searched_ladder_is_exact(monkeypatch, issues, values):
     monkeypatch.setattr("negobus.preferences.domain.MAX_LISTED", 0)
     searched = utilities(scenario)[0]
     assert len(searched.sorted_outcomes) < searched.domain.size
-    assert [searched(searched.sorted_outcomes[rung]) for rung in range(-search.TOP, 0)] == top.tolist()
+    assert [searched(searched.sorted_outcomes[i]) for i in range(-search.TOP, 0)] == top.tolist()
 
 
 @pytest.mark.parametrize("scale", [0, 1e-14, 1, 1e30])

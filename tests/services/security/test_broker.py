@@ -15,7 +15,7 @@ import msgspec
 import pytest
 
 from negobus_schemas.limits import MAX_PAYLOAD
-from negobus_services.security import vault
+from negobus_services.security import credentials
 from negobus_services.system.ports import LOOPBACK
 from tests.foreign import JAVA, JAVASCRIPT, needs_java, needs_node
 from tests.harness import COMMAND, json_lines, needs_mosquitto, wait_for
@@ -129,8 +129,8 @@ async def test_there_is_no_way_in_without_a_login_or_without_tls(secured):
 async def test_a_login_works_once_it_is_issued_and_is_cut_off_once_it_is_revoked(secured):
     async with listening(secured, "ann", "eve", "ref") as clients:
         password = secured.variables("eve")["NEGOBUS_PASSWORD"]
-        vault.issue(secured.folder, ["zoe"], "agent", None)
-        vault.revoke(secured.folder, ["eve"])
+        credentials.issue(secured.folder, ["zoe"], "agent", None)
+        credentials.revoke(secured.folder, ["eve"])
         with pytest.raises(aiomqtt.MqttError):
             await anext(clients["eve"].messages)
         with pytest.raises(aiomqtt.MqttCodeError, match="Not authorized"):

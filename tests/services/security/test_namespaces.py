@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from negobus_services.security import vault
+from negobus_services.security import credentials
 from tests.foreign import JAVASCRIPT, needs_node
 from tests.harness import COMMAND, json_lines, needs_mosquitto, wait_for
 
@@ -75,10 +75,10 @@ def test_a_tournament_across_hosts_gives_the_rows_of_one_host_through_a_cut_link
     local = [f"--agent={name}={agent}" for name, agent in agents.items()]
     on_one_host = json_lines("tournament", *local, *TERMS, "--out", tmp_path / "local")
 
-    vault.initialise(folder, [f"{network}.1" for network in NETWORKS.values()], 8883, None, "negobus")
+    credentials.initialise(folder, [f"{network}.1" for network in NETWORKS.values()], 8883, None, "negobus")
     for role in ("referee", "predictor", "requester"):
-        vault.issue(folder, [role], role, None)
-    vault.issue(folder, list(agents), "agent", None)
+        credentials.issue(folder, [role], role, None)
+    credentials.issue(folder, list(agents), "agent", None)
 
     def start(host, login, *arguments, **options):
         link = {

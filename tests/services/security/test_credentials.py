@@ -1,13 +1,13 @@
 import pytest
 
 from negobus.errors import InputError
-from negobus_services.security import vault
+from negobus_services.security import credentials
 
 
 @pytest.fixture
 def folder(tmp_path):
-    vault.initialise(tmp_path, ["broker.example.org"], 8883, None, "negobus")
-    vault.issue(tmp_path, ["ann"], "agent", 2)
+    credentials.initialise(tmp_path, ["broker.example.org"], 8883, None, "negobus")
+    credentials.issue(tmp_path, ["ann"], "agent", 2)
     return tmp_path
 
 
@@ -24,16 +24,16 @@ def test_a_password_stands_only_in_its_login_and_no_other_user_can_read_any_file
 
 def test_renewing_and_issuing_again_keep_the_logins(folder):
     before = contents(folder)
-    vault.initialise(folder, ["broker.example.org", "::1"], 8883, None, "negobus")
-    assert vault.issue(folder, ["ann"], "agent", 2) == {"ann": 0}
+    credentials.initialise(folder, ["broker.example.org", "::1"], 8883, None, "negobus")
+    assert credentials.issue(folder, ["ann"], "agent", 2) == {"ann": 0}
     changed = {name for name, text in contents(folder).items() if text != before[name]}
     assert changed == {"vault.json", "broker/server.crt", "broker/server.key"}
 
 
 def test_a_replica_or_a_whole_login_is_revoked(folder):
-    assert vault.revoke(folder, ["ann.2"]) == ["ann.2"]
-    assert list(vault.users(folder)) == ["ann.1"]
-    assert vault.revoke(folder, ["ann"]) == ["ann.1"]
+    assert credentials.revoke(folder, ["ann.2"]) == ["ann.2"]
+    assert list(credentials.users(folder)) == ["ann.1"]
+    assert credentials.revoke(folder, ["ann"]) == ["ann.1"]
     assert not [name for name, text in contents(folder).items() if "logins" in name or "ann.1" in text]
 
 
@@ -55,20 +55,20 @@ def test_a_replica_or_a_whole_login_is_revoked(folder):
 def test_a_bad_login_is_refused_and_nothing_changes(folder, name, role, replicas, cause):
     before = contents(folder)
     with pytest.raises(InputError, match=cause):
-        vault.issue(folder, ["good", name], role, replicas)
+        credentials.issue(folder, ["good", name], role, replicas)
     assert contents(folder) == before
 
 
 @pytest.mark.parametrize("host", ["mqtts://h", "h:8883", "a, DNS:b", "h\nx"])
 def test_a_host_is_only_a_name_or_an_address(host, tmp_path):
     with pytest.raises(InputError, match="must be a host name"):
-        vault.initialise(tmp_path, [host], 8883, None, "negobus")
+        credentials.initialise(tmp_path, [host], 8883, None, "negobus")
 
 
 def test_a_folder_that_is_not_ours_is_left_alone(tmp_path):
     (tmp_path / "notes").write_text("mine")
     with pytest.raises(InputError, match="holds other files"):
-        vault.initialise(tmp_path, ["h"], 8883, None, "negobus")
+        credentials.initialise(tmp_path, ["h"], 8883, None, "negobus")
     with pytest.raises(InputError, match="holds no credentials"):
-        vault.issue(tmp_path, ["ann"], "agent", None)
+        credentials.issue(tmp_path, ["ann"], "agent", None)
     assert contents(tmp_path) == {"notes": "mine"}

@@ -1,11 +1,10 @@
-"""The organiser's folder of secrets.
+"""The organiser's credentials folder.
 
 vault.json, ca.key, ca.crt    the users and the authority; they stay with the organiser
 broker/                       all that Mosquitto needs
 logins/NAME/                  all that one user needs
 """
 
-import fcntl
 import os
 import pwd
 import secrets
@@ -14,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
+from filelock import lock_descriptor
 from msgspec import Struct
 
 from negobus.errors import InputError
@@ -27,8 +27,8 @@ MAX_USERS = 900
 """Below the broker's `max_connections`."""
 
 
-class Vault(Struct):
-    """Logins name the first of the `hosts`."""
+class State(Struct):
+    """What vault.json holds. Logins connect to the first of the `hosts`."""
 
     format: int
     hosts: list[str]
@@ -70,7 +70,7 @@ def initialise(folder: Path, hosts: Sequence[str], port: int, bind: str | None, 
         _write(broker / "mosquitto.conf", f"{limits}\n{listener}\n\n{secured}")
         _write(broker / "server.key", server.key)
         _write(broker / "server.crt", server.certificate)
-        _save(folder, Vault(FORMAT, list(hosts), port, root, known.users if known else {}))
+        _save(folder, State(FORMAT, list(hosts), port, root, known.users if known else {}))
 
 
 def issue(folder: Path, logins: Sequence[str], role: str, replicas: int | None) -> dict[str, int]:
@@ -80,40 +80,40 @@ def issue(folder: Path, logins: Sequence[str], role: str, replicas: int | None) 
     if replicas is not None and not 1 <= replicas <= MAX_USERS:
         raise InputError(f"--replicas must be from 1 to {MAX_USERS}, not {replicas}")
     with _locked(folder):
-        vault = _read(folder)
+        state = _read(folder)
         passwords: dict[str, dict[str, str]] = {}
         for login in dict.fromkeys(logins):
-            _check_login(vault, login, role)
+            _check_login(state, login, role)
             names = [login] if replicas is None else [f"{login}.{n + 1}" for n in range(replicas)]
-            passwords[login] = {name: secrets.token_hex(24) for name in names if name not in vault.users}
-            vault.users |= {
+            passwords[login] = {name: secrets.token_hex(24) for name in names if name not in state.users}
+            state.users |= {
                 name: acl.User(role, login, acl.hash_password(password))
                 for name, password in passwords[login].items()
             }
-        if len(vault.users) > MAX_USERS:
-            raise InputError(f"that makes {len(vault.users)} logins, and a broker takes {MAX_USERS} at most")
+        if len(state.users) > MAX_USERS:
+            raise InputError(f"that makes {len(state.users)} logins, and a broker takes {MAX_USERS} at most")
         for login, fresh in passwords.items():
             place = folder / "logins" / login
             place.mkdir(0o700, parents=True, exist_ok=True)
             _write(place / "ca.crt", (folder / "ca.crt").read_text())
             for name, password in fresh.items():
-                link = Connection(vault.hosts[0], vault.port, vault.root, True, name, password, issued=True)
+                link = Connection(state.hosts[0], state.port, state.root, True, name, password, issued=True)
                 variables = link.environment() | {"NEGOBUS_CA_FILE": "ca.crt"}
                 _write(place / f"{name}.env", "".join(f"{key}={value}\n" for key, value in variables.items()))
-        _save(folder, vault)
+        _save(folder, state)
     return {login: len(fresh) for login, fresh in passwords.items()}
 
 
 def revoke(folder: Path, names: Sequence[str]) -> list[str]:
     """Each name is a login, with all its replicas, or one replica."""
     with _locked(folder):
-        vault = _read(folder)
+        state = _read(folder)
         for name in names:
-            if not any(name in (known, user.login) for known, user in vault.users.items()):
+            if not any(name in (known, user.login) for known, user in state.users.items()):
                 raise InputError(f"{name!r} has no login: `negobus credentials list {folder}` shows who has")
-        gone = {known: user for known, user in vault.users.items() if known in names or user.login in names}
-        vault.users = {known: user for known, user in vault.users.items() if known not in gone}
-        _save(folder, vault)
+        gone = {known: user for known, user in state.users.items() if known in names or user.login in names}
+        state.users = {known: user for known, user in state.users.items() if known not in gone}
+        _save(folder, state)
         for name, user in gone.items():
             place = folder / "logins" / user.login
             (place / f"{name}.env").unlink(missing_ok=True)
@@ -129,14 +129,14 @@ def users(folder: Path) -> dict[str, acl.User]:
         return _read(folder).users
 
 
-def _check_login(vault: Vault, login: str, role: str) -> None:
+def _check_login(state: State, login: str, role: str) -> None:
     # A run seats alice.2 as alice, so that name must never belong to anyone else.
     stem, _, suffix = login.rpartition(".")
     if stem and suffix.isdigit():
         raise InputError(f"{login} would be a replica of {stem}: issue {stem} with --replicas")
     if not topics.NAME.fullmatch(login) or len(login) > 60:
         raise InputError(f"the name {login!r} must be {topics.NAME_RULE.replace('64', '60')}")
-    for user in vault.users.values():
+    for user in state.users.values():
         if user.login.lower() == login.lower() and (user.login, user.role) != (login, role):
             raise InputError(
                 f"the {user.role} {user.login} has that name: choose another, or revoke it first"
@@ -152,7 +152,7 @@ def _locked(folder: Path, create: bool = False) -> Iterator[None]:
             raise InputError(f"{folder} holds no credentials: make it with `negobus credentials init`")
         lock = os.open(folder, os.O_RDONLY)
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            lock_descriptor(lock)
             yield
         finally:
             os.close(lock)
@@ -160,26 +160,26 @@ def _locked(folder: Path, create: bool = False) -> Iterator[None]:
         raise InputError(f"cannot use {error.filename or folder}: {error.strerror}") from None
 
 
-def _read(folder: Path) -> Vault:
+def _read(folder: Path) -> State:
     try:
-        vault = msgspec.json.decode((folder / "vault.json").read_text(encoding="utf-8-sig"), type=Vault)
+        state = msgspec.json.decode((folder / "vault.json").read_text(encoding="utf-8-sig"), type=State)
     except ValueError as error:
         raise InputError(f"{folder / 'vault.json'} is damaged: {error}") from None
-    if vault.format > FORMAT:
+    if state.format > FORMAT:
         raise InputError(
-            f"{folder} has format {vault.format}, and this negobus reads up to {FORMAT}: upgrade it"
+            f"{folder} has format {state.format}, and this negobus reads up to {FORMAT}: upgrade it"
         )
-    return vault
+    return state
 
 
-def _save(folder: Path, vault: Vault) -> None:
-    _write(folder / "vault.json", msgspec.json.format(msgspec.json.encode(vault)).decode() + "\n")
-    _write(folder / "broker" / "acl", acl.acl_file(vault.users, vault.root))
-    _write(folder / "broker" / "passwords", acl.password_file(vault.users))  # last: it sets off the reload
+def _save(folder: Path, state: State) -> None:
+    _write(folder / "vault.json", msgspec.json.format(msgspec.json.encode(state)).decode() + "\n")
+    _write(folder / "broker" / "acl", acl.acl_file(state.users, state.root))
+    _write(folder / "broker" / "passwords", acl.password_file(state.users))  # last: the broker reloads on it
 
 
 def _write(path: Path, text: str) -> None:
-    """Whole or not at all, and readable only by the folder's owner."""
+    """Replace the file in one step. Only the folder's owner can read it."""
     draft = path.with_name(f".{path.name}.draft")
     with open(draft, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(text)
