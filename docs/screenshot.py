@@ -6,8 +6,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))
 
-from tests.browser import address, chromium
-from tests.harness import negobus, running
+from benchmarks.browser import address, chromium
+from benchmarks.harness import negobus, running
 
 GAME = "boulware", "linear", "--scenario=job_offer", "--steps=24", "--seed=1"
 
@@ -18,7 +18,7 @@ def main():
         with running("monitor", run, "--port=0") as monitor:
             page = browser.new_page(viewport={"width": 1360, "height": 765}, color_scheme="dark")
             page.goto(f"{address(monitor)}negotiations/0")
-            page.wait_for_selector("#verdict .pill")
+            page.wait_for_selector("#status .pill")
             page.screenshot(path=Path(__file__).with_name("monitor.png"))
 
 

@@ -1,4 +1,4 @@
-"""Headless Chromium, for the tests, the benchmark and the screenshot."""
+"""Headless Chromium for the tests."""
 
 import contextlib
 import re

@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import psutil
 
+from benchmarks.browser import address, chromium
 from benchmarks.harness import child, negobus, running
 from benchmarks.speed.results import fill
 from benchmarks.speed.tournament import REPEATS, SCENARIOS, STEPS
@@ -24,7 +25,6 @@ from negobus.scenarios.generators import additive, anl2024
 from negobus.scenarios.writing import save_scenario
 from negobus_schemas.scenario import Additive, DiscreteIssue, Profile, Scenario, Table
 from negobus_services.runs.store import Store
-from tests.browser import address, chromium
 
 MOVES = 60
 NEGLECTED_STEPS = 3_000
@@ -141,10 +141,10 @@ def neglect(kind):
         with pages[0].makefile("rb") as stream:
             next(line for line in stream if b'"offer"' in line)
         pages[0].setblocking(False)
-        processes = {name: child(play, name) for name in ("companion", "referee", "mosquitto")}
+        processes = {name: child(play, name) for name in ("background", "referee", "mosquitto")}
         peaks = dict.fromkeys(processes, 0)
         if kind == "killed":
-            processes.pop("companion").kill()
+            processes.pop("background").kill()
         while play.poll() is None:
             for name, process in processes.items():
                 with contextlib.suppress(psutil.Error):
@@ -156,7 +156,7 @@ def neglect(kind):
     with Store(Path(kind)) as store:
         played = store.trace(0).ending.at
     print(f"{NEGLECTED_STEPS:,} steps, {kind}: played in {played:.2f} s; peak MB: ", end="")
-    print("monitor {companion:.0f}, referee {referee:.0f}, broker {mosquitto:.0f}".format(**peaks))
+    print("monitor {background:.0f}, referee {referee:.0f}, broker {mosquitto:.0f}".format(**peaks))
 
 
 @contextlib.contextmanager
@@ -188,7 +188,7 @@ def replay(page, title, scenario, steps):
     negobus(
         "play", "boulware", "boulware", f"--scenario={title}", f"--steps={steps}", "--json", "--out", steps
     )
-    with opened(page, steps, "negotiations/0", "#verdict .pill") as (_, seconds):
+    with opened(page, steps, "negotiations/0", "#status .pill") as (_, seconds):
         frames, moves = page.evaluate(DRAG_SLIDER), int(page.get_by_role("slider").get_attribute("max"))
     print(
         f"{title}, {moves:,} moves: opens in {seconds:.2f} s; a frame while the slider is dragged: ", end=""

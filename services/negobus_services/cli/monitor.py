@@ -18,13 +18,7 @@ from negobus.errors import InputError
 from negobus.transport.connection import Connection, is_broker_set
 from negobus_services.cli import options
 from negobus_services.cli.foreground import serve
-from negobus_services.monitor.access import (
-    TOKEN_VARIABLES,
-    Access,
-    Audience,
-    is_loopback,
-    token_for,
-)
+from negobus_services.monitor.access import TOKEN_VARIABLES, Access, Audience, is_loopback, token_for
 from negobus_services.running.runner import Setup
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Store
@@ -67,15 +61,14 @@ def monitor(
     tokens = {audience: token_for(audience) for audience in audiences}
     with listen(host, port) as server:
         names = tuple(name.lower() for name in (*(allow_host or ()), host, "localhost"))
-        # A name that is allowed on loopback belongs to a proxy, behind which anyone may stand.
+        # --allow-host on loopback means a proxy, through which anyone may come, so it needs tokens too.
         if is_loopback(server) and not allow_host and all(drawn for _, drawn in tokens.values()):
             access = Access(audiences[0], hosts=names)
             _announce("The monitor is at", _address(server, host))
         else:
             names += (socket.gethostname().lower(),)
-            access = Access(
-                None, {a: token for a, (token, _) in tokens.items()}, names, not is_loopback(server)
-            )
+            by_audience = {audience: token for audience, (token, _) in tokens.items()}
+            access = Access(None, by_audience, names, any_address=not is_loopback(server))
             for audience, (token, drawn) in tokens.items():
                 shown = quote(token) if drawn else f"${TOKEN_VARIABLES[audience]}"
                 _announce(f"The {audience}'s page is at", f"{_address(server, host)}?token={shown}")
@@ -97,45 +90,34 @@ def monitoring(wanted: bool, folder: Path, settings: Settings, setup: Setup) -> 
         token = token_for("organiser")[0] if humans else None
         # A person who plays on this machine must not come upon the opponent's preferences.
         access = Access("organiser") if token is None else Access("spectator", {"organiser": token})
-        command = [
-            sys.executable,
-            "-Pm",
-            "negobus_services.monitor.companion",
-            str(folder),
-            str(server.fileno()),
-        ]
-        companion = subprocess.Popen(
-            command,
+        module = "negobus_services.monitor.background"
+        background = subprocess.Popen(
+            [sys.executable, "-Pm", module, str(folder), str(server.fileno())],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             bufsize=0,
             pass_fds=[server.fileno()],
             start_new_session=True,
         )
-    assert companion.stdin is not None
+    assert background.stdin is not None
     try:
-        companion.stdin.write(msgspec.json.encode(access) + b"\n")
+        background.stdin.write(msgspec.json.encode(access) + b"\n")
         _announce("The monitor is at", address)
         if token is not None:
-            _announce(
-                "With both sides' preferences, and so not for a player:", f"{address}?token={quote(token)}"
-            )
+            link = f"{address}?token={quote(token)}"
+            _announce("With both sides' preferences, and so not for a player:", link)
         yield msgspec.structs.replace(setup, port=None)
-        if (
-            sys.stdin is not None
-            and sys.stdin.isatty()
-            and output.err.is_terminal
-            and companion.poll() is None
-        ):
+        in_terminal = sys.stdin is not None and sys.stdin.isatty() and output.err.is_terminal
+        if in_terminal and background.poll() is None:
             _announce("\nPress Ctrl-C to close the monitor at", address)
             with contextlib.suppress(KeyboardInterrupt):
                 signal.pause()
     finally:
-        companion.stdin.close()
+        background.stdin.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            companion.wait(4)
-        companion.kill()
-        companion.wait()
+            background.wait(4)
+        background.kill()
+        background.wait()
 
 
 def _address(server: socket.socket, host: str) -> str:

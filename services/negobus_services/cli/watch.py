@@ -17,7 +17,7 @@ from negobus_schemas.watch import MAX_FILTERS, Watch
 from negobus_services.cli import options
 from negobus_services.cli.commentary import SEAT_STYLES, told, words
 from negobus_services.cli.foreground import serve
-from negobus_services.monitor.watcher import Onlooker, Role, Update, connection_to
+from negobus_services.monitor.watcher import Role, Update, WatchClient, connection_to
 from negobus_services.runs.plan import parse_id
 from negobus_services.system import beacon, output
 from negobus_services.system.output import plain
@@ -54,9 +54,8 @@ def watch(
         negotiations=tuple(negotiation or []),
         events=not kinds <= {"start", "end"},
     )
-    output.err.print(
-        plain(f"Watching {found.folder if found else f'{connection.url}, root {connection.root}'}")
-    )
+    where = found.folder if found else f"{connection.url}, root {connection.root}"
+    output.err.print(plain(f"Watching {where}"))
     printer = _Printer(kinds, names, json)
     serve(_follow(connection, "spectator" if spectator else "watcher", wanted, found, printer))
 
@@ -80,22 +79,22 @@ async def _follow(
     connection: Connection, role: Role, wanted: Watch, local: beacon.Beacon | None, printer: "_Printer"
 ) -> None:
     """Until the local run ends, if it is one."""
-    onlooker, lapses = Onlooker(connection, role, local is not None), 0
-    doubt_at: float | None = time.monotonic() + UNANSWERED_SECONDS
-    onlooker.want(wanted)
-    async with onlooker.bus:
+    client, gaps = WatchClient(connection, role, local is not None), 0
+    warn_at: float | None = time.monotonic() + UNANSWERED_SECONDS
+    client.subscribe(wanted)
+    async with client.bus:
         while True:
             over = local is not None and local not in beacon.find()
-            updates = await onlooker.poll()
+            updates = await client.poll()
             printer.show(updates)
-            if onlooker.lapses > lapses:
-                lapses = onlooker.lapses
+            if client.gaps > gaps:
+                gaps = client.gaps
                 output.err.print("Lost touch for a moment: what ended meanwhile is missing or cut short.")
             if over and not updates:
                 return
-            if local is None and doubt_at is not None and time.monotonic() > doubt_at:
-                doubt_at = None
-                if not onlooker.heard:
+            if local is None and warn_at is not None and time.monotonic() > warn_at:
+                warn_at = None
+                if not client.heard:
                     output.err.print(f"No referee answers a {role} yet. Check --topic-root and the login.")
             if updates:
                 await asyncio.sleep(0.02)  # each write to a terminal has its cost
@@ -129,13 +128,13 @@ class _Printer:
                 yield kind, event
 
     def _objects(self, update: Update) -> Iterator[dict[str, Any]]:
-        seated, agents, secrets = update.info.seated, self._agents(update), update.info.secrets
+        seated, agents, private = update.info.seated, self._agents(update), update.info.private
         issues = [issue.name for issue in seated.issues]
         head = {"id": self._id(update), "negotiation": seated.id}
         if update.opens and "start" in self._kinds:
-            cast = {"agents": agents, "profiles": seated.profiles, "scenario": seated.scenario}
-            yield head | {"kind": "start"} | cast | {"terms": seated.terms}
-        utilities = secrets.utilities if secrets else []
+            players = {"agents": agents, "profiles": seated.profiles, "scenario": seated.scenario}
+            yield head | {"kind": "start"} | players | {"terms": seated.terms}
+        utilities = private.utilities if private else []
         for kind, event in self._chosen(update):
             fields: dict[str, Any] = head | {"kind": kind, "agent": agents[event.seat]}
             fields |= msgspec.structs.asdict(event)
@@ -150,18 +149,18 @@ class _Printer:
                 head
                 | {"kind": "end", "agents": agents, "ending": ending.kind, "agreement": agreement}
                 | {"steps": ending.steps, "at": ending.at, "fault": ending.fault}
-                | ({"utilities": ending.payoffs} if secrets else {})
+                | ({"utilities": ending.payoffs} if private else {})
             )
 
     def _lines(self, update: Update) -> Iterator[list[tuple[str, str]]]:
         """Each line as pieces of text with their styles."""
-        seated, secrets = update.info.seated, update.info.secrets
+        seated, private = update.info.seated, update.info.private
         agents, id = list(map(plain, self._agents(update))), self._id(update)
         label = f"{seated.id if id is None else f'#{id}':<6} "
         if update.opens and "start" in self._kinds:
-            cast = " against ".join(f"{a} as {p}" for a, p in zip(agents, seated.profiles, strict=True))
-            yield [(label, "dim"), (plain(f"{cast} on {seated.scenario} ({seated.id})") + "\n", "bold")]
-        utilities = secrets.utilities if secrets else []
+            players = " against ".join(f"{a} as {p}" for a, p in zip(agents, seated.profiles, strict=True))
+            yield [(label, "dim"), (plain(f"{players} on {seated.scenario} ({seated.id})") + "\n", "bold")]
+        utilities = private.utilities if private else []
         for _, event in self._chosen(update):
             outcome = event.outcome if isinstance(event, Moved) else None
             worth = "".join(f"{utility(outcome):.2f} " if outcome else " " * 5 for utility in utilities)
@@ -176,9 +175,8 @@ class _Printer:
 
 
 def _ended(ending: Ending, agents: list[str]) -> str:
-    text = (
-        f"{' and '.join(agents)}: {ending.kind} after {ending.steps:,} step{'' if ending.steps == 1 else 's'}"
-    )
+    steps = f"{ending.steps:,} step{'' if ending.steps == 1 else 's'}"
+    text = f"{' and '.join(agents)}: {ending.kind} after {steps}"
     if ending.agreement is not None:
         text += f": {words(ending.agreement)}"
     if ending.fault is not None:

@@ -1,1 +1,1 @@
-"""Looking on: the web monitor, the report, and the seat that a person takes."""
+"""The web pages: the monitor, the report, and the seat in which a person plays."""

@@ -1,6 +1,6 @@
 """What a negotiation's page is sent: `begin`, its messages from the first, then `ending`.
 
-Each page pulls at its own pace from a shared record, so one that stalls holds nothing but its place.
+Pages share one record and each reads it at its own pace, so a stalled page costs no more memory.
 """
 
 import asyncio
@@ -20,40 +20,40 @@ from negobus_services.monitor.web import Signal
 
 EVENTS_AT_ONCE = 4_000
 QUIET_SECONDS = 0.5
-"""After this long with no news from a referee, the store is asked: the ending may have been missed."""
+"""After this long with no unsent from a referee, the store is asked: the ending may have been missed."""
 UNKNOWN_SECONDS = 5.0
 
 Events = AsyncIterator[tuple[str, object]]
 
 
 async def negotiation_events(source: Source, reference: str, organiser: bool, closing: Signal) -> Events:
-    while source.folder is not None and source.archive is None:
+    while source.folder is not None and source.stored_run is None:
         if await closing.wait(0.05):
             return
-    archive = source.archive
-    id = archive.id_in(reference) if archive else None
+    run = source.stored_run
+    id = run.id_in(reference) if run else None
 
     async def from_store() -> Record | None:
-        return None if archive is None or id is None else await asyncio.to_thread(archive.record, id)
+        return None if run is None or id is None else await asyncio.to_thread(run.record, id)
 
     stored = await from_store()
     if stored is not None:
-        async for event in _Reader(source, stored, organiser).news():
+        async for event in _PageStream(source, stored, organiser).unsent():
             yield event
         return
-    give_up = time.monotonic() + (UNKNOWN_SECONDS if source.onlooker else 0.0)
-    with source.following(reference if archive is None or id is None else f"{archive.id}-{id}") as feed:
+    give_up_at = time.monotonic() + (UNKNOWN_SECONDS if source.client else 0.0)
+    with source.following(reference if run is None or id is None else f"{run.id}-{id}") as feed:
         reader, announced = None, False
         while True:
             last, record = closing.fired, stored or feed.record
             if record is not None:
                 if reader is None or reader.record is not record:
-                    reader = _Reader(source, record, organiser)
-                async for event in reader.news():
+                    reader = _PageStream(source, record, organiser)
+                async for event in reader.unsent():
                     yield event
                 if reader.ended and record.ending is not None and record.ending.kind != "aborted":
                     return
-            elif id is None and time.monotonic() >= give_up:
+            elif id is None and time.monotonic() >= give_up_at:
                 yield "missing", "There is no such negotiation."
                 return
             elif not announced:
@@ -66,24 +66,24 @@ async def negotiation_events(source: Source, reference: str, organiser: bool, cl
                 stored = await from_store()
 
 
-class _Reader:
-    """One page's place in a record."""
+class _PageStream:
+    """Turns a record into events for one page, and remembers how much that page has been sent."""
 
     def __init__(self, source: Source, record: Record, organiser: bool) -> None:
         self.record, self.ended = record, False
         self._source, self._organiser = source, organiser
-        self._staging = record.info if organiser else record.info._replace(secrets=None)
+        self._info = record.info if organiser else record.info._replace(private=None)
         self._transcript: Transcript | None = None
-        self._place = 0
+        self._sent = 0
 
-    async def news(self) -> Events:
-        """Ends with nothing unread, and with no pause since it looked."""
+    async def unsent(self) -> Events:
+        """Does not await after its last look at the record, so the caller can wait without missing a change."""
         if self._transcript is None:
-            yield "begin", await asyncio.to_thread(self._header, self._staging)
-            self._transcript = await asyncio.to_thread(Transcript, self._staging)
+            yield "begin", await asyncio.to_thread(self._header, self._info)
+            self._transcript = await asyncio.to_thread(Transcript, self._info)
             yield "lines", await asyncio.to_thread(self._transcript.opening)
-        while events := self.record.events[self._place : self._place + EVENTS_AT_ONCE]:
-            self._place += len(events)
+        while events := self.record.events[self._sent : self._sent + EVENTS_AT_ONCE]:
+            self._sent += len(events)
             if lines := self._transcript.lines(events if self._organiser else public_events(events)):
                 yield "lines", lines
         if self.record.ending is not None and not self.ended:
@@ -93,10 +93,10 @@ class _Reader:
             yield "ending", msgspec.structs.asdict(ending) | {"scores": self._scores(ending)}
 
     def _header(self, info: NegotiationInfo) -> dict[str, Any]:
-        seated, secrets, archive = info.seated, info.secrets, self._source.archive
+        seated, private, run = info.seated, info.private, self._source.stored_run
         agents = list(seated.agents)
-        if archive is not None and (id := archive.id_of(seated.key)) is not None:
-            agents = [archive.names(self._organiser)[entrant] for entrant in archive.plan.entrants_of(id)]
+        if run is not None and (id := run.id_of(seated.key)) is not None:
+            agents = [run.names(self._organiser)[entrant] for entrant in run.plan.entrants_of(id)]
         header = {
             "run": run_name(self._source),
             "audience": "organiser" if self._organiser else "spectator",
@@ -104,12 +104,12 @@ class _Reader:
             "agents": agents,
             "topics": info.topics(),
         } | {name: getattr(seated, name) for name in ("scenario", "issues", "profiles", "terms")}
-        if secrets is not None:
-            header |= {"reservation": secrets.reservation, "space": space_of(secrets)}
+        if private is not None:
+            header |= {"reservation": private.reservation, "space": space_of(private)}
         return header
 
     def _scores(self, ending: Ending) -> dict[str, Any] | None:
-        secrets = self._staging.secrets
-        if secrets is None or ending.kind == "aborted":
+        private = self._info.private
+        if private is None or ending.kind == "aborted":
             return None
-        return (self.record.scores or scores_of(secrets, ending))._asdict()
+        return (self.record.scores or scores_of(private, ending))._asdict()

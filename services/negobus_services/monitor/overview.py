@@ -1,13 +1,13 @@
-"""What the overview page is sent. A spectator's is built from public fields, never cut from the organiser's."""
+"""What the overview page is sent. A spectator's data is built from public fields only, so nothing leaks."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from typing import Any
 
 from negobus_schemas.watch import Glance
-from negobus_services.monitor.archive import Archive
 from negobus_services.monitor.source import SURVEY_SECONDS, Source
-from negobus_services.monitor.tally import Tally
+from negobus_services.monitor.stored import StoredRun
+from negobus_services.monitor.summary import RunSummary
 from negobus_services.monitor.web import Signal
 from negobus_services.results.wording import facts
 
@@ -30,22 +30,22 @@ async def overview_events(
             yield "overview", overview
         if last:
             return
-        await closing.wait(SURVEY_SECONDS if source.archive or not source.folder else 0.1)
+        await closing.wait(SURVEY_SECONDS if source.stored_run or not source.folder else 0.1)
 
 
 async def search(
-    archive: Archive, organiser: bool, query: str, page: int, agent: str | None, opponent: str | None
+    run: StoredRun, organiser: bool, query: str, page: int, agent: str | None, opponent: str | None
 ) -> dict[str, Any]:
-    """With `agent`, its worst come first. That order would tell a spectator of the scores."""
-    names, tally = archive.names(organiser), await archive.tally(hurry=False)
-    ids = await asyncio.to_thread(tally.search, query, names)
+    """With `agent`, its worst negotiations come first, but not for a spectator: the order reveals scores."""
+    names, summary = run.names(organiser), await run.summary(fresh=False)
+    ids = await asyncio.to_thread(summary.search, query, names)
     if organiser and agent in names:
         against = names.index(opponent) if opponent in names else None
-        ids = await asyncio.to_thread(tally.worst_first, ids, names.index(agent), against)
-    rows = await asyncio.to_thread(archive.rows, ids[page * PAGE : (page + 1) * PAGE].tolist())
+        ids = await asyncio.to_thread(summary.worst_first, ids, names.index(agent), against)
+    rows = await asyncio.to_thread(run.rows, ids[page * PAGE : (page + 1) * PAGE].tolist())
     lines = [
         {"id": row.id, "scenario": row.scenario, "ending": row.ending, "steps": row.steps}
-        | {"agents": [names[entrant] for entrant in archive.plan.entrants_of(row.id)]}
+        | {"agents": [names[entrant] for entrant in run.plan.entrants_of(row.id)]}
         | ({"utilities": row.utilities, "advantages": row.advantages} if organiser else {})
         for row in rows
     ]
@@ -53,68 +53,68 @@ async def search(
 
 
 def run_name(source: Source) -> str:
-    if source.archive is not None and source.archive.plan.settings.single:
-        return source.archive.plan.scenarios[0].name  # its folder is often a temporary one
+    if source.stored_run is not None and source.stored_run.plan.settings.single:
+        return source.stored_run.plan.scenarios[0].name  # its folder is often a temporary one
     if source.folder is not None:
         return source.folder.resolve().name
     return source.connection.root if source.connection else ""
 
 
-async def _overview(source: Source, organiser: bool, hurry: bool, listed: list[Any]) -> dict[str, Any]:
-    archive, onlooker = source.archive, source.onlooker
-    attached = onlooker is not None and onlooker.bus.connected
-    tally = archive and await archive.tally(hurry or not (source.running or attached))
-    stored = len(tally.ids) if tally else 0
-    if archive is not None and (source.running or attached):
-        stored = max(stored, await archive.stored())
+async def _overview(source: Source, organiser: bool, fresh: bool, listed: list[Any]) -> dict[str, Any]:
+    run, client = source.stored_run, source.client
+    attached = client is not None and client.bus.connected
+    summary = run and await run.summary(fresh or not (source.running or attached))
+    stored = len(summary.ids) if summary else 0
+    if run is not None and (source.running or attached):
+        stored = max(stored, await run.stored())
     source.note_progress(stored)
-    complete = archive is not None and stored == archive.plan.size
-    if archive is not None and complete:
-        tally = await archive.tally(hurry=True)
+    complete = run is not None and stored == run.plan.size
+    if run is not None and complete:
+        summary = await run.summary(fresh=True)
     live = (source.running or attached) and not complete
     count, glances = source.playing()
-    most = MOST_PLAYING if archive else MOST_PLAYING_ALONE
-    # A row stays until its negotiation ends, so that it can be clicked, and the youngest lasts longest.
+    most = MOST_PLAYING if run else MOST_PLAYING_ALONE
+    # A listed negotiation keeps its place until it ends, so it can be clicked. The newest fill free places.
     places = {row["reference"]: place for place, row in enumerate(listed)}
-    playing = [_glance(glance, archive, organiser) for glance in reversed(glances)]
+    playing = [_playing_row(glance, run, organiser) for glance in reversed(glances)]
     playing.sort(key=lambda row: places.get(row["reference"], most))
-    about = facts(archive.plan) if archive else ["Results appear here once the monitor has a run's folder"]
+    about = facts(run.plan) if run else ["Results appear here once the monitor has a run's folder"]
     return {
         "name": run_name(source),
         "audience": "organiser" if organiser else "spectator",
-        "state": "live" if live else "stored" if archive else "waiting",
+        "state": "live" if live else "stored" if run else "waiting",
         "facts": about,
-        "results": _results(archive, tally, organiser) | {"stored": stored} if archive and tally else None,
-        "seconds_left": _seconds_left(source, archive.plan.size) if live and archive else None,
+        "results": _results(run, summary, organiser) | {"stored": stored} if run and summary else None,
+        "seconds_left": _seconds_left(source, run.plan.size) if live and run else None,
         "rates": list(source.rates) if live else [],
-        "peers": sorted(onlooker.bus.peers)[:MOST_PEERS] if live and onlooker else [],
+        "peers": sorted(client.bus.peers)[:MOST_PEERS] if live and client else [],
         "open": count,
         "playing": playing[:most],
     }
 
 
-def _results(archive: Archive, tally: Tally, organiser: bool) -> dict[str, Any]:
-    names = archive.names(organiser)
-    leaderboard: list[Any] = tally.leaderboard
+def _results(run: StoredRun, summary: RunSummary, organiser: bool) -> dict[str, Any]:
+    names = run.names(organiser)
+    leaderboard: list[Any] = summary.leaderboard
     in_matrix = organiser and 2 < len(leaderboard) <= MOST_IN_MATRIX
-    faults = [(f.entrant, f.reason, f.id, f.count) for f in tally.faults]
+    faults = [(f.entrant, f.reason, f.id, f.count) for f in summary.faults]
     if not organiser:
-        # Even a mean gives a private value away: in a short run, or to one who subtracts the mean before.
-        name_of = dict(zip(archive.names(True), names, strict=True))
+        # Spectators get no mean scores: the change in a mean would reveal the latest pay-off.
+        name_of = dict(zip(run.names(True), names, strict=True))
         public = sorted((-s.agreement_rate, name_of[s.agent], s.negotiations, s.faults) for s in leaderboard)
         leaderboard = [
             {"agent": agent, "agreement_rate": -rate, "negotiations": played, "faults": faulted}
             for rate, agent, played, faulted in public
         ]
-        by_entrant = {entrant: [f for f in tally.faults if f.entrant == entrant] for entrant, *_ in faults}
+        by_entrant = {entrant: [f for f in summary.faults if f.entrant == entrant] for entrant, *_ in faults}
         faults = [(e, "", min(f.id for f in own), sum(f.count for f in own)) for e, own in by_entrant.items()]
     return {
-        "planned": archive.plan.size,
-        "tallied": len(tally.ids),
-        "steps": tally.steps,
-        "endings": tally.endings,
+        "planned": run.plan.size,
+        "tallied": len(summary.ids),
+        "steps": summary.steps,
+        "endings": summary.endings,
         "leaderboard": leaderboard,
-        "matchups": [(m.agent, m.opponent, m.advantage) for m in tally.matchups] if in_matrix else [],
+        "matchups": [(m.agent, m.opponent, m.advantage) for m in summary.matchups] if in_matrix else [],
         "fault_kinds": len(faults),
         "faults": [
             {"agent": names[entrant], "reason": reason, "id": id, "count": count}
@@ -123,10 +123,10 @@ def _results(archive: Archive, tally: Tally, organiser: bool) -> dict[str, Any]:
     }
 
 
-def _glance(glance: Glance, archive: Archive | None, organiser: bool) -> dict[str, Any]:
+def _playing_row(glance: Glance, run: StoredRun | None, organiser: bool) -> dict[str, Any]:
     reference, agents = glance.id, list(glance.agents)
-    if archive is not None and (id := archive.id_of(glance.key)) is not None:
-        reference, agents = str(id), [archive.names(organiser)[e] for e in archive.plan.entrants_of(id)]
+    if run is not None and (id := run.id_of(glance.key)) is not None:
+        reference, agents = str(id), [run.names(organiser)[e] for e in run.plan.entrants_of(id)]
     public = {name: getattr(glance, name) for name in ("scenario", "steps", "step_limit")}
     return {"reference": reference, "agents": agents} | public
 

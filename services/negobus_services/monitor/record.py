@@ -1,4 +1,4 @@
-"""A negotiation as an onlooker holds it, whether a referee sent it or a store kept it."""
+"""A negotiation as a watcher or a spectator holds it, whether a referee sent it or a store kept it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ from negobus_schemas.watch import Seated
 from negobus_services.runs.scoring import Scores
 
 
-class Secrets(NamedTuple):
+class PrivateInfo(NamedTuple):
     """What only the organiser knows."""
 
     scenario: Scenario
@@ -43,7 +43,7 @@ class NegotiationInfo(NamedTuple):
     seated: Seated
     root: str | None
     referee: str
-    secrets: Secrets | None
+    private: PrivateInfo | None
 
     def topics(self) -> list[tuple[str, str]] | None:
         """For each seat, the topic on which it speaks and the one on which it listens."""

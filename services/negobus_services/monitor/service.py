@@ -30,10 +30,12 @@ async def serve_monitor(source: Source, server: socket.socket, access: Access) -
         if len(query) > LONGEST_TEXT or not number.isdecimal() or len(number) > 9:
             problem = f"`q` may have {LONGEST_TEXT} characters, and `page` counts from 0"
             return json_response({"error": problem}, 400)
-        if source.archive is None:
+        if source.stored_run is None:
             return json_response({"count": 0, "first": 0, "rows": []})
         pair = request.query_params.get("agent"), request.query_params.get("opponent")
-        return json_response(await search(source.archive, is_organiser(request), query, int(number), *pair))
+        return json_response(
+            await search(source.stored_run, is_organiser(request), query, int(number), *pair)
+        )
 
     async def negotiation(request: Request) -> Response:
         reference = request.path_params["reference"][:LONGEST_TEXT]

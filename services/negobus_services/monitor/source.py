@@ -1,4 +1,7 @@
-"""All that a monitor knows: a run's folder, its broker, or both. It asks a referee only for what is on show."""
+"""Where a monitor's data comes from: a run's folder, its broker, or both.
+
+Referees are asked only for the negotiations that a page has open.
+"""
 
 import asyncio
 import contextlib
@@ -12,16 +15,16 @@ from negobus.errors import InputError
 from negobus.log import get_logger
 from negobus.transport.connection import Connection
 from negobus_schemas.watch import MAX_FILTERS, Glance, Watch
-from negobus_services.monitor.archive import Archive
 from negobus_services.monitor.record import Record
-from negobus_services.monitor.watcher import Onlooker, Role, Update, connection_to
+from negobus_services.monitor.stored import StoredRun
+from negobus_services.monitor.watcher import Role, Update, WatchClient, connection_to
 from negobus_services.monitor.web import Signal
 from negobus_services.runs.store import FILE_NAME
 from negobus_services.system import beacon
 
 log = get_logger(__name__)
 
-LOOK_SECONDS = 0.1
+REFRESH_SECONDS = 0.1
 SURVEY_SECONDS = 1.0
 FINISHED_KEPT = 16
 """Followed negotiations that stay in memory once they have ended, for pages that no store can serve."""
@@ -41,8 +44,8 @@ class Source:
 
     def __init__(self, folder: Path | None, connection: Connection | None, role: Role) -> None:
         self.folder, self.connection, self.role = folder, connection, role
-        self.archive: Archive | None = None
-        self.onlooker: Onlooker | None = None
+        self.stored_run: StoredRun | None = None
+        self.client: WatchClient | None = None
         self.running = False
         """A local run is writing to the folder."""
         self.rates: deque[float] = deque(maxlen=60)
@@ -52,25 +55,25 @@ class Source:
         self._finished: OrderedDict[str, Record] = OrderedDict()
         self._beacon: beacon.Beacon | None = None
         self._surveyed = 0.0
-        self.look()
+        self.refresh()
 
     async def run(self) -> None:
         """Serve until cancelled. Only a broker that was named and cannot be reached is an error."""
         if self.connection is not None:
-            await self._attend(self.connection)
-        if self.archive is not None and not self.running:
-            await self.archive.tally(hurry=True)  # while the browser is still starting
+            await self._watch_broker(self.connection)
+        if self.stored_run is not None and not self.running:
+            await self.stored_run.summary(fresh=True)  # while the browser is still starting
         while True:
-            self.look()
+            self.refresh()
             if (found := self._beacon) is not None:
                 try:
-                    await self._attend(connection_to(found))
+                    await self._watch_broker(connection_to(found))
                 except InputError as error:
                     log.warning("showing only what is stored", reason=str(error))
                     while self._beacon == found:
                         await asyncio.sleep(SURVEY_SECONDS)
-                        self.look()
-            await asyncio.sleep(LOOK_SECONDS)
+                        self.refresh()
+            await asyncio.sleep(REFRESH_SECONDS)
 
     @contextlib.contextmanager
     def following(self, key: str) -> Iterator[Feed]:
@@ -78,75 +81,75 @@ class Source:
         self._feeds[key] = feed
         feed.readers += 1
         if feed.readers == 1:
-            self._want()
+            self._subscribe_to_feeds()
         try:
             yield feed
         finally:
             feed.readers -= 1
             if not feed.readers:
                 del self._feeds[key]
-                if feed.record is not None and self.onlooker is not None:
-                    self.onlooker.forget(feed.record.info.seated.id)
-                self._want()
+                if feed.record is not None and self.client is not None:
+                    self.client.forget(feed.record.info.seated.id)
+                self._subscribe_to_feeds()
 
     def playing(self) -> tuple[int, list[Glance]]:
-        surveys = self.onlooker.surveys.values() if self.onlooker else []
+        surveys = self.client.surveys.values() if self.client else []
         return sum(s.open for s in surveys), [glance for s in surveys for glance in s.negotiations]
 
     def note_progress(self, stored: int) -> None:
         """Called by each open overview, which is what keeps the surveys going."""
-        now, onlooker = time.monotonic(), self.onlooker
+        now, client = time.monotonic(), self.client
         if now - self._surveyed < 0.9 * SURVEY_SECONDS:
             return
         if now - self._surveyed > 5 * SURVEY_SECONDS:  # nobody was looking
             self.progress.clear()
             self.rates.clear()
         self._surveyed = now
-        steps = onlooker.steps if onlooker else 0
-        if onlooker is not None:
-            onlooker.survey()
+        steps = client.steps if client else 0
+        if client is not None:
+            client.survey()
         self.progress.append((now, stored, steps))
-        if len(self.progress) > 2:  # each holds the answer to the survey before it, and the first holds none
+        if len(self.progress) > 2:  # a count of steps answers the previous survey, so the first is not valid
             then, _, before = self.progress[max(1, len(self.progress) - 3)]
             self.rates.append(max(0.0, (steps - before) / (now - then)))
 
-    def look(self) -> None:
+    def refresh(self) -> None:
         """See whether a run has begun or ended in the folder."""
         if self.folder is None:
             return
         found = next(iter(beacon.find(self.folder)), None)
-        if self.archive is not None and self.archive.is_replaced():
-            self.archive = None
+        if self.stored_run is not None and self.stored_run.is_replaced():
+            self.stored_run = None
         self._beacon, self.running = found, found is not None
-        if self.archive is None and (self.folder / FILE_NAME).is_file():
-            self.archive = Archive(self.folder)
+        if self.stored_run is None and (self.folder / FILE_NAME).is_file():
+            self.stored_run = StoredRun(self.folder)
 
-    async def _attend(self, connection: Connection) -> None:
-        onlooker = Onlooker(connection, self.role, local=self.connection is None)
-        attended, look_at = self._beacon, 0.0
-        async with onlooker.bus:
-            self.onlooker = onlooker
+    async def _watch_broker(self, connection: Connection) -> None:
+        client = WatchClient(connection, self.role, local=self.connection is None)
+        watched, refresh_at = self._beacon, 0.0
+        async with client.bus:
+            self.client = client
             try:
-                self._want()
-                while self.connection is not None or self._beacon == attended:
-                    for update in await onlooker.poll():
+                self._subscribe_to_feeds()
+                while self.connection is not None or self._beacon == watched:
+                    for update in await client.poll():
                         self._apply(update)
-                    if time.monotonic() > look_at:
-                        self.look()
-                        look_at = time.monotonic() + SURVEY_SECONDS
+                    if time.monotonic() > refresh_at:
+                        self.refresh()
+                        refresh_at = time.monotonic() + SURVEY_SECONDS
             finally:
-                self.onlooker = None
+                self.client = None
 
-    def _want(self) -> None:
+    def _subscribe_to_feeds(self) -> None:
         keys = tuple(self._feeds)[:MAX_FILTERS]
-        if self.onlooker is not None:
-            self.onlooker.want(Watch(negotiations=keys) if keys else None)
+        if self.client is not None:
+            self.client.subscribe(Watch(negotiations=keys) if keys else None)
 
     def _apply(self, update: Update) -> None:
         seated = update.info.seated
         feeds = {key: self._feeds[key] for key in (seated.key, seated.id) if key in self._feeds}
-        if not feeds and self.onlooker is not None:
-            self.onlooker.forget(seated.id)
+        if not feeds and self.client is not None:
+            self.client.forget(seated.id)
         for key, feed in feeds.items():
             if update.opens:
                 feed.record = Record(update.info)

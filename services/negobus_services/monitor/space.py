@@ -7,17 +7,17 @@ import msgspec
 import numpy as np
 
 from negobus_schemas.play import Ending
-from negobus_schemas.scenario import Scenario
-from negobus_services.monitor.record import Secrets
+from negobus_services.monitor.record import PrivateInfo
 from negobus_services.runs.scoring import ScenarioScorer, Scores
 
 MOST_POINTS = 4_000
+_scorer = lru_cache(maxsize=16)(ScenarioScorer)
 
 
-def space_of(secrets: Secrets) -> dict[str, Any]:
+def space_of(private: PrivateInfo) -> dict[str, Any]:
     """Pairs are in seat order. A larger space is sampled, and a longer front thinned."""
-    scorer, sides = _measure(secrets)
-    utilities, front = secrets.utilities, scorer.front
+    scorer, sides = _scorer_and_sides(private)
+    utilities, front = private.utilities, scorer.front
     domain = utilities[0].domain
     if domain.size <= MOST_POINTS:
         rows = domain.rows_at(np.arange(domain.size))
@@ -25,7 +25,7 @@ def space_of(secrets: Secrets) -> dict[str, Any]:
         rows = domain.sample_rows(np.random.default_rng(0), MOST_POINTS)
     points = front.points[:, sides]
     kept = np.linspace(0, len(front) - 1, min(len(front), MOST_POINTS)).round().astype(np.intp)
-    nash = front.nash([secrets.reservation[sides.index(side)] for side in (0, 1)])
+    nash = front.nash([private.reservation[sides.index(side)] for side in (0, 1)])
     return {
         "outcomes": float(min(domain.size, 10**300)),
         "cloud": np.column_stack([utility.of_rows(rows) for utility in utilities]).tolist(),
@@ -36,19 +36,14 @@ def space_of(secrets: Secrets) -> dict[str, Any]:
     }
 
 
-def scores_of(secrets: Secrets, ending: Ending) -> Scores:
-    scorer, sides = _measure(secrets)
-    return scorer.score(ending, sides, secrets.reservation)
+def scores_of(private: PrivateInfo, ending: Ending) -> Scores:
+    scorer, sides = _scorer_and_sides(private)
+    return scorer.score(ending, sides, private.reservation)
 
 
-def _measure(secrets: Secrets) -> tuple[ScenarioScorer, list[int]]:
+def _scorer_and_sides(private: PrivateInfo) -> tuple[ScenarioScorer, list[int]]:
     """A scorer of the two profiles that play, in the scenario's order, and each seat's place in that."""
-    first, second = secrets.profiles
-    profiles = tuple(secrets.scenario.profiles[position] for position in sorted((first, second)))
-    scorer = _yardstick(msgspec.structs.replace(secrets.scenario, profiles=profiles))
+    first, second = private.profiles
+    profiles = tuple(private.scenario.profiles[position] for position in sorted((first, second)))
+    scorer = _scorer(msgspec.structs.replace(private.scenario, profiles=profiles))
     return scorer, [0, 1] if first <= second else [1, 0]
-
-
-@lru_cache(maxsize=16)
-def _yardstick(scenario: Scenario) -> ScenarioScorer:
-    return ScenarioScorer(scenario)

@@ -6,13 +6,11 @@ from msgspec import Struct
 
 from negobus.rules import views
 from negobus.rules.negotiation import Negotiation
-from negobus.rules.turns import last_turn, step_and_seat, turn_number
+from negobus.rules.turns import SEATS, last_turn, step_and_seat, turn_number
 from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Event, Moved
 from negobus_schemas.scenario import Outcome
 from negobus_schemas.seat import Answer, Ask, End, Move, Ready, Rejected
 from negobus_services.monitor.record import NegotiationInfo
-
-SEATS = (0, 1)
 
 
 class Line(Struct, array_like=True, gc=False):
@@ -30,19 +28,20 @@ class Transcript:
     """Call `opening`, then `lines` with the events in order, then `closing`."""
 
     def __init__(self, info: NegotiationInfo) -> None:
-        self._id, self._terms, self._secrets = info.seated.id, info.seated.terms, info.secrets
-        known = self._secrets
-        self._game = None if known is None else Negotiation(known.scenario, known.seats, self._terms)
-        self._utilities = None if known is None else known.utilities
+        self._id, self._terms, self._private = info.seated.id, info.seated.terms, info.private
+        self._game = Negotiation(*info.private, self._terms) if info.private else None
+        self._utilities = info.private.utilities if info.private else None
         self._last_turn = last_turn(self._terms)
         self._started = False
         self._estimate: tuple[float, float, float] | None = None
 
     def opening(self) -> list[Line]:
-        if self._game is None or self._secrets is None:
+        if self._game is None or self._private is None:
             return []
-        game, seats = self._game, self._secrets.seats
-        return [Line("start", seat, 0, 0.0, views.start(self._id, game, seats, seat)) for seat in SEATS]
+        game, seats = self._game, self._private.seats
+        return [
+            Line("start", seat, 0, 0.0, views.start(self._id, game, seats, seat)) for seat in range(SEATS)
+        ]
 
     def lines(self, events: Iterable[Event]) -> list[Line]:
         lines: list[Line] = []
@@ -65,7 +64,7 @@ class Transcript:
 
     def closing(self, ending: Ending) -> list[Line]:
         lines = self._first_turn() if ending.steps and not self._started else []
-        for seat in SEATS:
+        for seat in range(SEATS):
             if self._game is None:
                 end = End(self._id, ending.kind, ending.agreement, ending.steps, None, ending.fault)
             else:
@@ -75,7 +74,10 @@ class Transcript:
 
     def _first_turn(self) -> list[Line]:
         self._started = True
-        return [*(Line("ready", seat, 0, 0.0, Ready(self._id)) for seat in SEATS), self._turn(0, 0.0, None)]
+        return [
+            *(Line("ready", seat, 0, 0.0, Ready(self._id)) for seat in range(SEATS)),
+            self._turn(0, 0.0, None),
+        ]
 
     def _move(self, moved: Moved) -> list[Line]:
         turn, offered = turn_number(moved.step, moved.seat), moved.action == "offer"
@@ -83,9 +85,8 @@ class Transcript:
         move = Move(self._id, turn, moved.action, outcome, moved.think, self._estimate)
         self._estimate = None
         line = Line(moved.action, moved.seat, moved.step, moved.at, move, self._worth(moved.outcome))
-        return (
-            [line, self._turn(turn + 1, moved.at, outcome)] if offered and turn < self._last_turn else [line]
-        )
+        goes_on = offered and turn < self._last_turn
+        return [line, self._turn(turn + 1, moved.at, outcome)] if goes_on else [line]
 
     def _turn(self, turn: int, at: float, offer: Outcome | None) -> Line:
         step, seat = step_and_seat(turn)

@@ -1,4 +1,4 @@
-"""The watching end of the wire: keeps a lease with each referee, and hands on each event once, in order."""
+"""The client of a watcher or spectator. It subscribes to each referee, and gives each event once, in order."""
 
 import os
 import secrets
@@ -13,25 +13,13 @@ import msgspec
 from negobus.errors import InputError
 from negobus.transport.bus import Bus, Connected, Gone
 from negobus.transport.connection import Connection
+from negobus_schemas import watch as wire
 from negobus_schemas.play import Ending, Event, Fault
 from negobus_schemas.presence import Hello
 from negobus_schemas.scenario import Scenario
 from negobus_schemas.topics import Peer
-from negobus_schemas.watch import (
-    LEASE_SECONDS,
-    Disclosed,
-    RefereeToSpectator,
-    RefereeToWatcher,
-    Seated,
-    Shown,
-    Survey,
-    Surveyed,
-    Traced,
-    Verdict,
-    Watch,
-    Watching,
-)
-from negobus_services.monitor.record import NegotiationInfo, Secrets
+from negobus_schemas.watch import LEASE_SECONDS, Disclosed, Seated, Survey, Surveyed, Verdict, Watch
+from negobus_services.monitor.record import NegotiationInfo, PrivateInfo
 from negobus_services.system.beacon import Beacon
 
 Role = Literal["watcher", "spectator"]
@@ -50,14 +38,16 @@ class Update(NamedTuple):
 
 
 @dataclass
-class _Sighting:
+class _Followed:
     info: NegotiationInfo
     referee: Peer
     events: int = 0
 
 
 @dataclass
-class _Lease:
+class _Subscription:
+    """The state of our `Watch` at one referee, which drops it unless it is renewed."""
+
     asked: float = 0.0
     heard: float = 0.0
     answered: bool = True
@@ -66,6 +56,10 @@ class _Lease:
     """What the referee has introduced since it last answered."""
     scenarios: dict[int, Scenario] = field(default_factory=dict)
     disclosed: Disclosed | None = None
+
+    def renew_at(self) -> float:
+        """The answer queues behind the events, so a client that lags renews late, and the referee drops it."""
+        return self.asked + RENEW_SECONDS if self.answered else max(self.asked, self.heard) + LEASE_SECONDS
 
 
 def connection_to(beacon: Beacon) -> Connection:
@@ -79,36 +73,36 @@ def connection_to(beacon: Beacon) -> Connection:
     return connection
 
 
-class Onlooker:
-    """Enter `bus`, say what you `want`, and `poll`. The broker of a `local` run goes when that run ends."""
+class WatchClient:
+    """Enter `bus`, `subscribe`, then `poll`. With `local`, the broker is expected to stop when the run ends."""
 
     def __init__(self, connection: Connection, role: Role, local: bool = False) -> None:
         name = connection.username or f"{os.getpid()}-{secrets.token_hex(3)}"
-        hears = {"referee": RefereeToWatcher if role == "watcher" else RefereeToSpectator}
+        hears = {"referee": wire.RefereeToWatcher if role == "watcher" else wire.RefereeToSpectator}
         watches = ("agent", "referee", "predictor")
         self.bus = Bus(connection, Peer(role, name), hears, watches=watches, transient=local)
         self.surveys: dict[Peer, Surveyed] = {}
         self.steps = 0
-        """Those played since each referee's first survey."""
-        self.lapses = 0
-        """The times that a referee has had to begin again unasked. Whatever ended meanwhile was missed."""
+        """The steps played since each referee's first survey."""
+        self.gaps = 0
+        """How often a subscription expired or the connection broke. What ended meanwhile was missed."""
         self.heard = False
         self._watch: Watch | None = None
-        self._leases: dict[Peer, _Lease] = {}
-        self._sightings: dict[str, _Sighting] = {}
+        self._subscriptions: dict[Peer, _Subscription] = {}
+        self._followed: dict[str, _Followed] = {}
         self._ended: OrderedDict[str, None] = OrderedDict()
 
-    def want(self, watch: Watch | None) -> None:
+    def subscribe(self, watch: Watch | None) -> None:
         self._watch = watch
-        self._begin_again()
+        self._start_new_session()
 
     def forget(self, id: str) -> None:
-        """If this negotiation is wanted again, hand it on from its start."""
-        self._sightings.pop(id, None)
+        """If this negotiation is subscribed to again, give its events from the start."""
+        self._followed.pop(id, None)
         self._ended.pop(id, None)
 
     def survey(self) -> None:
-        for referee in self._leases:
+        for referee in self._subscriptions:
             self.bus.send(referee, Survey())
 
     async def poll(self) -> list[Update]:
@@ -117,102 +111,103 @@ class Onlooker:
         now, updates = time.monotonic(), []
         for sender, messages in batch:
             for message in messages:
-                if (update := self._hear(sender, message, now)) is not None:
+                if (update := self._receive(sender, message, now)) is not None:
                     updates.append(update)
-        for referee, lease in self._leases.items():
-            # The answer queues behind the events, so one who falls behind lets the lease lapse.
-            waited = now - lease.asked if lease.answered else now - max(lease.asked, lease.heard)
-            if waited >= (RENEW_SECONDS if lease.answered else LEASE_SECONDS):
-                self._ask(referee, lease)
+        for referee, subscription in self._subscriptions.items():
+            if now >= subscription.renew_at():
+                self._renew(referee, subscription)
         return updates
 
-    def _hear(self, sender: Peer, message: object, now: float) -> Update | None:
+    def _receive(self, sender: Peer, message: object, now: float) -> Update | None:
         if isinstance(message, Connected):
-            self.lapses += bool(self._leases)
-            self._leases.clear()
+            self.gaps += bool(self._subscriptions)
+            self._subscriptions.clear()
             self.surveys.clear()
-            self._begin_again()
+            self._start_new_session()
         elif sender.role != "referee":
             pass
         elif isinstance(message, Gone):
-            self._leases.pop(sender, None)
+            self._subscriptions.pop(sender, None)
             self.surveys.pop(sender, None)
         elif isinstance(message, Hello):
-            self._ask(sender, self._leases.setdefault(sender, _Lease()))
-        elif (lease := self._leases.get(sender)) is not None:
-            lease.heard, self.heard = now, True
-            return self._hear_referee(sender, lease, message)
+            self._renew(sender, self._subscriptions.setdefault(sender, _Subscription()))
+        elif (subscription := self._subscriptions.get(sender)) is not None:
+            subscription.heard, self.heard = now, True
+            return self._receive_from_referee(sender, subscription, message)
         return None
 
-    def _hear_referee(self, referee: Peer, lease: _Lease, message: object) -> Update | None:
+    def _receive_from_referee(
+        self, referee: Peer, subscription: _Subscription, message: object
+    ) -> Update | None:
         match message:
-            case Traced():
+            case wire.Traced():
                 return self._extend(message.id, message.first, message.events, message.ending)
-            case Shown():
+            case wire.Shown():
                 return self._extend(message.id, message.first, message.moves, _as_ending(message.ending))
             case Disclosed():
-                lease.disclosed = message
+                subscription.disclosed = message
                 if message.scenario is not None:
-                    lease.scenarios[message.scenario_number] = message.scenario
+                    subscription.scenarios[message.scenario_number] = message.scenario
             case Seated():
-                return self._seat(referee, lease, message)
+                return self._open(referee, subscription, message)
             case Surveyed():
                 self.steps += max(0, message.steps - self.surveys.get(referee, message).steps)
                 self.surveys[referee] = message
-            case Watching():
+            case wire.Watching():
                 if message.fresh:
-                    self.lapses += lease.session == message.session
-                    self._sightings = {
-                        id: sighting
-                        for id, sighting in self._sightings.items()
-                        if sighting.referee != referee or id in lease.seated
+                    self.gaps += subscription.session == message.session
+                    self._followed = {
+                        id: followed
+                        for id, followed in self._followed.items()
+                        if followed.referee != referee or id in subscription.seated
                     }
-                lease.session, lease.answered = message.session, True
-                lease.seated.clear()
+                subscription.session, subscription.answered = message.session, True
+                subscription.seated.clear()
         return None
 
-    def _seat(self, referee: Peer, lease: _Lease, seated: Seated) -> Update | None:
-        lease.seated.add(seated.id)
-        if seated.id in self._sightings or seated.id in self._ended:
+    def _open(self, referee: Peer, subscription: _Subscription, seated: Seated) -> Update | None:
+        subscription.seated.add(seated.id)
+        if seated.id in self._followed or seated.id in self._ended:
             return None
-        known = None
+        private = None
         if self.bus.me.role == "watcher":
-            disclosed = lease.disclosed
-            if not disclosed or disclosed.id != seated.id or disclosed.scenario_number not in lease.scenarios:
-                self._begin_again()
+            disclosed = subscription.disclosed
+            scenarios = subscription.scenarios
+            if not disclosed or disclosed.id != seated.id or disclosed.scenario_number not in scenarios:
+                self._start_new_session()
                 return None
-            known = Secrets(lease.scenarios[disclosed.scenario_number], disclosed.seats)
-        info = NegotiationInfo(seated, self.bus.connection.root, referee.name, known)
-        self._sightings[seated.id] = _Sighting(info, referee)
+            private = PrivateInfo(scenarios[disclosed.scenario_number], disclosed.seats)
+        info = NegotiationInfo(seated, self.bus.connection.root, referee.name, private)
+        self._followed[seated.id] = _Followed(info, referee)
         return Update(info, True, (), None)
 
     def _extend(self, id: str, first: int, events: Sequence[Event], ending: Ending | None) -> Update | None:
-        sighting = self._sightings.get(id)
-        if sighting is None or self._watch is None:
+        followed = self._followed.get(id)
+        if followed is None or self._watch is None:
             return None
-        if first > sighting.events:
-            lease = self._leases[sighting.referee]
-            if lease.session == self._watch.session:  # else it is being sent again already
-                self._begin_again()
+        if first > followed.events:
+            # Events are missing. A new session has them sent again, unless one is already on its way.
+            if self._subscriptions[followed.referee].session == self._watch.session:
+                self._start_new_session()
             return None
-        fresh = events[sighting.events - first :]
-        sighting.events += len(fresh)
+        fresh = events[followed.events - first :]
+        followed.events += len(fresh)
         if ending is not None:
-            del self._sightings[id]
+            del self._followed[id]
             self._ended[id] = None
             if len(self._ended) > ENDED_KEPT:
                 self._ended.popitem(last=False)
-        return Update(sighting.info, False, fresh, ending) if fresh or ending else None
+        return Update(followed.info, False, fresh, ending) if fresh or ending else None
 
-    def _begin_again(self) -> None:
+    def _start_new_session(self) -> None:
         if self._watch is not None:
             self._watch = msgspec.structs.replace(self._watch, session=secrets.randbits(32))
-        for referee, lease in self._leases.items():
-            self._ask(referee, lease)
+        for referee, subscription in self._subscriptions.items():
+            self._renew(referee, subscription)
 
-    def _ask(self, referee: Peer, lease: _Lease) -> None:
+    def _renew(self, referee: Peer, subscription: _Subscription) -> None:
         if self._watch is not None:
-            lease.asked, lease.answered = time.monotonic(), False
+            subscription.asked, subscription.answered = time.monotonic(), False
             self.bus.send(referee, self._watch)
 
 

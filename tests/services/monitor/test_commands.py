@@ -9,7 +9,7 @@ from html import unescape
 import pytest
 
 from negobus.scenarios import load_scenario
-from negobus_services.monitor.report.recipe import recipe
+from negobus_services.monitor.report.reproduce import how_to_reproduce
 from negobus_services.running.request import prepare
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.store import Store
@@ -85,7 +85,7 @@ def test_a_reports_settings_are_those_of_the_run(league, tmp_path, monkeypatch):
 def test_one_negotiation_is_reproduced_by_a_command():
     given = {"steps": "5..9", "reveal_names": True, "seed": 4, "scenarios": "job_offer"}
     order = prepare(given | {"agents": ['my one=linear{"e": 2}', "micro"]}, single=True)
-    assert recipe(Plan(order.settings, [load_scenario("job_offer")]), {}) == (
+    assert how_to_reproduce(Plan(order.settings, [load_scenario("job_offer")]), {}) == (
         """negobus play 'my one=linear{"e":2}' micro --scenario job_offer --steps 5..9 --reveal-names --seed 4"""
     )
 

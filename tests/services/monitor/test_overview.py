@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 
-from negobus_services.monitor import archive
+from negobus_services.monitor import stored as stored_run
 from negobus_services.monitor.overview import overview_events, search
 from negobus_services.monitor.source import Source
 from negobus_services.monitor.web import Signal
@@ -19,10 +19,10 @@ async def test_progress_keeps_up_between_tallies_and_the_last_row_brings_one(tmp
     plan = plan_for("ab", 1)
     source = Source(store_rows(tmp_path, plan, [row(0)]), None, "watcher")
     source.running = True
-    monkeypatch.setattr(archive, "REST", 10**9)
-    await source.archive.tally(hurry=True)
-    monkeypatch.setattr(archive, "REST", 0)
-    monkeypatch.setattr(archive, "RECOUNT_SECONDS", 0)
+    monkeypatch.setattr(stored_run, "PAUSE_FACTOR", 10**9)
+    await source.stored_run.summary(fresh=True)
+    monkeypatch.setattr(stored_run, "PAUSE_FACTOR", 0)
+    monkeypatch.setattr(stored_run, "RECOUNT_SECONDS", 0)
     for ids, expected in (([1, 2], (3, 1)), ([3], (4, 4))):
         store_rows(tmp_path, plan, map(row, ids))
         shown = await results(source)
@@ -33,7 +33,7 @@ async def test_an_agents_worst_come_first_for_the_organiser_alone(tmp_path):
     plan = plan_for("abc", 1, self_play=True)
     gains = np.random.default_rng(0).uniform(-1, 1, (plan.size, 2)).tolist()
     stored = [row(id, advantages=gains[id]) for id in range(plan.size) if id != 3]
-    found = Source(store_rows(tmp_path, plan, stored), None, "watcher").archive
+    found = Source(store_rows(tmp_path, plan, stored), None, "watcher").stored_run
 
     async def ids(organiser, *pair):
         return [line["id"] for line in (await search(found, organiser, "", 0, *pair))["rows"]]
@@ -55,6 +55,6 @@ async def test_another_run_in_the_same_folder_takes_over(tmp_path):
     assert [line.agent for line in (await results(source))["leaderboard"]] == ["a", "b"]
     shutil.rmtree(folder)
     store_rows(folder, plan_for("xy", 2), [row(0), row(1)])
-    source.look()
+    source.refresh()
     shown = await results(source)
     assert ([line.agent for line in shown["leaderboard"]], shown["planned"]) == (["x", "y"], 8)

@@ -78,7 +78,7 @@ def test_a_live_negotiation_is_followed_and_a_reload_shows_each_move_once(page, 
         expect(slider).to_have_attribute("max", "11")
         expect(caption).to_have_text("Step 2 · mine.py:Gated offers")  # looking back is not interrupted
         page.keyboard.press("End")
-        expect(page.locator("#verdict")).to_have_text("Deal after 6 steps")
+        expect(page.locator("#status")).to_have_text("Deal after 6 steps")
         assert play.wait() == 0
 
 
@@ -193,7 +193,7 @@ def test_estimates_questions_and_rejections_are_for_the_organiser_alone(page, tm
         expect(page.locator(".line")).to_contain_text([MARKUP])
 
         page.goto(spectator.replace("?", "negotiations/0?"))
-        expect(page.locator("#verdict")).to_have_text("Walked away after 1 step")
+        expect(page.locator("#status")).to_have_text("Walked away after 1 step")
         expect(page.locator("h2:visible")).to_contain_text(["Issue by issue", "On the table"])
         shown = page.locator("main").text_content()
         assert [text for text in ("0.320", "0.025", "0.325", "0.300", MARKUP) if text in shown] == []

@@ -167,7 +167,7 @@ def test_play_goes_on_past_a_stalled_page_and_a_killed_monitor(tmp_path):
         until(
             events(url.replace("/negotiations", "/api/negotiations")), lambda *_: 3 in turns_moved(seen), seen
         )
-        child(play, "companion").kill()
+        child(play, "background").kill()
         open_gate(tmp_path, 4)
         # Another monitor finds the run by itself, and its page gets the trace from the start.
         with running("monitor", "--port=0", **there) as monitor:

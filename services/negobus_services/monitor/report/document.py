@@ -13,8 +13,8 @@ from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 
-from negobus_services.monitor.report.recipe import recipe
-from negobus_services.monitor.tally import Tally
+from negobus_services.monitor.report.reproduce import how_to_reproduce
+from negobus_services.monitor.summary import RunSummary
 from negobus_services.results.standings import Standing, Standings
 from negobus_services.results.wording import INTERVAL, facts, number, span, verdicts
 from negobus_services.runs.plan import Plan
@@ -32,7 +32,7 @@ Samples = dict[tuple[int, int], "array[float]"]
 def render(store: Store) -> str:
     plan, name = store.plan, store.folder.resolve().name
     samples: Samples = defaultdict(lambda: array("d"))
-    tally = Tally(plan, _sampling(plan, store.timed_rows(), samples))
+    summary = RunSummary(plan, _sampling(plan, store.timed_rows(), samples))
     static = Path(__file__).parents[1] / "static"
     head = _node(
         "head",
@@ -45,22 +45,20 @@ def render(store: Store) -> str:
     )
     sections = [
         _node("header", _node("h1", name), _node("p.muted", " · ".join(facts(plan)))),
-        _totals(plan, tally),
+        _totals(plan, summary),
     ]
-    if len(tally.ids):
-        standings = tally.standings
+    if len(summary.ids):
+        standings = summary.standings
         sections += [_leaderboard(standings), _matrix(standings), _boxes(plan, standings, samples)]
-        sections.append(_faults(plan, tally))
+        sections.append(_faults(plan, summary))
     sections += [
         _settings(plan, json.loads(store.meta("origin") or "{}")),
         _node("p.note", f"Made by negobus {version('negobus')}."),
     ]
     page = _node("html", head, _node("body", _node("main", *sections)), lang="en")
-    # The file may be shown in a terminal too.
-    text = _CONTROL.sub(
-        lambda found: ascii(found[0])[1:-1], tostring(page, encoding="unicode", method="html")
-    )
-    return f"<!doctype html>\n{text}\n"
+    html = f"<!doctype html>\n{tostring(page, encoding='unicode', method='html')}\n"
+    # Control characters are escaped, since the file may be printed in a terminal.
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], html)
 
 
 def _sampling(plan: Plan, rows: Iterable[TimedRow], samples: Samples) -> Iterator[TimedRow]:
@@ -71,27 +69,22 @@ def _sampling(plan: Plan, rows: Iterable[TimedRow], samples: Samples) -> Iterato
         yield timed
 
 
-def _totals(plan: Plan, tally: Tally) -> Element:
-    stored = len(tally.ids)
+def _totals(plan: Plan, summary: RunSummary) -> Element:
+    stored, deals = len(summary.ids), summary.endings["agreement"]
     tiles = {
         "Negotiations": (
             f"{stored:,}",
             "complete" if stored == plan.size else f"of {plan.size:,}: unfinished",
         ),
-        "Deals": (
-            f"{tally.endings['agreement'] / max(stored, 1):.0%}",
-            f"{tally.endings['agreement']:,} in all",
-        ),
-        "Steps": (f"{tally.steps:,}", f"{tally.steps / max(stored, 1):.1f} in each negotiation"),
-        "Faults": (f"{tally.endings['fault']:,}", "each pays as no deal"),
+        "Deals": (f"{deals / max(stored, 1):.0%}", f"{deals:,} in all"),
+        "Steps": (f"{summary.steps:,}", f"{summary.steps / max(stored, 1):.1f} in each negotiation"),
+        "Faults": (f"{summary.endings['fault']:,}", "each pays as no deal"),
     }
-    return _node(
-        "div.tiles",
-        *(
-            _node("section.card.tile", _node("h2", title), _node("p.figure", figure), _node("p.note", note))
-            for title, (figure, note) in tiles.items()
-        ),
+    cards = (
+        _node("section.card.tile", _node("h2", title), _node("p.figure", figure), _node("p.note", note))
+        for title, (figure, note) in tiles.items()
     )
+    return _node("div.tiles", *cards)
 
 
 def _leaderboard(standings: Standings) -> Element:
@@ -114,9 +107,8 @@ def _leaderboard(standings: Standings) -> Element:
     parts: list[Child] = []
     for _, group in groupby(lines, lambda line: line.focus):
         if parts:
-            parts.append(
-                _node("p.note", "These met only the focus agents, so they do not compare with those above.")
-            )
+            caution = "These met only the focus agents, so they do not compare with those above."
+            parts.append(_node("p.note", caution))
         table = _table(columns, [row(rank, line) for rank, line in enumerate(group, 1)])
         table.findall(".//th")[4].append(scale.axis())
         parts.append(table)
@@ -135,24 +127,16 @@ def _matrix(standings: Standings) -> Element:
             return "–"
         about = f"{span(line.low, line.high)}; {line.agreement_rate:.0%} deals; {line.negotiations:,} played"
         shade = f"--shade:{min(1.0, abs(line.advantage)):.0%}"
-        return _node(
-            f"div.cell.{'bad' if line.advantage < 0 else 'seat0'}",
-            number(line.advantage),
-            style=shade,
-            title=about,
-        )
+        colour = "bad" if line.advantage < 0 else "seat0"
+        return _node(f"div.cell.{colour}", number(line.advantage), style=shade, title=about)
 
     head = _node("tr", _node("th"), *(_node("th.brief", agent, title=agent) for agent in agents))
     rows = (
-        _node(
-            "tr", _node("td.name", agent, title=agent), *(_node("td", cell(agent, other)) for other in agents)
-        )
-        for agent in agents
+        _node("tr", _node("td.name", a, title=a), *(_node("td", cell(a, b)) for b in agents)) for a in agents
     )
     table = _node("div.scroll", _node("table.matrix", _node("thead", head), _node("tbody", *rows)))
-    return _card(
-        "opponents", "Against each opponent", "the advantage of the row's agent against the column's", table
-    )
+    note = "the advantage of the row's agent against the column's"
+    return _card("opponents", "Against each opponent", note, table)
 
 
 def _boxes(plan: Plan, standings: Standings, samples: Samples) -> Element:
@@ -169,11 +153,8 @@ def _boxes(plan: Plan, standings: Standings, samples: Samples) -> Element:
             marks = dict(zip(("least", "low", "median", "high", "most"), five, strict=True))
             about = f"least, quartiles and most of {line.negotiations:,}: {', '.join(map(number, five))}"
             box = _node("div.box", _node("i"), _node("b"), style=scale.style(**marks), title=about)
-            parts += [
-                _node("span.clip", line.agent, title=line.agent),
-                box,
-                _node("span", number(line.advantage)),
-            ]
+            name = _node("span.clip", line.agent, title=line.agent)
+            parts += [name, box, _node("span", number(line.advantage))]
         plot = _node("div.boxes", *parts, _node("span"), scale.axis(), _node("span.note", "mean"))
         figures.append(_node("figure", _node("figcaption.clip", plan.scenarios[scenario].name), plot))
     more = "The rest are in `negobus results --by scenario`." if next(scored, None) else None
@@ -183,23 +164,18 @@ def _boxes(plan: Plan, standings: Standings, samples: Samples) -> Element:
     )
 
 
-def _faults(plan: Plan, tally: Tally) -> Element:
-    entrants, faults = plan.settings.entrants, tally.faults
+def _faults(plan: Plan, summary: RunSummary) -> Element:
+    entrants, faults = plan.settings.entrants, summary.faults
     rows = [[entrants[f.entrant].title, f.reason, f"{f.count:,}", f"#{f.id}"] for f in faults[:MOST_FAULTS]]
     table = _table(["Agent.name", "Reason.wrap.stretch", "Times.number", "First.number"], rows)
     note = f"the {MOST_FAULTS} most frequent" if len(faults) > MOST_FAULTS else ""
-    return _card(
-        "faults", "Faults", note, table if rows else _node("p.muted", "Every agent kept to the rules.")
-    )
+    body = table if rows else _node("p.muted", "Every agent kept to the rules.")
+    return _card("faults", "Faults", note, body)
 
 
 def _settings(plan: Plan, origin: dict[str, object]) -> Element:
     rows = [
-        (
-            scenario.name,
-            " and ".join(profile.name for profile in scenario.profiles),
-            _node("code", digest[:12]),
-        )
+        (scenario.name, " and ".join(p.name for p in scenario.profiles), _node("code", digest[:12]))
         for scenario, digest in zip(plan.scenarios, plan.digests, strict=True)
     ]
     listed = _table(["Scenario.brief", "Profiles.wrap", "Digest of its content.number"], rows)
@@ -207,7 +183,7 @@ def _settings(plan: Plan, origin: dict[str, object]) -> Element:
         "settings",
         "To reproduce it",
         "from the folder where it was played" if origin else "each scenario's name stands for its folder",
-        _node("pre", recipe(plan, origin)),
+        _node("pre", how_to_reproduce(plan, origin)),
         _node("details", _node("summary.muted", "The scenarios"), listed),
     )
 
@@ -227,10 +203,10 @@ class _Scale:
         return _node("div.axis", *(_node("span", f"{at:g}", style=self.style(at=at)) for at in ticks))
 
     def style(self, **values: float) -> str:
-        shares = {
-            name: (v - self.low) / (self.high - self.low) for name, v in (values | {"zero": 0.0}).items()
-        }
-        return ";".join(f"--{name}:{share:.1%}" for name, share in shares.items())
+        width = self.high - self.low
+        return ";".join(
+            f"--{name}:{(v - self.low) / width:.1%}" for name, v in (values | {"zero": 0}).items()
+        )
 
 
 def _node(selector: str, /, *children: Child, **attributes: str) -> Element:
@@ -252,9 +228,8 @@ def _card(id: str, title: str, note: str, *body: Child) -> Element:
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[Child]]) -> Element:
     """A column is "Title.class", and its cells get its classes."""
-    titles, classes = zip(
-        *((title, dot + rest) for title, dot, rest in (c.partition(".") for c in columns)), strict=True
-    )
+    titles = [column.partition(".")[0] for column in columns]
+    classes = [column.removeprefix(title) for column, title in zip(columns, titles, strict=True)]
 
     def line(tag: str, cells: Sequence[Child]) -> Element:
         return _node("tr", *(_node(tag + look, cell) for look, cell in zip(classes, cells, strict=True)))

@@ -42,7 +42,7 @@ export class Chart {
     this.canvas = h("canvas", { role: "img", "aria-label": label });
     this.tip = h(".tip", { hidden: true });
     this.element = h(`.chart.${size}`, this.canvas, this.tip);
-    this.pen = this.canvas.getContext("2d");
+    this.context = this.canvas.getContext("2d");
     this.targets = [];
     this.layers = {};
     this.element.chart = this;
@@ -72,31 +72,31 @@ export class Chart {
   }
 
   clear() {
-    this.pen.reset();
-    this.pen.scale(devicePixelRatio, devicePixelRatio);
-    Object.assign(this.pen, { lineJoin: "round", lineCap: "round" });
+    this.context.reset();
+    this.context.scale(devicePixelRatio, devicePixelRatio);
+    Object.assign(this.context, { lineJoin: "round", lineCap: "round" });
   }
 
   /** Paint once for each `version`, and copy it from then on. What lies right of `upTo` is pale. */
   layer(name, version, paint, upTo = Infinity) {
-    const { pen } = this;
+    const { context } = this;
     if (this.layers[name]?.version !== version) {
       const sheet = this.layers[name]?.sheet ?? new OffscreenCanvas(this.canvas.width, this.canvas.height);
-      this.pen = sheet.getContext("2d");
+      this.context = sheet.getContext("2d");
       this.clear();
       paint();
-      this.pen = pen;
+      this.context = context;
       this.layers[name] = { version, sheet };
     }
     const { sheet } = this.layers[name];
     const edge = Math.max(0, Math.min(sheet.width, Math.round(upTo * devicePixelRatio)));
-    pen.save();
-    pen.resetTransform();
+    context.save();
+    context.resetTransform();
     for (const [left, span, alpha] of [[0, edge, 1], [edge, sheet.width - edge, 0.13]]) {
-      pen.globalAlpha = alpha;
-      if (span) pen.drawImage(sheet, left, 0, span, sheet.height, left, 0, span, sheet.height);
+      context.globalAlpha = alpha;
+      if (span) context.drawImage(sheet, left, 0, span, sheet.height, left, 0, span, sheet.height);
     }
-    pen.restore();
+    context.restore();
   }
 
   scale(xs, ys, [top, right, bottom, left]) {
@@ -110,7 +110,7 @@ export class Chart {
   /** With no `yTitle`, the caller labels that side. */
   axes(xs, ys, xTitle, yTitle, { xGap = 0 } = {}) {
     this.scale(xs, ys, [0.3, 0.6, 2.7, yTitle ? 3.4 : 7]);
-    const { box, pen, rem } = this;
+    const { box, context, rem } = this;
     for (const x of ticks(xs, (box.right - box.left) / (3.4 * rem), xGap)) {
       this.rule([x, ys[0]], [x, ys[1]], "grid", { width: 1 });
       this.text(x.toLocaleString("en"), this.x(x), box.bottom + 0.8 * rem);
@@ -121,21 +121,21 @@ export class Chart {
       this.rule([xs[0], y], [xs[1], y], "grid", { width: 1 });
       this.text(y.toLocaleString("en"), box.left - 0.4 * rem, this.y(y), { align: "right" });
     }
-    pen.save();
-    pen.rotate(-Math.PI / 2);
+    context.save();
+    context.rotate(-Math.PI / 2);
     this.text(yTitle, -(box.top + box.bottom) / 2, 0.55 * rem);
-    pen.restore();
+    context.restore();
   }
 
   /** At a position in pixels. */
   text(text, x, y, { align = "center", tone = "muted", weight = 400, halo = false, most = 40 } = {}) {
-    const { pen } = this;
+    const { context } = this;
     const shown = text.length > most ? `${text.slice(0, most - 1)}…` : text;
-    Object.assign(pen, { font: `${weight} ${0.82 * this.rem}px ${this.family}`, textAlign: align, textBaseline: "middle", globalAlpha: 1 });
-    Object.assign(pen, { fillStyle: colour(tone), strokeStyle: colour("card"), lineWidth: 4 });
-    pen.setLineDash([]);
-    if (halo) pen.strokeText(shown, x, y);
-    pen.fillText(shown, x, y);
+    Object.assign(context, { font: `${weight} ${0.82 * this.rem}px ${this.family}`, textAlign: align, textBaseline: "middle", globalAlpha: 1 });
+    Object.assign(context, { fillStyle: colour(tone), strokeStyle: colour("card"), lineWidth: 4 });
+    context.setLineDash([]);
+    if (halo) context.strokeText(shown, x, y);
+    context.fillText(shown, x, y);
   }
 
   /** Beside a point: up and to its right, or to its left where there is no room or `side` is -1. */
@@ -152,10 +152,10 @@ export class Chart {
 
   /** A line through `at(item)`, in the order given. Within one column of pixels it keeps only the extremes. */
   line(items, at, tone, { width = 2, dash = [], alpha = 1 } = {}) {
-    const { pen } = this;
-    Object.assign(pen, { strokeStyle: colour(tone), lineWidth: (width * this.rem) / 14, globalAlpha: alpha });
-    pen.setLineDash(dash);
-    pen.beginPath();
+    const { context } = this;
+    Object.assign(context, { strokeStyle: colour(tone), lineWidth: (width * this.rem) / 14, globalAlpha: alpha });
+    context.setLineDash(dash);
+    context.beginPath();
     let [column, low, high] = [null, 0, 0];
     for (const item of items) {
       const point = at(item);
@@ -163,38 +163,38 @@ export class Chart {
       if (Math.round(x) !== column) [column, low, high] = [Math.round(x), y, y];
       else if (y > low - 0.5 && y < high + 0.5) continue;
       [low, high] = [Math.min(low, y), Math.max(high, y)];
-      pen.lineTo(x, y);
+      context.lineTo(x, y);
     }
-    pen.stroke();
+    context.stroke();
   }
 
   area(points, tone, alpha) {
-    Object.assign(this.pen, { fillStyle: colour(tone), globalAlpha: alpha });
-    this.pen.beginPath();
-    for (const [x, y] of points) this.pen.lineTo(this.x(x), this.y(y));
-    this.pen.fill();
+    Object.assign(this.context, { fillStyle: colour(tone), globalAlpha: alpha });
+    this.context.beginPath();
+    for (const [x, y] of points) this.context.lineTo(this.x(x), this.y(y));
+    this.context.fill();
   }
 
   /** A mark at `at(item)` for each item; the last of those that would cover one another is kept. */
   marks(items, at, shape, { tone = shape, size = 4, alpha = 1, edge = false, hollow = false } = {}) {
-    const { pen } = this;
+    const { context } = this;
     const radius = (size * this.rem) / 14;
     const cell = items.length > 1000 ? 1.5 * radius : 1;
     const taken = new Set();
-    Object.assign(pen, { fillStyle: colour(tone), strokeStyle: colour(hollow ? tone : "card"), globalAlpha: alpha, lineWidth: (hollow ? 2.2 : 3) / size });
-    pen.setLineDash([]);
-    pen.save();
+    Object.assign(context, { fillStyle: colour(tone), strokeStyle: colour(hollow ? tone : "card"), globalAlpha: alpha, lineWidth: (hollow ? 2.2 : 3) / size });
+    context.setLineDash([]);
+    context.save();
     for (let i = items.length - 1; i >= 0; i--) {
       const point = at(items[i]);
       const [x, y] = [this.x(point[0]), this.y(point[1])];
       const key = Math.round(x / cell) * 8192 + Math.round(y / cell);
       if (taken.has(key)) continue;
       taken.add(key);
-      pen.setTransform(radius * devicePixelRatio, 0, 0, radius * devicePixelRatio, x * devicePixelRatio, y * devicePixelRatio);
-      if (edge || hollow) pen.stroke(paths[shape]);
-      if (!hollow) pen.fill(paths[shape]);
+      context.setTransform(radius * devicePixelRatio, 0, 0, radius * devicePixelRatio, x * devicePixelRatio, y * devicePixelRatio);
+      if (edge || hollow) context.stroke(paths[shape]);
+      if (!hollow) context.fill(paths[shape]);
     }
-    pen.restore();
+    context.restore();
   }
 
   /** Near `at(item)`, the pointer brings up the lines of `describe(item)`. */

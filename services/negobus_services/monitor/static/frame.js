@@ -28,10 +28,10 @@ export function mount(...sections) {
   fill(document.body, h("header.bar", brand, crumbs, badges, iconButton("theme", "Light or dark", switchTheme)), h("main", sections));
 }
 
-/** `trail` holds [text, link] pairs; the link may be left out. */
-export function setPlace(...trail) {
-  refill(crumbs, trail, () => trail.map(([text, href]) => h(href ? "a" : "span", { href }, text)));
-  document.title = `${trail.at(-1)[0]} · negobus`;
+/** `places` holds [text, link] pairs; the link may be left out. */
+export function setPlace(...places) {
+  refill(crumbs, places, () => places.map(([text, href]) => h(href ? "a" : "span", { href }, text)));
+  document.title = `${places.at(-1)[0]} · negobus`;
 }
 
 export function setState(state, who = audience) {

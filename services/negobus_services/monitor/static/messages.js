@@ -1,6 +1,6 @@
 // Every message of a negotiation, filtered. Only the rows in sight exist, so the list may be any length.
 import { card, fill, h, icon, refill } from "./dom.js";
-import { FROM_REFEREE } from "./story.js";
+import { FROM_REFEREE } from "./trace.js";
 import { duration, outcomeText, score, whole } from "./words.js";
 
 const KINDS = {
@@ -25,14 +25,14 @@ function summary({ kind, body, outcome }) {
   return values ? outcomeText(values) : "";
 }
 
-export function messages(story, onPick) {
+export function messages(trace, onPick) {
   const search = h("input", { type: "search", placeholder: "Filter by any text", "aria-label": "Filter the messages", oninput: refilter });
   const kind = h("select", { "aria-label": "Kind of message", onchange: refilter }, Object.entries(KINDS).map(([value, text]) => h("option", { value }, text)));
-  const seat = h("select", { "aria-label": "Agent", onchange: refilter }, h("option", { value: "" }, "Both agents"), story.agents.map((name, value) => h("option", { value }, name)));
+  const seat = h("select", { "aria-label": "Agent", onchange: refilter }, h("option", { value: "" }, "Both agents"), trace.agents.map((name, value) => h("option", { value }, name)));
   const sheet = h("");
   const list = h(".lines", { role: "listbox", "aria-label": "Messages", tabindex: 0, onscroll: drawRows, onpointerdown: pick }, sheet);
   const [detail, count] = [h(".detail"), h("span.note", { id: "message-count" })];
-  const topic = (line) => story.topics?.[line.seat][+FROM_REFEREE.has(line.kind)];
+  const topic = (line) => trace.topics?.[line.seat][+FROM_REFEREE.has(line.kind)];
   const rowHeight = () => ROW_REM * parseFloat(getComputedStyle(document.documentElement).fontSize);
   let [matching, scanned, selected, followed] = [[], 0, null, null];
 
@@ -43,10 +43,10 @@ export function messages(story, onPick) {
 
   function scan() {
     const [text, wantedKind, wantedSeat] = [search.value.trim().toLowerCase(), kind.value, seat.value];
-    for (; scanned < story.lines.length; scanned++) {
-      const line = story.lines[scanned];
+    for (; scanned < trace.lines.length; scanned++) {
+      const line = trace.lines[scanned];
       if (!isOfKind(line, wantedKind) || (wantedSeat && line.seat !== +wantedSeat)) continue;
-      if (text) line.text ??= `${line.kind} ${story.agents[line.seat]} ${summary(line)} ${JSON.stringify(line.body)}`.toLowerCase();
+      if (text) line.text ??= `${line.kind} ${trace.agents[line.seat]} ${summary(line)} ${JSON.stringify(line.body)}`.toLowerCase();
       if (!text || line.text.includes(text)) matching.push(line);
     }
   }
@@ -62,11 +62,11 @@ export function messages(story, onPick) {
     const arrow = FROM_REFEREE.has(line.kind) ? "→" : "←";
     const quiet = line.kind === "turn" || line.kind === "ready";
     const tone = { accept: "good", rejection: "bad", walk_away: "warn" }[line.kind] ?? (quiet ? "muted" : "ink");
-    return h(`.line.${line.position > story.shown ? "later" : ""}`,
+    return h(`.line.${line.position > trace.shown ? "later" : ""}`,
       { role: "option", "aria-selected": String(line === selected), "data-index": index, "--top": `${index * height}px` },
       h("span.muted", whole(line.step)),
       h("span.muted.number.wide", duration(line.at)),
-      h("span.tagged", h("span.muted.wide", "referee"), arrow, icon(`seat${line.seat}`), h("span.clip.wide", story.agents[line.seat])),
+      h("span.tagged", h("span.muted.wide", "referee"), arrow, icon(`seat${line.seat}`), h("span.clip.wide", trace.agents[line.seat])),
       h(`span.kind.${tone}`, line.kind.replace("_", " ")),
       h(`span.clip.${quiet ? "muted" : ""}`, summary(line)));
   }
@@ -94,16 +94,16 @@ export function messages(story, onPick) {
     scan();
     const height = rowHeight();
     sheet.style.height = `${matching.length * height}px`;
-    count.textContent = matching.length === story.lines.length ? whole(matching.length) : `${whole(matching.length)} of ${whole(story.lines.length)}`;
-    if (followed !== story.shown) {
-      followed = story.shown;
-      const last = Math.max(0, matching.findLastIndex((line) => line.position <= story.shown));
-      const move = matching.lastIndexOf(story.move, last);
+    count.textContent = matching.length === trace.lines.length ? whole(matching.length) : `${whole(matching.length)} of ${whole(trace.lines.length)}`;
+    if (followed !== trace.shown) {
+      followed = trace.shown;
+      const last = Math.max(0, matching.findLastIndex((line) => line.position <= trace.shown));
+      const move = matching.lastIndexOf(trace.move, last);
       selected = matching[move < 0 ? last : move];
       list.scrollTop = ((move < 0 ? last : move) - 5) * height;
     }
     drawRows();
-    refill(detail, [story.lines.indexOf(selected)], () => describe(selected));
+    refill(detail, [trace.lines.indexOf(selected)], () => describe(selected));
   }
 
   return { element: card(["Messages ", count], h(".controls", search, kind, seat), h(".messages", list, detail)), update };

@@ -4,32 +4,32 @@ import { listen, mount, perFrame, setPlace, setState } from "./frame.js";
 import { messages } from "./messages.js";
 import { offers, questions, scoreboard } from "./panels.js";
 import { concession, lanes, prediction, utilitySpace } from "./plots.js";
-import { Story } from "./story.js";
-import { Transport } from "./transport.js";
+import { Trace } from "./trace.js";
+import { Playback } from "./playback.js";
 
 const reference = decodeURIComponent(location.pathname.split("/").pop());
 const body = h(".stack");
 const redraw = perFrame(draw);
-const transport = new Transport(redraw);
-let [story, parts] = [null, []];
+const playback = new Playback(redraw);
+let [trace, parts] = [null, []];
 
 function draw() {
-  if (!story) return;
-  transport.update(story);
+  if (!trace) return;
+  playback.update(trace);
   for (const part of parts) part.update();
 }
 
 function begin(header) {
-  [story, parts] = [new Story(header), []];
-  const pick = (line) => line.position != null && transport.seek(line.position);
+  [trace, parts] = [new Trace(header), []];
+  const pick = (line) => line.position != null && playback.seek(line.position);
   const add = (part) => (parts.push(part), part.element);
-  const stage = story.space
-    ? h(".stage", add(utilitySpace(story, pick)), h(".stack", add(concession(story, pick)), add(prediction(story, 0, pick)), add(prediction(story, 1, pick))))
-    : h(".stage.public", add(lanes(story, pick)));
-  stage.append(add(offers(story)));
-  fill(body, h(".screen", add(scoreboard(story)), stage), transport.element, add(questions(story)), add(messages(story, pick)));
-  setPlace([story.run, "/"], [`Negotiation ${reference}`]);
-  setState(story.live ? "live" : "stored", story.audience);
+  const charts = trace.space
+    ? h(".charts", add(utilitySpace(trace, pick)), h(".stack", add(concession(trace, pick)), add(prediction(trace, 0, pick)), add(prediction(trace, 1, pick))))
+    : h(".charts.public", add(lanes(trace, pick)));
+  charts.append(add(offers(trace)));
+  fill(body, h(".screen", add(scoreboard(trace)), charts), playback.element, add(questions(trace)), add(messages(trace, pick)));
+  setPlace([trace.run, "/"], [`Negotiation ${reference}`]);
+  setState(trace.live ? "live" : "stored", trace.audience);
   draw();
 }
 
@@ -44,9 +44,9 @@ const stop = listen(`/api/negotiations/${encodeURIComponent(reference)}`, {
   begin,
   waiting: notice,
   missing: (text) => (notice(text), stop(), setState("closed")),
-  lines: (lines) => (story.add(lines), redraw()),
+  lines: (lines) => (trace.add(lines), redraw()),
   ending: (ending) => {
-    story.ending = ending;
+    trace.ending = ending;
     redraw();
     if (ending.kind === "aborted") return; // it will be played again
     stop();

@@ -2,11 +2,11 @@
 import { Chart, ticks } from "./chart.js";
 import { card, h, meter, pill, refill, table, tagged, tile } from "./dom.js";
 import { listen, mount, setPlace, setState } from "./frame.js";
-import { finder, linkTo } from "./finder.js";
+import { negotiationList, linkTo } from "./search.js";
 import { ENDINGS, counted, duration, percent, score, whole } from "./words.js";
 
 const ROLE_SHAPES = { agent: "seat0", referee: "square", predictor: "nash" };
-const [heading, progress, speed, deals, faultCount, standings, duels, peers, playing, faults] = Array.from({ length: 10 }, () => h(""));
+const [heading, progress, speed, deals, faultCount, standings, matrixBody, peers, playing, faults] = Array.from({ length: 10 }, () => h(""));
 const [standingsNote, peerCount, playingCount, faultNote] = Array.from({ length: 4 }, () => h("span.note"));
 let rates = [];
 
@@ -16,11 +16,11 @@ const spark = new Chart("Steps a second, lately", (chart) => {
   chart.area([[0, 0], ...points, [points.length - 1, 0]], "seat0", 0.14);
   chart.line(points, (point) => point, "seat0", { width: 1.6 });
 }, { size: "spark" });
-const list = finder();
+const list = negotiationList();
 const speedTitle = h("span");
 const tiles = h(".tiles", tile("Progress", progress), tile(speedTitle, speed, spark.element), tile("Deals", deals), tile("Faults", faultCount));
 const board = card("Leaderboard", standingsNote, h(".scroll", { id: "leaderboard" }, standings));
-const duelCard = card("Head to head", h("span.note", "the row's advantage against the column"), h(".scroll", { id: "opponents" }, duels));
+const matrixCard = card("Head to head", h("span.note", "the row's advantage against the column"), h(".scroll", { id: "opponents" }, matrixBody));
 const live = h(".row", card("Playing now", playingCount, playing), card("Connected", peerCount, peers));
 live.firstChild.classList.add("double");
 const faultCard = card("Faults", faultNote, h(".capped", { id: "faults" }, faults));
@@ -64,9 +64,9 @@ function matrix(matchups) {
     h("tbody", agents.map((agent) => h("tr", h("td.name", { title: agent }, agent), agents.map((opponent) => cell(agent, opponent))))));
 }
 
-function glance({ reference, agents, scenario, steps, step_limit }) {
+function playingLink({ reference, agents, scenario, steps, step_limit }) {
   return h("a", { href: linkTo(reference) },
-    h(".duel", agents.map((name, seat) => tagged(`seat${seat}`, name))),
+    h(".players", agents.map((name, seat) => tagged(`seat${seat}`, name))),
     meter([step_limit ? steps / step_limit : 0, "seat0"]),
     h("span.note.clip", scenario), h("span.note", counted(steps, "step")));
 }
@@ -82,8 +82,8 @@ function showResults({ planned, stored, tallied, steps, endings, leaderboard: ro
   refill(faultCount, [endings.fault, tallied], () => [figure(whole(endings.fault)), h("p.note", endings.fault ? `${percent(endings.fault / tallied)} of negotiations` : "Every agent has kept to the rules")]);
   refill(standings, rows, leaderboard);
   standingsNote.textContent = run.audience === "spectator" ? "scores are hidden from spectators" : `mean advantage over scenarios${tallied < stored ? `, after ${whole(tallied)} negotiations` : ""}`;
-  duelCard.hidden = !matchups.length;
-  refill(duels, matchups, matrix);
+  matrixCard.hidden = !matchups.length;
+  refill(matrixBody, matchups, matrix);
   faultCard.hidden = !reasons.length;
   faultNote.textContent = fault_kinds > reasons.length ? `the ${reasons.length} most frequent` : "";
   refill(faults, reasons, () => table(["Agent.name", "Reason.wrap.stretch", "Times.number", "First.number"], reasons.map((fault) => [fault.agent, fault.reason || "hidden from spectators", whole(fault.count), h("a", { href: linkTo(fault.id) }, `#${fault.id}`)])));
@@ -106,9 +106,9 @@ function show(run) {
   peerCount.textContent = whole(run.peers.length);
   refill(peers, run.peers, () => (run.peers.length ? h(".peers", run.peers.map(([role, name]) => h("span.tagged", { title: role }, pill(ROLE_SHAPES[role], name, role === "agent" ? "good" : "muted")))) : empty("Nobody yet.")));
   playingCount.textContent = whole(run.open);
-  refill(playing, run.playing, () => (run.playing.length ? h(".playing", run.playing.map(glance)) : empty("Nothing is being played.")));
+  refill(playing, run.playing, () => (run.playing.length ? h(".playing", run.playing.map(playingLink)) : empty("Nothing is being played.")));
 }
 
-const page = h(".stack", { hidden: true }, heading, tiles, h(".row", board, duelCard), live, faultCard, list.element);
+const page = h(".stack", { hidden: true }, heading, tiles, h(".row", board, matrixCard), live, faultCard, list.element);
 mount(page);
 listen("/api/overview", { overview: (run) => ((page.hidden = false), show(run)) });

@@ -1,9 +1,8 @@
 // What a negotiation's page tells in words: the score, the offers, the questions and a fault.
 import { card, h, icon, meter, pill, refill, table, tagged } from "./dom.js";
-import { placeOf } from "./story.js";
+import { SEATS, opponent, placeOf } from "./trace.js";
 import { ENDINGS, VERBS, counted, limitText, outcomeText, score, valueText, whole } from "./words.js";
 
-const SEATS = [0, 1];
 const MOST_LISTED = 8;
 const MOST_RECENT = 16;
 
@@ -30,25 +29,25 @@ function issueRow(issue, held) {
 const moveRow = ({ step, seat, kind, outcome }) =>
   h("li", h("span.muted", whole(step)), tagged(`seat${seat}`, VERBS[kind]), h("span.clip", outcome ? outcomeText(outcome) : ""));
 
-export function offers(story) {
+export function offers(trace) {
   const [issues, recent, aside] = [h(".issues"), h("ul"), h("span.note")];
   const update = () => {
-    const latest = SEATS.map((seat) => (story.deal ?? story.latestOffer(seat))?.outcome);
-    aside.textContent = story.deal ? "the agreement" : "each side's latest offer";
-    refill(issues, latest, () => story.issues.map((issue, i) => issueRow(issue, latest.map((outcome) => outcome?.[i]))));
-    refill(recent, story.shown, () => story.moves.slice(Math.max(0, story.shown - MOST_RECENT), story.shown).reverse().map(moveRow));
+    const latest = SEATS.map((seat) => (trace.deal ?? trace.latestOffer(seat))?.outcome);
+    aside.textContent = trace.deal ? "the agreement" : "each side's latest offer";
+    refill(issues, latest, () => trace.issues.map((issue, i) => issueRow(issue, latest.map((outcome) => outcome?.[i]))));
+    refill(recent, trace.shown, () => trace.moves.slice(Math.max(0, trace.shown - MOST_RECENT), trace.shown).reverse().map(moveRow));
   };
   return { element: card("On the table", aside, issues, h(".recent", recent)), update };
 }
 
-export function questions(story) {
+export function questions(trace) {
   const [list, aside] = [h(".capped"), h("span.legend")];
   const element = card("Questions and fees", aside, list);
   element.id = "questions";
   const update = () => {
-    element.hidden = !story.questions.length;
+    element.hidden = !trace.questions.length;
     // A question comes before its turn's move, so it is on show together with that move.
-    const asked = story.questions.filter((line) => line.position < story.shown || story.shown === story.moves.length);
+    const asked = trace.questions.filter((line) => line.position < trace.shown || trace.shown === trace.moves.length);
     refill(aside, asked.length, () =>
       SEATS.map((seat) => {
         const own = asked.filter((line) => line.seat === seat);
@@ -56,7 +55,7 @@ export function questions(story) {
       }),
     );
     refill(list, asked.length, () => {
-      const row = ({ step, seat, body, worth }) => [whole(step), tagged(`seat${seat}`, story.agents[seat]), outcomeText(body.outcome), whole(body.rank), score(worth[seat]), score(body.fee)];
+      const row = ({ step, seat, body, worth }) => [whole(step), tagged(`seat${seat}`, trace.agents[seat]), outcomeText(body.outcome), whole(body.rank), score(worth[seat]), score(body.fee)];
       return asked.length ? table(["Step", "Agent", "Outcome.wrap", "Rank.number", "True utility.number.wide", "Fee.number"], asked.map(row).reverse()) : h("p.empty", "None yet.");
     });
   };
@@ -64,16 +63,16 @@ export function questions(story) {
 }
 
 /** One seat's name and, for the organiser, how it stands on a scale of its own utility. */
-function side(story, seat) {
-  const { verdict, space } = story;
-  const name = h(".who", h("h2", tagged(`seat${seat}`, story.agents[seat])), h("p.note.clip", `as ${story.profiles[seat]}`));
+function side(trace, seat) {
+  const { shownEnding: ending, space } = trace;
+  const name = h(".who", h("h2", tagged(`seat${seat}`, trace.agents[seat])), h("p.note.clip", `as ${trace.profiles[seat]}`));
   if (!space) {
-    const move = story.deal?.seat === seat ? story.deal : story.latestOffer(seat);
+    const move = trace.deal?.seat === seat ? trace.deal : trace.latestOffer(seat);
     return [name, move && h("p.said", h("span.note", `${VERBS[move.kind]} `), outcomeText(move.outcome))];
   }
-  const [reservation, scores] = [story.reservation[seat], verdict?.scores];
-  const [demand, offered] = [seat, 1 - seat].map((from) => story.latestOffer(from)?.worth[seat]);
-  const value = scores ? verdict.payoffs[seat] : demand;
+  const [reservation, scores] = [trace.reservation[seat], ending?.scores];
+  const [demand, offered] = [seat, opponent(seat)].map((from) => trace.latestOffer(from)?.worth[seat]);
+  const value = scores ? ending.payoffs[seat] : demand;
   const [least, most] = [Math.min(space.ranges[seat][0], reservation), Math.max(space.ranges[seat][1], reservation)];
   const at = (worth) => `${Math.max(0, (100 * (worth - least)) / (most - least || 1))}%`;
   const offer = !scores && offered != null && icon("ring", "ink");
@@ -85,22 +84,22 @@ function side(story, seat) {
   ];
 }
 
-function status({ verdict, move, terms }) {
-  if (verdict) return pill(verdict.kind, `${ENDINGS[verdict.kind]} after ${counted(verdict.steps, "step")}`);
+function status({ shownEnding: ending, move, terms }) {
+  if (ending) return pill(ending.kind, `${ENDINGS[ending.kind]} after ${counted(ending.steps, "step")}`);
   const gone = move ? Math.max(terms.steps ? (move.step + 1) / terms.steps : 0, terms.seconds ? move.at / terms.seconds : 0) : 0;
   return [meter([gone, "muted"]), h("p.note", `${Math.floor(100 * gone)}% of the way to the deadline`)];
 }
 
-export function scoreboard(story) {
+export function scoreboard(trace) {
   const sides = SEATS.map((seat) => h(`section.card.side.seat${seat}`));
-  const [verdict, alert] = [h("", { id: "verdict" }), h("section.card.alert.fault")];
-  const middle = h(".middle", h("h1.clip", story.scenario), h("p.note", `${story.terms.rules} rules · ${limitText(story.terms)}`), verdict);
+  const [state, alert] = [h("", { id: "status" }), h("section.card.alert.fault")];
+  const middle = h(".middle", h("h1.clip", trace.scenario), h("p.note", `${trace.terms.rules} rules · ${limitText(trace.terms)}`), state);
   const update = () => {
-    const [moment, fault] = [[story.shown, story.verdict], story.ending?.fault];
-    sides.forEach((element, seat) => refill(element, moment, () => side(story, seat)));
-    refill(verdict, moment, () => status(story));
+    const [moment, fault] = [[trace.shown, trace.shownEnding], trace.ending?.fault];
+    sides.forEach((element, seat) => refill(element, moment, () => side(trace, seat)));
+    refill(state, moment, () => status(trace));
     alert.hidden = !fault;
-    if (fault) refill(alert, fault, () => [h("h2", tagged("fault", `${story.agents[fault.seat]} faulted`)), fault.reason && h("p.wrap", fault.reason)]);
+    if (fault) refill(alert, fault, () => [h("h2", tagged("fault", `${trace.agents[fault.seat]} faulted`)), fault.reason && h("p.wrap", fault.reason)]);
   };
   return { element: h(".scoreboard", sides[0], middle, sides[1], alert), update };
 }

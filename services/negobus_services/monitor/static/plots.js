@@ -1,31 +1,30 @@
 // The charts of one negotiation.
 import { Chart, extent } from "./chart.js";
 import { card, h, refill, tagged } from "./dom.js";
-import { placeOf } from "./story.js";
+import { SEATS, opponent, placeOf } from "./trace.js";
 import { VERBS, outcomeText, score, valueText, whole } from "./words.js";
 
-const SEATS = [0, 1];
 const DASHED = { width: 1.3, dash: [5, 5] };
-const TRAIL = 6;
+const JOINED_OFFERS = 6;
 const MOST_LANES = 8;
 const itself = (point) => point;
 const legend = (...entries) => h(".legend", entries.filter(Boolean).map((entry) => tagged(...entry)));
-const seatEntries = (story) => SEATS.map((seat) => [`seat${seat}`, story.agents[seat]]);
-const worthTo = (story, pair) => pair.map((worth, seat) => `${score(worth)} to ${story.agents[seat]}`);
+const seatEntries = (trace) => SEATS.map((seat) => [`seat${seat}`, trace.agents[seat]]);
+const worthTo = (trace, pair) => pair.map((worth, seat) => `${score(worth)} to ${trace.agents[seat]}`);
 
-function describer(story) {
+function describer(trace) {
   return (move) => [
-    `Step ${whole(move.step)}: ${story.agents[move.seat]} ${VERBS[move.kind]}`,
+    `Step ${whole(move.step)}: ${trace.agents[move.seat]} ${VERBS[move.kind]}`,
     outcomeText(move.outcome),
-    ...worthTo(story, move.worth ?? []),
+    ...worthTo(trace, move.worth ?? []),
   ];
 }
 
 /** The steps that an axis shows: all that were played or, while play goes on, room for some more. */
-function stepRange(story) {
-  const last = story.moves.at(-1)?.step ?? 0;
-  const room = Math.min((story.terms.steps ?? Infinity) - 1, Math.max(30, 2 ** Math.ceil(Math.log2(last + 2))));
-  return extent([0, Math.max(1, story.ending ? last : room)], 0.045);
+function stepRange(trace) {
+  const last = trace.moves.at(-1)?.step ?? 0;
+  const room = Math.min((trace.terms.steps ?? Infinity) - 1, Math.max(30, 2 ** Math.ceil(Math.log2(last + 2))));
+  return extent([0, Math.max(1, trace.ending ? last : room)], 0.045);
 }
 
 function markDeal(chart, point) {
@@ -34,39 +33,39 @@ function markDeal(chart, point) {
 }
 
 /** `paint` draws every move, and what is yet to come in the replay is pale. */
-function overTime(chart, story, paint) {
-  const now = story.move?.step ?? -Infinity;
+function overTime(chart, trace, paint) {
+  const now = trace.move?.step ?? -Infinity;
   const halfStep = Math.min((chart.x(1) - chart.x(0)) / 2, 0.4 * chart.rem);
-  if (story.move) chart.rule([now, chart.ys[0]], [now, chart.ys[1]], "faint", { width: 1 });
-  chart.layer("moves", `${story.moves.length} ${chart.xs}`, paint, story.shown === story.moves.length ? Infinity : chart.x(now) + halfStep);
+  if (trace.move) chart.rule([now, chart.ys[0]], [now, chart.ys[1]], "faint", { width: 1 });
+  chart.layer("moves", `${trace.moves.length} ${chart.xs}`, paint, trace.shown === trace.moves.length ? Infinity : chart.x(now) + halfStep);
 }
 
 /** A seat's offers as a line, with the seat's shape on as many as have room. */
-function trace(chart, offers, at, seat, width = 2.2) {
+function drawOffers(chart, offers, at, seat, width = 2.2) {
   const every = Math.ceil((0.9 * chart.rem) / (chart.x(1) - chart.x(0)));
   chart.line(offers, at, `seat${seat}`, { width });
   chart.marks(offers.filter((move) => move.step % (every > 1 ? 3 * every : 1) === 0), at, `seat${seat}`, { size: 3.8, edge: true });
 }
 
-function shadeBargains(chart, front, [r0, r1]) {
+function shadeWhereBothGain(chart, front, [r0, r1]) {
   if (!front.some(([x, y]) => x >= r0 && y >= r1)) return;
-  chart.pen.save();
-  chart.pen.beginPath();
-  chart.pen.rect(chart.x(r0), 0, chart.width, chart.y(r1));
-  chart.pen.clip();
+  chart.context.save();
+  chart.context.beginPath();
+  chart.context.rect(chart.x(r0), 0, chart.width, chart.y(r1));
+  chart.context.clip();
   chart.area([[r0, r1], [r0, front[0][1]], ...front, [front.at(-1)[0], r1]], "good", 0.1);
-  chart.pen.restore();
+  chart.context.restore();
 }
 
-export function utilitySpace(story, onPick) {
-  const { cloud, front, nash, exact, outcomes, ranges } = story.space;
-  const [xs, ys] = SEATS.map((seat) => extent([...ranges[seat], story.reservation[seat]], 0.055));
-  const [r0, r1] = story.reservation;
+export function utilitySpace(trace, onPick) {
+  const { cloud, front, nash, exact, outcomes, ranges } = trace.space;
+  const [xs, ys] = SEATS.map((seat) => extent([...ranges[seat], trace.reservation[seat]], 0.055));
+  const [r0, r1] = trace.reservation;
   const at = (move) => move.worth;
   const paint = (chart) => {
     chart.layer("space", true, () => {
-      chart.axes(xs, ys, `Utility to ${story.agents[0]}`, `Utility to ${story.agents[1]}`);
-      shadeBargains(chart, front, story.reservation);
+      chart.axes(xs, ys, `Utility to ${trace.agents[0]}`, `Utility to ${trace.agents[1]}`);
+      shadeWhereBothGain(chart, front, trace.reservation);
       chart.marks(cloud, itself, "seat0", { tone: "faint", size: cloud.length > 600 ? 1.4 : 2.2, alpha: 0.6 });
       chart.rule([r0, ys[0]], [r0, ys[1]], "seat0", DASHED);
       chart.rule([xs[0], r1], [xs[1], r1], "seat1", DASHED);
@@ -76,25 +75,25 @@ export function utilitySpace(story, onPick) {
       chart.label("No deal", [r0, r1], "muted", { gap: 0.7, side: chart.x(r0) > chart.box.left + 4 * chart.rem ? -1 : 1 });
     });
     for (const seat of SEATS) {
-      const [tone, past, novel] = [`seat${seat}`, story.past(story.offers[seat]), story.past(story.novel[seat])];
-      const recent = past.slice(-TRAIL);
+      const [tone, past, distinct] = [`seat${seat}`, trace.past(trace.offers[seat]), trace.past(trace.distinct[seat])];
+      const recent = past.slice(-JOINED_OFFERS);
       for (let i = 1; i < recent.length; i++) chart.line(recent.slice(i - 1, i + 1), at, tone, { width: 1.6, alpha: (0.55 * i) / recent.length });
-      chart.marks(novel, at, tone, { alpha: 0.8, size: novel.length > 200 ? 2.8 : 4.8 });
-      chart.pickable(past, at, describer(story));
+      chart.marks(distinct, at, tone, { alpha: 0.8, size: distinct.length > 200 ? 2.8 : 4.8 });
+      chart.pickable(past, at, describer(trace));
     }
-    if (story.deal) markDeal(chart, story.deal.worth);
-    const dealIsNash = nash && story.deal && Math.hypot(chart.x(story.deal.worth[0]) - chart.x(nash.worth[0]), chart.y(story.deal.worth[1]) - chart.y(nash.worth[1])) < 1.6 * chart.rem;
+    if (trace.deal) markDeal(chart, trace.deal.worth);
+    const dealIsNash = nash && trace.deal && Math.hypot(chart.x(trace.deal.worth[0]) - chart.x(nash.worth[0]), chart.y(trace.deal.worth[1]) - chart.y(nash.worth[1])) < 1.6 * chart.rem;
     if (nash) {
       chart.marks([nash], at, "nash", { size: 9, edge: true });
-      chart.pickable([nash], at, () => ["Nash point", outcomeText(nash.outcome), ...worthTo(story, nash.worth)]);
+      chart.pickable([nash], at, () => ["Nash point", outcomeText(nash.outcome), ...worthTo(trace, nash.worth)]);
       chart.label("Nash", nash.worth, "nash", dealIsNash ? { side: -1, gap: 1.2 } : {});
     }
     for (const seat of SEATS) {
-      const latest = story.past(story.offers[seat]).slice(-1);
-      if (story.move?.seat === seat && !story.deal) chart.marks(latest, at, `seat${seat}`, { size: 15, alpha: 0.2 });
-      if (story.deal?.seat !== seat) chart.marks(latest, at, `seat${seat}`, { size: 8, edge: true });
+      const latest = trace.past(trace.offers[seat]).slice(-1);
+      if (trace.move?.seat === seat && !trace.deal) chart.marks(latest, at, `seat${seat}`, { size: 15, alpha: 0.2 });
+      if (trace.deal?.seat !== seat) chart.marks(latest, at, `seat${seat}`, { size: 8, edge: true });
     }
-    if (story.deal) chart.label("Deal", story.deal.worth, "good", { gap: 1.2 });
+    if (trace.deal) chart.label("Deal", trace.deal.worth, "good", { gap: 1.2 });
   };
   const chart = new Chart("Both sides' offers in utility space", paint, { onPick });
   const sampled = cloud.length < outcomes ? `${whole(cloud.length)} of ` : "";
@@ -107,41 +106,41 @@ export function utilitySpace(story, onPick) {
   );
   const aside = h("span.note.clip", { id: "distances" });
   const update = () => {
-    const { distance_to_pareto: toFront, distance_to_nash: toNash } = story.verdict?.scores ?? {};
+    const { distance_to_pareto: toFront, distance_to_nash: toNash } = trace.shownEnding?.scores ?? {};
     aside.textContent = toFront == null ? "" : `${score(toFront)} from the front${toNash == null ? "" : `, ${score(toNash)} from Nash`}`;
     chart.draw();
   };
   return { element: card("Utility space", aside, chart.element, key), update };
 }
 
-export function concession(story, onPick) {
-  const ys = extent([...story.space.ranges.flat(), ...story.reservation], 0.055);
+export function concession(trace, onPick) {
+  const ys = extent([...trace.space.ranges.flat(), ...trace.reservation], 0.055);
   const demand = (move) => [move.step, move.worth[move.seat]];
-  const gift = (move) => [move.step, move.worth[1 - move.seat]];
+  const offered = (move) => [move.step, move.worth[opponent(move.seat)]];
   const paint = (chart) => {
-    const xs = stepRange(story);
+    const xs = stepRange(trace);
     chart.layer("axes", `${xs}`, () => {
       chart.axes(xs, ys, "Step", "Utility", { xGap: 1 });
-      for (const [seat, value] of story.reservation.entries()) {
+      for (const [seat, value] of trace.reservation.entries()) {
         chart.rule([xs[0], value], [xs[1], value], `seat${seat}`, DASHED);
         chart.marks([[xs[0], value]], itself, `seat${seat}`, { edge: true });
       }
     });
-    overTime(chart, story, () => {
+    overTime(chart, trace, () => {
       for (const seat of SEATS) {
-        const received = story.offers[1 - seat];
-        chart.marks(received, gift, `seat${seat}`, received.length > 150 ? { size: 1.3, alpha: 0.35 } : { size: 2.6, hollow: true, alpha: 0.6 });
+        const received = trace.offers[opponent(seat)];
+        chart.marks(received, offered, `seat${seat}`, received.length > 150 ? { size: 1.3, alpha: 0.35 } : { size: 2.6, hollow: true, alpha: 0.6 });
       }
-      for (const seat of SEATS) trace(chart, story.offers[seat], demand, seat);
+      for (const seat of SEATS) drawOffers(chart, trace.offers[seat], demand, seat);
     });
-    const { deal } = story;
+    const { deal } = trace;
     if (deal) {
-      chart.line([story.latestOffer(deal.seat) ?? deal, deal], demand, `seat${deal.seat}`, { width: 2.2 });
+      chart.line([trace.latestOffer(deal.seat) ?? deal, deal], demand, `seat${deal.seat}`, { width: 2.2 });
       markDeal(chart, demand(deal));
     }
     for (const seat of SEATS) {
-      chart.pickable(story.offers[seat], demand, describer(story));
-      chart.marks(deal?.seat === seat ? [deal] : story.past(story.offers[seat]).slice(-1), demand, `seat${seat}`, { size: 6.5, edge: true });
+      chart.pickable(trace.offers[seat], demand, describer(trace));
+      chart.marks(deal?.seat === seat ? [deal] : trace.past(trace.offers[seat]).slice(-1), demand, `seat${seat}`, { size: 6.5, edge: true });
     }
   };
   const chart = new Chart("What each side demands and is offered, step by step", paint, { onPick });
@@ -150,12 +149,12 @@ export function concession(story, onPick) {
 }
 
 /** What a spectator can see of concession: a lane for each issue, with the values that each side offers. */
-export function lanes(story, onPick) {
-  const issues = story.issues.slice(0, MOST_LANES);
+export function lanes(trace, onPick) {
+  const issues = trace.issues.slice(0, MOST_LANES);
   const height = (lane, share) => -lane - 0.86 + 0.52 * share;
   const at = (lane) => (move) => [move.step, height(lane, placeOf(issues[lane], move.outcome[lane]))];
   const paint = (chart) => {
-    const xs = stepRange(story);
+    const xs = stepRange(trace);
     chart.layer("axes", `${xs}`, () => {
       chart.axes(xs, [-issues.length, 0], "Step", null, { xGap: 1 });
       for (const [lane, { name, values, low, high }] of issues.entries()) {
@@ -166,36 +165,36 @@ export function lanes(story, onPick) {
         }
       }
     });
-    overTime(chart, story, () => issues.forEach((_, lane) => SEATS.forEach((seat) => trace(chart, story.offers[seat], at(lane), seat, 1.5))));
+    overTime(chart, trace, () => issues.forEach((_, lane) => SEATS.forEach((seat) => drawOffers(chart, trace.offers[seat], at(lane), seat, 1.5))));
     for (const lane of issues.keys()) {
-      if (story.deal) markDeal(chart, at(lane)(story.deal));
+      if (trace.deal) markDeal(chart, at(lane)(trace.deal));
       for (const seat of SEATS) {
-        chart.pickable(story.offers[seat], at(lane), describer(story));
-        if (story.deal?.seat !== seat) chart.marks(story.past(story.offers[seat]).slice(-1), at(lane), `seat${seat}`, { size: 6.5, edge: true });
+        chart.pickable(trace.offers[seat], at(lane), describer(trace));
+        if (trace.deal?.seat !== seat) chart.marks(trace.past(trace.offers[seat]).slice(-1), at(lane), `seat${seat}`, { size: 6.5, edge: true });
       }
     }
   };
   const chart = new Chart("The values that each side offers, step by step", paint, { onPick });
-  const aside = h("span.note", `${issues.length < story.issues.length ? `the first ${MOST_LANES}; ` : ""}utilities are hidden from spectators`);
-  return { element: card("Issue by issue", aside, chart.element, legend(...seatEntries(story), ["ring", "Deal", "good"])), update: () => chart.draw() };
+  const aside = h("span.note", `${issues.length < trace.issues.length ? `the first ${MOST_LANES}; ` : ""}utilities are hidden from spectators`);
+  return { element: card("Issue by issue", aside, chart.element, legend(...seatEntries(trace), ["ring", "Deal", "good"])), update: () => chart.draw() };
 }
 
 /** What the predictor told `seat` of its opponent's reservation value. */
-export function prediction(story, seat, onPick) {
-  const [tone, truth, all] = [`seat${seat}`, story.reservation[1 - seat], story.estimates[seat]];
+export function prediction(trace, seat, onPick) {
+  const [tone, truth, all] = [`seat${seat}`, trace.reservation[opponent(seat)], trace.estimates[seat]];
   const at = (part) => (move) => [move.step, move.body.estimate[part]];
   const told = ({ body: { estimate } }) => `${score(estimate[1])} (${score(estimate[0])} to ${score(estimate[2])})`;
   const paint = (chart) => {
     if (!all.length) return;
-    const past = story.past(all);
+    const past = trace.past(all);
     const thinned = past.filter((_, i) => i % Math.ceil(past.length / 600) === 0 || i === past.length - 1);
     const xs = extent([all[0].step - 0.3, all.at(-1).step + 0.3], 0.02);
     // On a scale that hugged the numbers, every miss would look equally large.
-    const [least, most] = story.space.ranges[1 - seat];
+    const [least, most] = trace.space.ranges[opponent(seat)];
     const around = [truth - (most - least) / 6, truth + (most - least) / 6];
     chart.axes(xs, extent([...around, ...all.flatMap((move) => move.body.estimate)], 0.08), "Step", "Utility", { xGap: 1 });
     chart.area([...thinned.map(at(0)), ...thinned.map(at(2)).reverse()], tone, 0.2);
-    chart.rule([xs[0], truth], [xs[1], truth], `seat${1 - seat}`, { ...DASHED, width: 1.8 });
+    chart.rule([xs[0], truth], [xs[1], truth], `seat${opponent(seat)}`, { ...DASHED, width: 1.8 });
     chart.line(past, at(1), tone);
     for (const move of past.slice(-1)) chart.rule(at(0)(move), at(2)(move), tone, { width: 3, alpha: 0.5 });
     chart.pickable(past, at(1), (move) => [`Step ${whole(move.step)}`, told(move)]);
@@ -203,12 +202,12 @@ export function prediction(story, seat, onPick) {
   };
   const chart = new Chart("The predictor's range beside the true reservation value", paint, { size: "low", onPick });
   const key = h(".legend");
-  const element = card(tagged(tone, `${story.agents[seat]} predicts the other's reservation value`), null, chart.element, key);
+  const element = card(tagged(tone, `${trace.agents[seat]} predicts the other's reservation value`), null, chart.element, key);
   element.classList.add("minor", "prediction");
   const update = () => {
     element.hidden = !all.length;
-    const latest = story.past(all).at(-1);
-    refill(key, latest ? `Estimate ${told(latest)}` : "No estimate yet", (text) => [tagged("solid", text, tone), tagged("dashed", `True ${score(truth)}`, `seat${1 - seat}`)]);
+    const latest = trace.past(all).at(-1);
+    refill(key, latest ? `Estimate ${told(latest)}` : "No estimate yet", (text) => [tagged("solid", text, tone), tagged("dashed", `True ${score(truth)}`, `seat${opponent(seat)}`)]);
     chart.draw();
   };
   return { element, update };

@@ -19,7 +19,7 @@ from negobus_services.monitor.service import serve_monitor
 from negobus_services.monitor.source import Source
 
 
-async def _accompany(folder: Path, server: socket.socket, access: Access) -> None:
+async def _serve(folder: Path, server: socket.socket, access: Access) -> None:
     serving = asyncio.create_task(serve_monitor(Source(folder, None, "watcher"), server, access))
     loop = asyncio.get_running_loop()
     loop.add_reader(sys.stdin, lambda: (loop.remove_reader(sys.stdin), serving.cancel()))
@@ -31,4 +31,4 @@ if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")
     granted = msgspec.json.decode(sys.stdin.buffer.readline(), type=Access)
     with contextlib.suppress(InputError):  # a folder that holds no run, which the command itself reports
-        asyncio.run(_accompany(Path(sys.argv[1]), socket.socket(fileno=int(sys.argv[2])), granted))
+        asyncio.run(_serve(Path(sys.argv[1]), socket.socket(fileno=int(sys.argv[2])), granted))

@@ -13,8 +13,8 @@ from negobus.transport.connection import Connection
 from negobus_schemas.requests import Seat
 from negobus_schemas.watch import Survey, Watch
 from negobus_services.monitor.transcript import Transcript
-from negobus_services.monitor.watcher import Onlooker
-from negobus_services.referee import watchers as gallery
+from negobus_services.monitor.watcher import WatchClient
+from negobus_services.referee import watchers
 from tests.samples import secretive
 from tests.services.monitor.support import private_numbers
 from tests.wire import Referee, assignment, connect, move
@@ -66,10 +66,10 @@ async def play_with_secrets(room):
     return sent
 
 
-async def follow(onlooker, done, updates):
+async def follow(client, done, updates):
     async with asyncio.timeout(60):
         while not done():
-            updates += await onlooker.poll()
+            updates += await client.poll()
 
 
 def events_in(updates):
@@ -78,9 +78,9 @@ def events_in(updates):
 
 async def test_a_spectators_topic_carries_nothing_private(room):
     await play_with_secrets(room)
-    for onlooker in (room.boss, room.fan):
-        await onlooker.send(Watch(), Survey())
-        await onlooker.expect("surveyed")
+    for client in (room.boss, room.fan):
+        await client.send(Watch(), Survey())
+        await client.expect("surveyed")
     private = ["7654321", "0.246802", "0.013579", "0.314159", "turn 8642", "0.271828", 'green"], "rank']
     private += private_numbers(*secretive().profiles)
     assert [text for text in private if text not in json.dumps(room.boss.heard)] == []
@@ -92,10 +92,10 @@ async def test_a_spectators_topic_carries_nothing_private(room):
 
 async def test_the_rebuilt_messages_are_those_that_crossed_the_wire(room):
     sent = await play_with_secrets(room)
-    onlooker, updates = Onlooker(Connection.parse(room.broker.url), "watcher"), []
-    onlooker.want(Watch())
-    async with onlooker.bus:
-        await follow(onlooker, lambda: updates and updates[-1].ending, updates)
+    client, updates = WatchClient(Connection.parse(room.broker.url), "watcher"), []
+    client.subscribe(Watch())
+    async with client.bus:
+        await follow(client, lambda: updates and updates[-1].ending, updates)
     transcript = Transcript(updates[0].info)
     lines = (
         transcript.opening() + transcript.lines(events_in(updates)) + transcript.closing(updates[-1].ending)
@@ -114,18 +114,18 @@ async def test_the_rebuilt_messages_are_those_that_crossed_the_wire(room):
 async def test_each_event_is_handed_on_once_through_new_sessions_and_a_new_referee(room):
     id = await begin(room, assignment(scenario=secretive(), steps=9))
     await offer(room, id, 0)
-    onlooker, updates = Onlooker(Connection.parse(room.broker.url), "spectator"), []
-    onlooker.want(Watch())
-    async with onlooker.bus:
-        await follow(onlooker, lambda: events_in(updates), updates)
-        onlooker.want(Watch(agents=("bob",)))
+    client, updates = WatchClient(Connection.parse(room.broker.url), "spectator"), []
+    client.subscribe(Watch())
+    async with client.bus:
+        await follow(client, lambda: events_in(updates), updates)
+        client.subscribe(Watch(agents=("bob",)))
         await offer(room, id, 1)
-        await follow(onlooker, lambda: len(events_in(updates)) >= 2, updates)
+        await follow(client, lambda: len(events_in(updates)) >= 2, updates)
         await room.referee.stop()
         room.referee.start()
         await room.ann.expect("hello")
         await offer(room, id, 2, action="accept")
-        await follow(onlooker, lambda: updates[-1].ending, updates)
+        await follow(client, lambda: updates[-1].ending, updates)
     assert [(event.step, event.seat) for event in events_in(updates)] == [(0, 0), (0, 1), (1, 0)]
     assert sum(update.opens for update in updates) == 1
 
@@ -134,15 +134,15 @@ async def test_filters_and_a_lapsed_lease_send_nothing(room, monkeypatch):
     first = await begin(room, assignment("run-1", secretive()))
     await room.fan.send(Watch(agents=("carol",)))
     await room.fan.expect("watching")
-    monkeypatch.setattr(gallery, "LEASE_SECONDS", 0.0)
+    monkeypatch.setattr(watchers, "LEASE_SECONDS", 0.0)
     await room.boss.send(Watch(negotiations=("1", "2")))
     await room.boss.expect("watching")
     await offer(room, first, 0)
     await begin(room, assignment("run-2", secretive()))
     await room.ann.expect("turn", turn=0)
-    for onlooker in (room.boss, room.fan):
-        await onlooker.send({"type": "nonsense"}, Survey())
-        assert (await onlooker.expect("surveyed"))["open"] == 2
+    for client in (room.boss, room.fan):
+        await client.send({"type": "nonsense"}, Survey())
+        assert (await client.expect("surveyed"))["open"] == 2
     assert [message["type"] for message in room.fan.heard] == ["hello", "watching", "surveyed"]
     assert [m["type"] for m in room.boss.heard] == ["hello", "disclosed", "seated", "watching", "surveyed"]
 

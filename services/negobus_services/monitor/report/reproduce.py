@@ -11,7 +11,7 @@ from negobus_services.runs.plan import Plan
 from negobus_services.runs.settings import Settings, flag
 
 
-def recipe(plan: Plan, origin: Mapping[str, Any]) -> str:
+def how_to_reproduce(plan: Plan, origin: Mapping[str, Any]) -> str:
     """A command for one negotiation, and a settings file for a tournament.
 
     `origin` is the run's `RunRequest.origin`. Without one, each scenario's name stands for its folder.

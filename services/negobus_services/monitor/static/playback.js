@@ -5,20 +5,20 @@ import { VERBS, whole } from "./words.js";
 const REPLAY_SECONDS = 20;
 const SLOWEST_MOVE = 450;
 
-export class Transport {
+export class Playback {
   constructor(onChange) {
     this.onChange = onChange;
-    this.story = null;
+    this.trace = null;
     this.timer = null;
     this.readAddress();
     this.slider = h("input", { type: "range", min: 0, "aria-label": "Move", oninput: () => this.seek(+this.slider.value) });
     this.caption = h("output.clip");
     this.playButton = iconButton("play", "Play or pause (space)", () => this.toggle());
     this.playButton.classList.add("primary", "seat0");
-    const step = (by) => () => this.seek(this.story.shown + by);
+    const step = (by) => () => this.seek(this.trace.shown + by);
     const [first, last] = [() => this.seek(0), () => this.seek(Infinity)];
     const copy = h("button.wide", { onclick: () => this.copyLink(copy), hidden: !navigator.clipboard }, "Copy link");
-    this.element = h("section.card.transport",
+    this.element = h("section.card.playback",
       iconButton("first", "Start (Home)", first), iconButton("previous", "Back (←)", step(-1)), this.playButton,
       iconButton("next", "Forward (→)", step(1)), iconButton("last", "Latest (End)", last), this.slider, this.caption, copy);
     const keys = { ArrowLeft: step(-1), ArrowRight: step(1), Home: first, End: last, " ": () => this.toggle() };
@@ -26,33 +26,36 @@ export class Transport {
     addEventListener("keydown", (event) => {
       const action = (event.shiftKey ? shifted : keys)[event.key];
       const typing = event.target.matches?.(`input[type=search], select${event.key === " " ? ", button" : ""}`);
-      if (!action || typing || !this.story || event.altKey || event.ctrlKey || event.metaKey) return;
+      if (!action || typing || !this.trace || event.altKey || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
       action();
     });
     addEventListener("hashchange", () => (this.readAddress(), onChange()));
   }
 
-  /** `wanted` is a number of moves. It is infinite while the page keeps up with play. */
+  /** `wanted` is how many moves to show: infinite to keep up with play, or until the `linked` move has arrived. */
   readAddress() {
-    const [, step, seat] = location.hash.match(/^#step=(\d+)(?:&seat=([01]))?$/) ?? [];
-    this.wanted = step ? 2 * step + Number(seat ?? 0) + 1 : location.hash === "#start" ? 0 : Infinity;
+    const [, step, seat = 0] = location.hash.match(/^#step=(\d+)(?:&seat=(\d+))?$/) ?? [];
+    this.linked = step && { step: +step, seat: +seat };
+    this.wanted = location.hash === "#start" ? 0 : Infinity;
   }
 
   address(moves) {
     if (moves === Infinity) return location.pathname;
-    return location.pathname + (moves ? `#step=${(moves - 1) >> 1}&seat=${(moves - 1) & 1}` : "#start");
+    const move = this.trace.moves[moves - 1];
+    return location.pathname + (move ? `#step=${move.step}&seat=${move.seat}` : "#start");
   }
 
   async copyLink(button) {
-    await navigator.clipboard.writeText(location.origin + this.address(this.story.shown));
+    await navigator.clipboard.writeText(location.origin + this.address(this.trace.shown));
     button.textContent = "Copied";
     setTimeout(() => (button.textContent = "Copy link"), 1500);
   }
 
   seek(moves, playing = false) {
-    this.wanted = moves >= this.story.moves.length ? Infinity : Math.max(0, moves);
-    this.story.shown = Math.min(this.wanted, this.story.moves.length);
+    this.linked = null;
+    this.wanted = moves >= this.trace.moves.length ? Infinity : Math.max(0, moves);
+    this.trace.shown = Math.min(this.wanted, this.trace.moves.length);
     if (!playing || this.wanted === Infinity) this.pause();
     // Browsers limit how often the address may change.
     clearTimeout(this.addressTimer);
@@ -69,18 +72,20 @@ export class Transport {
   toggle() {
     if (this.timer) return this.pause();
     if (this.wanted === Infinity) this.seek(0);
-    const each = Math.min(SLOWEST_MOVE, (1000 * REPLAY_SECONDS) / this.story.moves.length);
+    const each = Math.min(SLOWEST_MOVE, (1000 * REPLAY_SECONDS) / this.trace.moves.length);
     const stride = Math.ceil(30 / each);
-    this.timer = setInterval(() => this.seek(this.story.shown + stride, true), each * stride);
+    this.timer = setInterval(() => this.seek(this.trace.shown + stride, true), each * stride);
     fill(this.playButton, icon("pause", ""));
   }
 
-  update(story) {
-    this.story = story;
-    story.shown = Math.min(this.wanted, story.moves.length);
-    Object.assign(this.slider, { max: story.moves.length, value: story.shown });
-    const { move } = story;
-    const told = move ? [`Step ${whole(move.step)}`, ` · ${story.agents[move.seat]} ${VERBS[move.kind]}`] : ["Before the first move", ""];
+  update(trace) {
+    this.trace = trace;
+    const linked = this.linked && trace.moves.find(({ step, seat }) => step === this.linked.step && seat === this.linked.seat);
+    if (linked) [this.wanted, this.linked] = [linked.position, null];
+    trace.shown = Math.min(this.wanted, trace.moves.length);
+    Object.assign(this.slider, { max: trace.moves.length, value: trace.shown });
+    const { move } = trace;
+    const told = move ? [`Step ${whole(move.step)}`, ` · ${trace.agents[move.seat]} ${VERBS[move.kind]}`] : ["Before the first move", ""];
     fill(this.caption, h("b", told[0]), told[1]);
     this.slider.setAttribute("aria-valuetext", told.join(""));
   }

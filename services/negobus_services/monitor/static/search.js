@@ -4,24 +4,24 @@ import { ENDINGS, score, whole } from "./words.js";
 
 export const linkTo = (reference) => `/negotiations/${encodeURIComponent(reference)}`;
 
-const gain = (advantage) => h(score(advantage) !== score(Math.abs(advantage)) ? "b.loss" : "span", score(advantage));
+const advantageText = (advantage) => h(score(advantage) !== score(Math.abs(advantage)) ? "b.loss" : "span", score(advantage));
 
-export function finder() {
+export function negotiationList() {
   const address = new URLSearchParams(location.search);
-  const search = h("input", { type: "search", maxlength: 200, value: address.get("q"), placeholder: "Agent, scenario, ending or id", "aria-label": "Search the negotiations", oninput: () => turnTo(0) });
+  const search = h("input", { type: "search", maxlength: 200, value: address.get("q"), placeholder: "Agent, scenario, ending or id", "aria-label": "Search the negotiations", oninput: () => goToPage(0) });
   const pair = { agent: address.get("agent") ?? "", opponent: address.get("opponent") ?? "" };
   const picker = (part, label) => h("select", { "aria-label": label, hidden: true, onchange: ({ target }) => showWorst({ [part]: target.value }) });
   const [agentPicker, opponentPicker] = [picker("agent", "Whose worst come first"), picker("opponent", "Against whom")];
   const [rows, count] = [h(".scroll", { id: "negotiations" }), h("span.note", { id: "found" })];
-  const back = iconButton("previous", "Previous page", () => turnTo(page - 1));
-  const on = iconButton("next", "Next page", () => turnTo(page + 1));
+  const back = iconButton("previous", "Previous page", () => goToPage(page - 1));
+  const on = iconButton("next", "Next page", () => goToPage(page + 1));
   let [page, requests, stored] = [Math.max(0, parseInt(address.get("page")) || 0), 0, null];
 
-  const question = () => new URLSearchParams(Object.entries({ q: search.value, page, ...pair }).filter(([, value]) => value)).toString();
+  const query = () => new URLSearchParams(Object.entries({ q: search.value, page, ...pair }).filter(([, value]) => value)).toString();
 
-  function turnTo(wanted) {
+  function goToPage(wanted) {
     page = wanted;
-    history.replaceState(null, "", question() ? `?${question()}` : location.pathname);
+    history.replaceState(null, "", query() ? `?${query()}` : location.pathname);
     load();
   }
 
@@ -29,7 +29,7 @@ export function finder() {
     Object.assign(pair, change);
     if (!pair.agent) pair.opponent = "";
     showPair();
-    turnTo(0);
+    goToPage(0);
   }
 
   function showPair() {
@@ -38,7 +38,7 @@ export function finder() {
   }
 
   /** `agents` is empty for a spectator, who is told no scores. */
-  function offer(agents) {
+  function listAgents(agents) {
     const options = (none, words) => (names) => [h("option", { value: "" }, none), names.map((name) => h("option", { value: name }, words(name)))];
     refill(agentPicker, agents, options("In order of id", (name) => `Worst first for ${name}`));
     refill(opponentPicker, agents, options("against anyone", (name) => `against ${name}`));
@@ -52,14 +52,14 @@ export function finder() {
     const row = ({ id, scenario, agents, ending, steps, utilities, advantages }) => [
       { class: "linked", onclick: (event) => event.target.closest("a") || location.assign(linkTo(id)) },
       h("a", { href: linkTo(id) }, `#${id}`), scenario, ...agents.map((name, seat) => tagged(`seat${seat}`, name)),
-      pill(ending, ENDINGS[ending]), whole(steps), ...(scored ? [[gain(advantages[0]), "  ·  ", gain(advantages[1])], utilities.map(score).join("  ·  ")] : []),
+      pill(ending, ENDINGS[ending]), whole(steps), ...(scored ? [[advantageText(advantages[0]), "  ·  ", advantageText(advantages[1])], utilities.map(score).join("  ·  ")] : []),
     ];
     return table(["Id", "Scenario.wide.brief", "Opens.brief", "Answers.brief", "Ending", "Steps.number.wide", ...(scored ? ["Advantages.number", "Pay-offs.number.wide"] : [])], found.map(row));
   }
 
   async function load() {
     const request = ++requests;
-    const reply = await fetch(`/api/negotiations?${question()}`).then((response) => response.json(), () => null);
+    const reply = await fetch(`/api/negotiations?${query()}`).then((response) => response.json(), () => null);
     if (request !== requests || !reply) return;
     const last = reply.first + reply.rows.length;
     count.textContent = reply.rows.length ? `${whole(reply.first + 1)} to ${whole(last)} of ${whole(reply.count)}` : "";
@@ -68,7 +68,7 @@ export function finder() {
   }
 
   function refresh(nowStored, agents) {
-    offer(agents);
+    listAgents(agents);
     if (nowStored !== stored) load();
     stored = nowStored;
   }

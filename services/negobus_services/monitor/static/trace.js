@@ -1,5 +1,8 @@
-// One negotiation as the page knows it: its header, its messages so far, and the move on show.
+// One negotiation as the page knows it: its header, its messages so far, and the move that the replay has reached.
 
+export const SEATS = [0, 1];
+/** The page sets two sides against each other, as its charts have two axes. */
+export const opponent = (seat) => SEATS.find((other) => other !== seat);
 export const FROM_REFEREE = new Set(["start", "turn", "answer", "rejection", "end"]);
 
 /** Where a value lies among those of its issue, from 0 to 1. */
@@ -7,14 +10,14 @@ export function placeOf({ values, low, high }, value) {
   return values ? values.indexOf(value) / (values.length - 1 || 1) : (value - low) / (high - low || 1);
 }
 
-export class Story {
+export class Trace {
   constructor(header) {
     Object.assign(this, header);
     this.lines = [];
     this.moves = [];
     this.offers = [[], []];
     /** Each seat's offers, less those that land where an earlier one did in utility space. */
-    this.novel = [[], []];
+    this.distinct = [[], []];
     this.visited = new Set();
     this.estimates = [[], []];
     this.questions = [];
@@ -37,7 +40,7 @@ export class Story {
       if (kind === "offer") {
         this.offers[seat].push(line);
         const place = `${seat} ${worth}`;
-        if (!this.visited.has(place)) this.novel[seat].push(line);
+        if (!this.visited.has(place)) this.distinct[seat].push(line);
         this.visited.add(place);
       }
     }
@@ -58,7 +61,7 @@ export class Story {
   }
 
   /** The ending, unless the replay has yet to reach it. */
-  get verdict() {
+  get shownEnding() {
     return this.shown === this.moves.length ? this.ending : null;
   }
 

@@ -1,4 +1,7 @@
-"""The monitor's reading of a run folder. It keeps no connection open, so the writer can tidy up at its end."""
+"""Reads a run's folder for the monitor.
+
+Each read opens the store and closes it again, so that the run can merge its write-ahead log when it ends.
+"""
 
 import asyncio
 import contextlib
@@ -8,27 +11,27 @@ from pathlib import Path
 
 from negobus.errors import InputError
 from negobus_schemas.watch import Seated
-from negobus_services.monitor.record import NegotiationInfo, Record, Secrets
-from negobus_services.monitor.tally import Tally
+from negobus_services.monitor.record import NegotiationInfo, PrivateInfo, Record
+from negobus_services.monitor.summary import RunSummary
 from negobus_services.runs.plan import parse_id
 from negobus_services.runs.rows import Row, Trace
 from negobus_services.runs.scoring import Scores
 from negobus_services.runs.store import FILE_NAME, Store
 
-REST = 100
-"""While a run writes, each pass over its rows is followed by a rest this many times as long."""
+PAUSE_FACTOR = 100
+"""After reading all rows of a live run, wait this many times as long, to leave the CPU to the run."""
 RECOUNT_SECONDS = 0.5
 
 
-class Archive:
+class StoredRun:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         with Store(folder) as store:
             self.plan, self.id = store.plan, store.meta("id")
-        self._tally: Tally | None = None
-        self._stamp: object = None
-        self._known_at: object = None
-        self._rested_at = 0.0
+        self._summary: RunSummary | None = None
+        self._summarised_change: object = None
+        self._checked_change: object = None
+        self._summarise_at = 0.0
         self._stored, self._recount_at = 0, 0.0
         self._lock = asyncio.Lock()
 
@@ -45,18 +48,18 @@ class Archive:
         """What to call the entrants. A title may hold parameters, which are not for spectators."""
         return [entrant.title if organiser else entrant.name for entrant in self.plan.settings.entrants]
 
-    async def tally(self, hurry: bool) -> Tally:
-        """Of the rows as they are or, unless there is a `hurry`, as they lately were."""
+    async def summary(self, fresh: bool) -> RunSummary:
+        """With `fresh`, a summary of the rows as they are now. Without, a recent one may be reused."""
         async with self._lock:
-            stamp = self._last_change()
-            if self._tally is None or (
-                stamp != self._stamp and (hurry or time.monotonic() > self._rested_at)
+            change = self._last_change()
+            if self._summary is None or (
+                change != self._summarised_change and (fresh or time.monotonic() > self._summarise_at)
             ):
-                await asyncio.to_thread(self._retally, stamp)
-            return self._tally or Tally(self.plan, ())
+                await asyncio.to_thread(self._summarise, change)
+            return self._summary or RunSummary(self.plan, ())
 
     async def stored(self) -> int:
-        """How many rows there are. It takes far less than a tally, and so keeps up with a large run."""
+        """How many rows there are. Counting is far quicker than summarising, so it is done more often."""
         if time.monotonic() > self._recount_at:
             self._recount_at = time.monotonic() + RECOUNT_SECONDS
             await asyncio.to_thread(self._recount)
@@ -76,36 +79,38 @@ class Archive:
         return None
 
     def is_replaced(self) -> bool:
-        """Whether another run has taken the folder, or other entrants the run."""
-        if (stamp := self._last_change()) != self._known_at:
+        """Whether the folder now holds another run, or the same run with other settings."""
+        if (change := self._last_change()) != self._checked_change:
             with _unless_unreadable(), Store(self.folder) as store:
                 if (store.meta("id"), store.settings) != (self.id, self.plan.settings):
                     return True
-                self._known_at = stamp
+                self._checked_change = change
         return False
 
     def _record(self, row: Row, trace: Trace) -> Record:
         planned = self.plan[row.id]
         scenario = self.plan.scenarios[planned.scenario]
         root, referee, first, second = trace.route or (None, "", "", "")
-        cast = row.profiles, (first, second), planned.terms
-        seated = Seated(trace.wire_id, f"{self.id}-{row.id}", scenario.name, scenario.issues, *cast)
-        info = NegotiationInfo(seated, root, referee, Secrets(scenario, planned.seats))
+        key, agents = f"{self.id}-{row.id}", (first, second)
+        seated = Seated(
+            trace.wire_id, key, scenario.name, scenario.issues, row.profiles, agents, planned.terms
+        )
+        info = NegotiationInfo(seated, root, referee, PrivateInfo(scenario, planned.seats))
         scores = Scores(row.advantages, row.distance_to_pareto, row.distance_to_nash)
         return Record(info, trace.events, trace.ending, scores)
 
-    def _retally(self, stamp: object) -> None:
+    def _summarise(self, change: object) -> None:
         began = time.thread_time()
         with _unless_unreadable(), Store(self.folder) as store:
             if store.meta("id") == self.id:
-                self._tally, self._stamp = Tally(self.plan, store.timed_rows()), stamp
-        self._rested_at = time.monotonic() + REST * (time.thread_time() - began)
+                self._summary, self._summarised_change = RunSummary(self.plan, store.timed_rows()), change
+        self._summarise_at = time.monotonic() + PAUSE_FACTOR * (time.thread_time() - began)
 
     def _recount(self) -> None:
         began = time.thread_time()
         with _unless_unreadable(), Store(self.folder) as store:
             self._stored = store.count()
-        self._recount_at += REST * (time.thread_time() - began)
+        self._recount_at += PAUSE_FACTOR * (time.thread_time() - began)
 
     def _last_change(self) -> object:
         with contextlib.suppress(OSError):

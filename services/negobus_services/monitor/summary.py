@@ -1,0 +1,93 @@
+"""One pass over a run's rows: its standings, its faults, and an index to search."""
+
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from negobus_schemas.play import EndingKind
+from negobus_services.results.standings import Matchup, Standing, Standings
+from negobus_services.runs.plan import Plan, parse_id
+from negobus_services.runs.store import TimedRow
+
+ENDINGS: tuple[EndingKind, ...] = tuple(kind for kind in get_args(EndingKind) if kind != "aborted")
+MOST_REASONS = 1_000
+"""Past this many different faults, an entrant's new reasons are counted together."""
+OTHER_REASONS = "other reasons"
+_ENDING_WORDS = {"agreement": "agreement deal", "walk_away": "walk_away walked away"}
+
+
+@dataclass(slots=True)
+class Faults:
+    """How often an entrant faulted for one reason, and the first negotiation in which it did."""
+
+    entrant: int
+    reason: str
+    id: int
+    count: int = 0
+
+
+class RunSummary:
+    def __init__(self, plan: Plan, rows: Iterable[TimedRow]) -> None:
+        self._plan = plan
+        self._faults: dict[tuple[int, str], Faults] = {}
+        self._ids, self._endings, self._advantages = array("i"), array("b"), array("d")
+        self.steps = 0
+        self.standings = Standings(plan, self._indexed(rows))
+        self.ids = np.asarray(self._ids)
+        self.endings = dict(zip(ENDINGS, np.bincount(self._endings, minlength=4).tolist(), strict=True))
+        self.faults = sorted(self._faults.values(), key=lambda faults: -faults.count)
+
+    @cached_property
+    def leaderboard(self) -> list[Standing]:
+        return self.standings.leaderboard()
+
+    @cached_property
+    def matchups(self) -> list[Matchup]:
+        return self.standings.by_opponent()
+
+    def search(self, query: str, names: list[str]) -> NDArray[np.int32]:
+        """The ids that match every word: in an agent's name, the scenario's or the ending, or as the id."""
+        plan, ids = self._plan, self.ids
+        matches = np.ones(len(ids), dtype=bool)
+        columns = (
+            (plan.scenario_of(ids), [scenario.name for scenario in plan.scenarios]),
+            (plan.pairing_of(ids), [f"{names[a]} {names[b]}" for a, b in plan.pairings]),
+            (np.asarray(self._endings), [_ENDING_WORDS.get(kind, kind) for kind in ENDINGS]),
+        )
+        for word in query.casefold().split():
+            named = parse_id(word.removeprefix("#"))
+            found = ids == (-1 if named is None else named)
+            for positions, texts in columns:
+                found |= np.array([word in text.casefold() for text in texts])[positions]
+            matches &= found
+        return ids[matches]
+
+    def worst_first(self, ids: NDArray[np.int32], entrant: int, opponent: int | None) -> NDArray[np.int32]:
+        """Those of `ids` that the entrant played, against `opponent` if one is given, by its rising advantage."""
+        seated = np.array(self._plan.pairings)[self._plan.pairing_of(ids)]
+        own = seated == entrant
+        if opponent is not None:
+            own &= seated[:, ::-1] == opponent
+        advantages = np.reshape(self._advantages, (-1, 2))[np.searchsorted(self.ids, ids)]
+        least = np.where(own, advantages, np.inf).min(axis=1)
+        return ids[np.argsort(least, kind="stable")[: own.any(axis=1).sum()]]
+
+    def _indexed(self, rows: Iterable[TimedRow]) -> Iterator[TimedRow]:
+        codes = {kind: code for code, kind in enumerate(ENDINGS)}
+        for timed in rows:
+            row = timed.row
+            self._ids.append(row.id)
+            self._endings.append(codes[row.ending])
+            self._advantages.extend(row.advantages)
+            self.steps += row.steps
+            if row.fault is not None:
+                key = self._plan.entrants_of(row.id)[row.fault.seat], row.fault.reason
+                if key not in self._faults and len(self._faults) >= MOST_REASONS:
+                    key = key[0], OTHER_REASONS
+                self._faults.setdefault(key, Faults(*key, row.id)).count += 1
+            yield timed
