@@ -77,7 +77,7 @@ class Run:
 def play(first: _Agent, second: _Agent, scenario: _Scenario, **settings: Any) -> _Line:
     """Play one negotiation, which `first` opens with the first profile, and give its row."""
     request = prepare(settings | {"agents": [first, second], "scenarios": [scenario]}, single=True)
-    (row,) = _carry_out(request, Waiting()).rows()
+    (row,) = _play_request(request, Waiting()).rows()
     return row
 
 
@@ -91,7 +91,7 @@ def tournament(
     """Play every pair on every scenario. With `out` the run is kept, and the same call resumes it."""
     request = prepare(settings | {"agents": agents, "scenarios": scenarios})
     with ProgressBar() if progress else contextlib.nullcontext(Waiting()) as observer:
-        return _carry_out(request, observer)
+        return _play_request(request, observer)
 
 
 def open_run(folder: str | Path) -> Run:
@@ -108,15 +108,15 @@ def load_predictor(model: str | Path | None = None) -> Callable[[Predict], Estim
     return Model(None if model is None else Path(model).expanduser()).predict
 
 
-def _carry_out(request: RunRequest, observer: Observer) -> Run:
+def _play_request(request: RunRequest, observer: Observer) -> Run:
     run = Run(request.out or tempfile.mkdtemp(prefix="negobus-run-"))
     if request.out is None:
         weakref.finalize(run, shutil.rmtree, run.folder, ignore_errors=True)
-    _wait_for(request.play(run.folder, observer))
+    _run_in_thread(request.play(run.folder, observer))
     return run
 
 
-def _wait_for(work: Coroutine[None, None, None]) -> None:
+def _run_in_thread(work: Coroutine[None, None, None]) -> None:
     """Run on a loop in another thread, because the caller's may be running one, as a notebook's always is."""
     with contextlib.closing(asyncio.new_event_loop()) as loop, ThreadPoolExecutor(1) as thread:
         task = loop.create_task(work)

@@ -1,14 +1,36 @@
 """A run's standings in the terminal. No name or number is ever cut short to fit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from rich.cells import cell_len
 
 from negobus_services.monitor.tally import Faults, Tally
-from negobus_services.results.standings import Standing, Standings
+from negobus_services.results.standings import Comparison, Standing, Standings
 from negobus_services.results.wording import INTERVAL, number, span, verdicts
 from negobus_services.runs.store import Store
 from negobus_services.system.output import out, plain
+
+
+def _verdict(lead: Comparison) -> str:
+    return "ahead" if lead.distinct else "needs two scenarios" if lead.low is None else "cannot be told apart"
+
+
+_NAME_COLUMNS = ("agent", "opponent", "other", "scenario")
+_CELLS: dict[str, Callable[[Any], str]] = {
+    "advantage": lambda line: number(line.advantage),
+    "lead": lambda line: number(line.difference),
+    INTERVAL: lambda line: span(line.low, line.high),
+    "theirs": lambda line: number(line.opponent_advantage),
+    "utility": lambda line: number(line.utility),
+    "deals": lambda line: f"{line.agreement_rate:.0%}",
+    "to Pareto": lambda line: number(line.distance_to_pareto),
+    "to Nash": lambda line: number(line.distance_to_nash),
+    "faults": lambda line: f"{line.faults:,}",
+    "think ms": lambda line: f"{line.think_seconds * 1000:,.1f}",
+    "played": lambda line: f"{line.negotiations:,}",
+    "verdict": _verdict,
+}
 
 
 def leaderboard(standings: Standings) -> None:
@@ -36,107 +58,42 @@ def faults(store: Store) -> None:
 
 
 def by_opponent(standings: Standings) -> None:
-    _table(
-        ["agent", "opponent", "advantage", INTERVAL, "theirs", "utility", "deals", "faults", "played"],
-        (
-            (
-                *(line.agent, line.opponent, number(line.advantage), span(line.low, line.high)),
-                *(number(line.opponent_advantage), number(line.utility), f"{line.agreement_rate:.0%}"),
-                *(f"{line.faults:,}", f"{line.negotiations:,}"),
-            )
-            for line in standings.by_opponent()
-        ),
-        names=2,
-        spare=("played", "utility"),
-    )
+    columns = ["agent", "opponent", "advantage", INTERVAL, "theirs", "utility", "deals", "faults", "played"]
+    _table(columns, standings.by_opponent(), optional=("played", "utility"))
 
 
 def by_scenario(standings: Standings) -> None:
-    _table(
-        ["scenario", "agent", "advantage", "utility", "deals", "faults", "played"],
-        (
-            (
-                *(line.scenario, line.agent, number(line.advantage), number(line.utility)),
-                *(f"{line.agreement_rate:.0%}", f"{line.faults:,}", f"{line.negotiations:,}"),
-            )
-            for line in standings.by_scenario()
-        ),
-        names=2,
-    )
+    columns = ["scenario", "agent", "advantage", "utility", "deals", "faults", "played"]
+    _table(columns, standings.by_scenario())
 
 
 def comparisons(standings: Standings) -> None:
-    leads = standings.comparisons()
-    if not leads:
+    if leads := standings.comparisons():
+        _table(["agent", "other", "lead", INTERVAL, "verdict"], leads)
+    else:
         out.print("No two agents met the same field. Give --focus for each agent that you want to compare.")
-        return
-    _table(
-        ["agent", "other", "lead", INTERVAL, "verdict"],
-        (
-            (
-                *(lead.agent, lead.other, number(lead.difference), span(lead.low, lead.high)),
-                "ahead"
-                if lead.distinct
-                else "needs two scenarios"
-                if lead.low is None
-                else "cannot be told apart",
-            )
-            for lead in leads
-        ),
-        names=2,
-    )
 
 
-def _board(lines: Sequence[Standing]) -> None:
-    _table(
-        [
-            "agent",
-            "advantage",
-            INTERVAL,
-            "utility",
-            "deals",
-            "to Pareto",
-            "to Nash",
-            "faults",
-            "think ms",
-            "played",
-        ],
-        (
-            (
-                *(line.agent, number(line.advantage), span(line.low, line.high), number(line.utility)),
-                *(
-                    f"{line.agreement_rate:.0%}",
-                    number(line.distance_to_pareto),
-                    number(line.distance_to_nash),
-                ),
-                *(f"{line.faults:,}", f"{line.think_seconds * 1000:,.1f}", f"{line.negotiations:,}"),
-            )
-            for line in lines
-        ),
-        names=1,
-        spare=("think ms", "to Nash", "to Pareto", "played"),
-    )
+def _board(lines: list[Standing]) -> None:
+    scores = ["advantage", INTERVAL, "utility", "deals", "to Pareto", "to Nash"]
+    columns = ["agent", *scores, "faults", "think ms", "played"]
+    _table(columns, lines, optional=("think ms", "to Nash", "to Pareto", "played"))
 
 
-def _table(
-    header: Sequence[str], lines: Iterable[Sequence[str]], names: int, spare: Sequence[str] = ()
-) -> None:
-    """The first `names` columns are set to the left. Those in `spare` go, in turn, until it fits a terminal."""
-    rows = [list(header), *([plain(cell) for cell in line] for line in lines)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for title in spare:
-        if out.is_terminal and sum(widths) + 2 * (len(widths) - 1) > out.width:
-            column = rows[0].index(title)
-            for row in rows:
-                del row[column]
-            del widths[column]
-    texts = []
-    for row in rows:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [
-            cell + gap if i < names else gap + cell
-            for i, (cell, gap) in enumerate(zip(row, gaps, strict=True))
-        ]
-        texts.append("  ".join(cells))
-    out.print(texts[0], style="bold")
-    out.print("\n".join(texts[1:]))
+def _table(titles: list[str], lines: Sequence[object], optional: Iterable[str] = ()) -> None:
+    """The `optional` columns are left out, one by one, until the table fits the terminal."""
+    columns = {title: _column(title, lines) for title in titles}
+    for title in optional:
+        if out.is_terminal and cell_len("  ".join(cells[0] for cells in columns.values())) > out.width:
+            del columns[title]
+    header, *rows = map("  ".join, zip(*columns.values(), strict=True))
+    out.print(header, style="bold")
+    out.print("\n".join(rows))
+
+
+def _column(title: str, lines: Sequence[object]) -> list[str]:
+    """The title and the cells, padded to one width: names to the left, and the rest to the right."""
+    is_name = title in _NAME_COLUMNS
+    cells = [title, *(plain(getattr(line, title)) if is_name else _CELLS[title](line) for line in lines)]
+    width = max(map(cell_len, cells))
+    return [cell + " " * (width - cell_len(cell)) if is_name else cell.rjust(width) for cell in cells]

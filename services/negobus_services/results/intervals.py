@@ -24,11 +24,7 @@ class Interval(NamedTuple):
 
     @property
     def excludes_zero(self) -> bool:
-        return (
-            self.low is not None
-            and self.high is not None
-            and (self.low > TOLERANCE or self.high < -TOLERANCE)
-        )
+        return (self.low or 0.0) > TOLERANCE or (self.high or 0.0) < -TOLERANCE
 
 
 def interval(values: ArrayLike, level: float = LEVEL) -> Interval:

@@ -8,7 +8,7 @@ PLOTLY_CONFIG = {"displaylogo": False, "showSendToCloud": False}
 
 
 def check_page(flag: str, path: Path | None) -> None:
-    """A page replaces what was there, so a slip must not name a run or an agent."""
+    """Writing a page overwrites the file, so refuse a name that may be a run's or an agent's."""
     if path is not None and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{flag} writes a web page, so its name must end in .html, not {str(path)!r}")
 

@@ -14,7 +14,7 @@ from negobus_services.runs.plan import Plan, PlannedNegotiation
 from negobus_services.runs.rows import Trace, make_row
 from negobus_services.runs.store import Damaged, Store
 
-CLOSE = 1e-9
+TOLERANCE = 1e-9
 """Another machine's arithmetic may differ in the last bits."""
 
 
@@ -85,9 +85,9 @@ def _replayed(plan: Plan, planned: PlannedNegotiation, trace: Trace) -> Ending:
     return game.ending
 
 
-def _compare(what: str, stored: Struct, due: Struct) -> None:
+def _compare(what: str, stored: Struct, replayed: Struct) -> None:
     for name in stored.__struct_fields__:
-        was, now = getattr(stored, name), getattr(due, name)
+        was, now = getattr(stored, name), getattr(replayed, name)
         if not _same(was, now):
             shown = [msgspec.json.encode(value).decode() for value in (was, now)]
             raise _Mismatch(f"{what} has {name} {shown[0]}, but the replay gives {shown[1]}")
@@ -97,5 +97,5 @@ def _same(was: object, now: object) -> bool:
     if isinstance(was, tuple) and isinstance(now, tuple):
         return len(was) == len(now) and all(map(_same, was, now))
     if isinstance(was, float) and isinstance(now, float):
-        return math.isclose(was, now, rel_tol=CLOSE, abs_tol=CLOSE)
+        return math.isclose(was, now, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
     return was == now

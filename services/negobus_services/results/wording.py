@@ -37,8 +37,8 @@ def _verdict(lead: Comparison) -> str:
 def facts(plan: Plan) -> list[str]:
     settings, steps = plan.settings, plan.settings.step_range()
     counts = {"agent": len(settings.entrants), "scenario": len(plan.scenarios), "repeat": settings.repeats}
-    told = [f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items()]
-    told.append(f"{settings.rules} rules")
+    parts = [f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items()]
+    parts.append(f"{settings.rules} rules")
     if steps is not None:
-        told.append(" to ".join(f"{limit:,}" for limit in sorted(set(steps))) + " steps")
-    return told + ([f"{settings.seconds:g} s"] if settings.seconds else [])
+        parts.append(" to ".join(f"{limit:,}" for limit in sorted(set(steps))) + " steps")
+    return parts + ([f"{settings.seconds:g} s"] if settings.seconds else [])

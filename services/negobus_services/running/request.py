@@ -57,13 +57,13 @@ def prepare(values: Mapping[str, Any], single: bool = False) -> RunRequest:
     """The keys are those of `NAMES`. With `single`, two agents play one negotiation on one scenario."""
     _check_names(values, [n for n in NAMES if not (single and n in _TOURNAMENT_ONLY)], "setting")
     values = {
-        name: _as_list(value) if name in _LISTS else _plain(value, name)
+        name: _as_list(value) if name in _LISTS else _as_json(value, name)
         for name, value in values.items()
         if value is not None
     }
     if isinstance(values.get("steps"), str):
         values["steps"] = _step_limits(values["steps"])
-    sources, classes = build(_Sources, values), _Classes()
+    sources, classes = build(_Sources, values), _PickledClasses()
     entrants = [_entrant(agent, classes) for agent in sources.agents]
     focus = [classes.name(agent) if isinstance(agent, type) else agent for agent in values.get("focus", [])]
     if any(entrant.human for entrant in entrants):
@@ -95,7 +95,8 @@ def read_settings(file: Path) -> dict[str, Any]:
     try:
         _check_names(values, NAMES, "setting")
         if "agents" in values:
-            values["agents"] = [_placed(_entrant(a, _Classes()), folder) for a in _as_list(values["agents"])]
+            entrants = [_entrant(agent, _PickledClasses()) for agent in _as_list(values["agents"])]
+            values["agents"] = [_run_from(entrant, folder) for entrant in entrants]
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
     if "scenarios" in values:
@@ -116,7 +117,7 @@ def _step_limits(text: str) -> int | tuple[int, int]:
         ) from None
 
 
-class _Classes:
+class _PickledClasses:
     """Gives each class a name of its own, since a function may make several that are called the same."""
 
     def __init__(self) -> None:
@@ -140,7 +141,7 @@ class _Classes:
         return self._names[agent]
 
 
-def _entrant(given: object, classes: _Classes) -> Entrant:
+def _entrant(given: object, classes: _PickledClasses) -> Entrant:
     if isinstance(given, Entrant):
         return given
     if isinstance(given, str):
@@ -158,13 +159,13 @@ def _entrant(given: object, classes: _Classes) -> Entrant:
         )
     _check_names(given, Entrant.__struct_fields__, "key of an agent")
     fields = {
-        key: classes.name(value) if isinstance(value, type) and key == "agent" else _plain(value, key)
+        key: classes.name(value) if isinstance(value, type) and key == "agent" else _as_json(value, key)
         for key, value in given.items()
     }
     return build(Entrant, fields)
 
 
-def _placed(entrant: Entrant, folder: Path) -> Entrant:
+def _run_from(entrant: Entrant, folder: Path) -> Entrant:
     if entrant.directory is None and (entrant.agent in BUILT_IN or entrant.remote or entrant.human):
         return entrant
     directory = folder / Path(entrant.directory or "").expanduser()
@@ -216,7 +217,7 @@ def _as_list(value: Any) -> list[Any]:
     return [value] if alone else list(value)
 
 
-def _plain(value: object, name: str) -> Any:
+def _as_json(value: object, name: str) -> Any:
     """The value as JSON would hold it. A sweep made with numpy gives numpy's numbers."""
 
     def convert(odd: Any) -> object:

@@ -41,14 +41,14 @@ class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
     @property
     def title(self) -> str:
-        """Tells it from every other entrant of a run."""
+        """A name that is unique in a run: the label, else the agent with its parameters."""
         if self.label or not self.params:
             return self.name
         return self.agent + msgspec.json.encode(self.params, order="sorted").decode()
 
     @property
     def typed(self) -> str:
-        """What `parse` reads back."""
+        """As it is written on the command line, which `parse` reads back."""
         return (f"{self.label}=" if self.label else "") + msgspec.structs.replace(self, label=None).title
 
     @property

@@ -73,7 +73,7 @@ class Plan:
             yield from range(first, first + self._orders)
 
     def scenario_of(self, id: Ids) -> Ids:
-        """Ids run through the scenarios, and within each through the pairings again and again."""
+        """Ids are ordered by scenario, then repeat, then pairing, then profile order."""
         return id // (self.size // len(self.scenarios))
 
     def pairing_of(self, id: Ids) -> Ids:
@@ -100,16 +100,16 @@ class Plan:
         for seat, index in enumerate(pair):
             entrant, profile = settings.entrants[index], seat ^ order
             seed, user_seed, share = draws[3 * seat : 3 * seat + 3]
-            fresh = settings.fresh_reservations
+            reservation = None
+            if settings.fresh_reservations:
+                reservation = self.scorers[scenario].reservation(profile, share / MAX_SEED)
             seats.append(
                 Seat(
                     agent="",
                     seed=seed,
                     params=entrant.params,
                     profile=profile,
-                    reservation=self.scorers[scenario].reservation(profile, share / MAX_SEED)
-                    if fresh
-                    else None,
+                    reservation=reservation,
                     ranking=settings.ranking,
                     elicitation_cost=settings.elicitation_cost,
                     user_seed=user_seed,
@@ -130,7 +130,7 @@ class Plan:
         ]
 
     def _draws(self, scenario: int, pair: tuple[int, int], order: int, repeat: int) -> list[int]:
-        """Seven independent 53-bit numbers. A seat learns one of them, and nothing from it of the others."""
+        """Seven independent 53-bit numbers, so the seed that an agent is given reveals none of the others."""
         names: list[str | None] = [self._titles[index] for index in pair]
         if self._focus[pair[0]] != self._focus[pair[1]]:
             names[self._focus[pair[1]]] = None  # so every focus agent meets this opponent on the same draws

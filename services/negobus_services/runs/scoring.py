@@ -18,7 +18,7 @@ class Scores(NamedTuple):
 
 
 def advantage(payoff: float, reservation: float, best: float) -> float:
-    """The share won of what there was to win. Where there was nothing, it is the plain gain or loss."""
+    """The gain over the reservation value, as a share of the most possible. If that is 0, the gain itself."""
     room = best - reservation
     return (payoff - reservation) / (room if room > TOLERANCE else 1.0)
 

@@ -1,7 +1,6 @@
 """The run store: one SQLite file that holds a run's settings, scenarios, results and traces."""
 
 import contextlib
-import fcntl
 import os
 import secrets
 import sqlite3
@@ -62,7 +61,7 @@ class Store:
         path = folder / FILE_NAME
         if not path.is_file():
             raise InputError(f"{folder} is not a run: name the folder that was given as --out")
-        with self._noticing_damage():
+        with self._reporting_damage():
             self._db = sqlite3.connect(
                 f"{path.resolve().as_uri()}?mode={mode}", uri=True, check_same_thread=False
             )
@@ -87,7 +86,7 @@ class Store:
     @cached_property
     def settings(self) -> Settings:
         text = self.meta("settings") or ""
-        with self._noticing_damage(ValueError):
+        with self._reporting_damage(ValueError):
             return msgspec.json.decode(text, type=Settings)
 
     @cached_property
@@ -126,7 +125,7 @@ class Store:
         return self._one(_unpack_trace, "SELECT trace FROM traces WHERE id = ?", id)
 
     def trace_is_intact(self, id: int) -> bool:
-        return self._one(_sums_to, "SELECT trace, checksum FROM traces WHERE id = ?", id)
+        return self._one(_checksum_matches, "SELECT trace, checksum FROM traces WHERE id = ?", id)
 
     def _one(self, decode: Callable[..., T], query: str, id: int) -> T:
         found = next(self._read(decode, query, id), None) if 0 <= id < self.plan.size else None
@@ -137,16 +136,16 @@ class Store:
         return found
 
     def _read(self, decode: Callable[..., T], query: str, *values: object) -> Iterator[T]:
-        with self._noticing_damage(ValueError, TypeError, zlib.error):
+        with self._reporting_damage(ValueError, TypeError, zlib.error):
             yield from starmap(decode, self._db.execute(query, values))
 
     @contextlib.contextmanager
-    def _noticing_damage(self, *undecodable: type[Exception]) -> Iterator[None]:
-        """A busy file or a full disk is no damage, and stays sqlite3's own error."""
-        signs: tuple[type[Exception], ...] = (sqlite3.DatabaseError, *undecodable)
+    def _reporting_damage(self, *undecodable: type[Exception]) -> Iterator[None]:
+        """Turn a corrupt file's errors into Damaged. A busy file or a full disk keeps sqlite3's own error."""
+        errors: tuple[type[Exception], ...] = (sqlite3.DatabaseError, *undecodable)
         try:
             yield
-        except signs as error:
+        except errors as error:
             if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGE:
                 raise
             raise Damaged(self.folder / FILE_NAME, f"{error!s:.200}") from None
@@ -162,7 +161,7 @@ class Writer(Store):
             if self.created:
                 _create(folder, settings, scenarios)
             super().__init__(folder, "rw")
-            with self._noticing_damage():
+            with self._reporting_damage():
                 self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         except BaseException:
             os.close(self._lock)
@@ -170,16 +169,16 @@ class Writer(Store):
 
     @property
     def tentative(self) -> bool:
-        """Rows were removed, and closing the store before `confirm` brings them back."""
+        """Whether there are changes that closing the store will undo, unless `confirm` is called first."""
         return self._db.in_transaction
 
     def set_meta(self, key: str, value: str) -> None:
-        with self._noticing_damage(), contextlib.nullcontext() if self.tentative else self._db:
+        with self._reporting_damage(), contextlib.nullcontext() if self.tentative else self._db:
             self._db.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
 
     def add(self, results: Iterable[tuple[Row, Trace]]) -> None:
         """Store all of these or none. A second row under one id is an error."""
-        with self._noticing_damage(), self._db:
+        with self._reporting_damage(), self._db:
             for row, trace in results:
                 think = trace.think()
                 self._db.execute(
@@ -190,7 +189,7 @@ class Writer(Store):
 
     def remove(self, ids: Iterable[int], meta: Mapping[str, str | None]) -> None:
         """Drop these rows and set these values, tentatively. None unsets a value."""
-        with self._noticing_damage():
+        with self._reporting_damage():
             for id in ids:
                 self._db.execute("DELETE FROM results WHERE id = ?", (id,))
                 self._db.execute("DELETE FROM traces WHERE id = ?", (id,))
@@ -203,7 +202,7 @@ class Writer(Store):
         self._db.commit()
 
     def close(self) -> None:
-        # Out of WAL mode the run is one file that opens on a read-only disk. A reader may prevent it.
+        # Leave WAL mode, unless a reader prevents it, so that the run is one file and opens on a read-only disk.
         with contextlib.suppress(sqlite3.DatabaseError):
             self._db.rollback()
             self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
@@ -219,11 +218,13 @@ def _unpack_trace(packed: bytes) -> Trace:
     return _decode_trace(zlib.decompress(packed))
 
 
-def _sums_to(packed: bytes, checksum: int) -> bool:
+def _checksum_matches(packed: bytes, checksum: int) -> bool:
     return zlib.crc32(packed) == checksum
 
 
 def _lock_folder(folder: Path) -> int:
+    from filelock import lock_descriptor  # slow to load, and readers never need it
+
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError, PermissionError) as error:
@@ -231,13 +232,9 @@ def _lock_folder(folder: Path) -> int:
             f"cannot make the folder {folder} ({error.strerror}): choose another --out"
         ) from None
     lock = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if not lock_descriptor(lock, blocking=False):
         os.close(lock)
-        raise InputError(
-            f"another command is writing to {folder}: wait for it, or choose another --out"
-        ) from None
+        raise InputError(f"another command is writing to {folder}: wait for it, or choose another --out")
     return lock
 
 

@@ -11,7 +11,7 @@ from negobus_services.runs.store import Writer
 from negobus_services.tournament.resume import check_same_run, version_key
 
 VOID_SITTINGS = "void sittings"
-"""The store's count of sittings whose results, if a referee still holds any, may be a replaced entrant's."""
+"""How many times the run had been started at its last replacement. Results from those starts are ignored."""
 
 
 def replace_entrants(

@@ -1,4 +1,4 @@
-"""A run resumes only as the run that it was."""
+"""Checks that a command which resumes a run has that run's settings, scenarios and agents."""
 
 import shlex
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ from negobus_services.runs.store import Store, Writer
 
 
 def check_same_run(store: Store, settings: Settings, scenarios: Sequence[Scenario]) -> None:
-    """Without a seed of its own, the command takes the stored one."""
+    """Raise InputError at the first difference. A command that gives no seed takes the stored one."""
     stored = store.settings
     settings = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
     if stored.single != settings.single:
