@@ -50,7 +50,7 @@ FLUSH_SECONDS = 0.05
 """Answers wait no longer than this behind other turns, so the referee can tell a queue from a stall."""
 
 
-class _Game:
+class _OpenSeat:
     """One open negotiation. `reply` answers `turn`, and is sent again if that turn is repeated."""
 
     __slots__ = ("id", "is_async", "questions", "referee", "reply", "session", "task", "turn")
@@ -75,16 +75,26 @@ class Host:
     """Plain hooks run on the loop, one at a time; async ones run as tasks. Only an agent's own time counts."""
 
     def __init__(
-        self, factory: AgentFactory, hello: Hello, connection: Connection, name: str, patience: float = 0.0
+        self,
+        factory: AgentFactory,
+        hello: Hello,
+        connection: Connection,
+        name: str,
+        connect_seconds: float = 0.0,
     ) -> None:
         self._factory = factory
         predictors = {"predictor": PredictorToAgent} if hello.predictor else {}
         hears = {"referee": FromReferee} | predictors
         self._bus = Bus(
-            connection, Peer("agent", name), hears, hello=hello, watches=predictors, patience=patience
+            connection,
+            Peer("agent", name),
+            hears,
+            hello=hello,
+            watches=predictors,
+            connect_seconds=connect_seconds,
         )
         self._predictors = Predictors(self._bus)
-        self._games: dict[str, _Game] = {}
+        self._games: dict[str, _OpenSeat] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._spawned = False
 
@@ -134,12 +144,12 @@ class Host:
     def _on_start(self, referee: Peer, start: PackedStart) -> None:
         game = self._games.get(start.id)
         if game is None:
-            game = self._games[start.id] = _Game(start.id, referee)
+            game = self._games[start.id] = _OpenSeat(start.id, referee)
             game.task = self._spawn(game, self._start(game, start))
         elif game.reply is not None:
             self._bus.send(referee, game.reply if isinstance(game.reply, Failed) else Ready(start.id))
 
-    async def _start(self, game: _Game, start: PackedStart) -> None:
+    async def _start(self, game: _OpenSeat, start: PackedStart) -> None:
         budget = start.terms.start_seconds
         try:
             clock = game.questions.clock
@@ -182,7 +192,7 @@ class Host:
         except (Exception, SystemExit) as error:
             self._fail(game, error)
 
-    async def _async_turn(self, game: _Game, session: Session, turn: Turn) -> None:
+    async def _async_turn(self, game: _OpenSeat, session: Session, turn: Turn) -> None:
         try:
             began = game.questions.clock()
             reply = await _within(game, session.terms.turn_seconds, began, session.respond(turn), "a turn")
@@ -190,7 +200,7 @@ class Host:
         except (Exception, SystemExit) as error:
             self._fail(game, error)
 
-    async def _ask_user(self, game: _Game, outcome: Outcome) -> int:
+    async def _ask_user(self, game: _OpenSeat, outcome: Outcome) -> int:
         def send() -> None:
             if self._games.get(game.id) is not game:
                 raise InputError(ENDED)
@@ -206,7 +216,7 @@ class Host:
         else:
             self._spawn(game, self._end(game, end))
 
-    async def _end(self, game: _Game, end: End) -> None:
+    async def _end(self, game: _OpenSeat, end: End) -> None:
         try:
             if game.task is not None and game.task.cancel():
                 await asyncio.wait([game.task], timeout=1)
@@ -217,7 +227,7 @@ class Host:
             log.exception(END_FAILED, negotiation=game.id)
         self._bus.send(game.referee, Done(game.id))
 
-    def _spawn(self, game: _Game, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+    def _spawn(self, game: _OpenSeat, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         current_negotiation.set(game.id)
         task = asyncio.create_task(work)
         self._tasks.add(task)
@@ -225,11 +235,11 @@ class Host:
         self._spawned = True
         return task
 
-    def _reply(self, game: _Game, reply: Ready | Move | Failed) -> None:
+    def _reply(self, game: _OpenSeat, reply: Ready | Move | Failed) -> None:
         self._bus.send(game.referee, reply)
         game.reply = reply
 
-    def _fail(self, game: _Game, error: BaseException) -> None:
+    def _fail(self, game: _OpenSeat, error: BaseException) -> None:
         if isinstance(error, IllegalMove):
             reason = str(error)
             log.error("fault", negotiation=game.id, reason=reason)
@@ -239,7 +249,9 @@ class Host:
         self._reply(game, Failed(game.id, reason[:MAX_REASON].encode(errors="replace").decode()))
 
 
-async def _within(game: _Game, budget: float, began: float, result: Awaitable[Any] | Any, what: str) -> Any:
+async def _within(
+    game: _OpenSeat, budget: float, began: float, result: Awaitable[Any] | Any, what: str
+) -> Any:
     """A hook's result, awaited if need be, unless it takes longer than the budget."""
     in_time = True
     if isawaitable(result):

@@ -1,4 +1,4 @@
-"""The one module that speaks MQTT: a connection that mends itself, coalesces, and tracks who is present."""
+"""The one module that speaks MQTT: a connection that reconnects, batches messages, and tracks who is present."""
 
 import asyncio
 import contextlib
@@ -15,7 +15,7 @@ import msgspec
 from negobus.errors import InputError
 from negobus.log import get_logger
 from negobus.transport.connection import Connection
-from negobus.transport.payloads import Reader, pack
+from negobus.transport.payloads import HEADER_BYTES, Connected, Gone, Reader, pack
 from negobus.transport.rate_limit import UNTRUSTED, RateLimiter
 from negobus_schemas import prediction, topics
 from negobus_schemas.limits import MAX_AGENT_PAYLOAD, MAX_PAYLOAD
@@ -43,19 +43,11 @@ _LOGIN_REFUSED = (134, 135)
 """The reason codes for a bad user name or password, and for "not authorized"."""
 
 
-class Connected(msgspec.Struct, frozen=True):
-    """The bus has connected. Anything sent while it was not is lost, and peers will say hello again."""
-
-
-class Gone(msgspec.Struct, frozen=True):
-    """The sender has left the broker."""
-
-
 class TooLarge(ValueError):
     """A message is past the payload limit."""
 
 
-class _Flooded(aiomqtt.MqttError):
+class _SenderBanned(aiomqtt.MqttError):
     """Ends a connection, so that the next can leave a sender out."""
 
 
@@ -63,7 +55,7 @@ class Bus:
     """One peer's connection. It delivers in order but may lose messages, so senders repeat what matters.
 
     `hears` maps each role that may write to this peer to the union of its messages. `watches` lists the roles
-    whose `Hello` and `Gone` it receives. The first connection is tried for `patience` seconds. A `transient`
+    whose `Hello` and `Gone` it receives. The first connection is tried for `connect_seconds` seconds. A `transient`
     broker is expected to go away, so its loss is not logged.
     """
 
@@ -75,7 +67,7 @@ class Bus:
         *,
         hello: Hello | None = None,
         watches: Iterable[str] = (),
-        patience: float = 0.0,
+        connect_seconds: float = 0.0,
         transient: bool = False,
     ) -> None:
         if not topics.NAME.fullmatch(me.name):
@@ -84,16 +76,16 @@ class Bus:
         self.connection, self.me = connection, me
         self.connected = False
         self.peers: dict[Peer, Hello] = {}
-        self._hello, self._patience, self._transient = hello, patience, transient
+        self._hello, self._connect_seconds, self._transient = hello, connect_seconds, transient
         self._watches = tuple(watches)
-        self.gate = RateLimiter()
+        self.limiter = RateLimiter()
         self._readers = {
             role: Reader(messages, MAX_AGENT_PAYLOAD if role == "agent" else MAX_PAYLOAD)
             for role, messages in hears.items()
         }
         self._hellos = Reader(Hello, MAX_AGENT_PAYLOAD)
         self._encode = msgspec.json.Encoder().encode
-        self._limit = (MAX_AGENT_PAYLOAD if me.role == "agent" else MAX_PAYLOAD) - 1024
+        self._limit = (MAX_AGENT_PAYLOAD if me.role == "agent" else MAX_PAYLOAD) - HEADER_BYTES
         self._inbox: list[tuple[Peer, list[Any]]] = []
         self._early: list[tuple[Peer, list[Any]]] = []
         self._outbox: dict[Peer, list[bytes]] = {}
@@ -180,7 +172,7 @@ class Bus:
 
     async def _stay_connected(self) -> None:
         loop = asyncio.get_running_loop()
-        give_up: float | None = loop.time() + self._patience
+        give_up: float | None = loop.time() + self._connect_seconds
         delay, reported, drops = 0.02, "", 0
         while True:
             failure: BaseException | None = None
@@ -192,7 +184,7 @@ class Bus:
             except* aiomqtt.MqttError as errors:
                 failure = errors.exceptions[0]
             if self.connected:
-                if not (self._transient or isinstance(failure, _Flooded)):
+                if not (self._transient or isinstance(failure, _SenderBanned)):
                     log.warning("lost the broker; reconnecting", broker=self.connection.url)
                 give_up, delay, reported = None, 0.02, ""
             self.connected = False
@@ -240,10 +232,10 @@ class Bus:
         hello_topic = topics.hello(self.connection.root, self.me)
         try:
             async with asyncio.TaskGroup() as tasks:
-                self.gate.changed.clear()
+                self.limiter.changed.clear()
                 filters = self._filters()
                 tasks.create_task(self._publish(client, hello_topic, filters))
-                tasks.create_task(self._steer_around_floods(client, filters, tasks))
+                tasks.create_task(self._follow_bans(client, filters, tasks))
                 async for _ in client.messages:  # yields nothing, and raises when the connection is lost
                     pass
         except asyncio.CancelledError:
@@ -253,21 +245,21 @@ class Bus:
             raise
 
     def _filters(self) -> list[str]:
-        root, sources = self.connection.root, self.gate.sources
+        root, sources = self.connection.root, self.limiter.sources
         # Hellos first: the retained ones then arrive ahead of a flood that is let back in.
         filters = [topics.hello(root, peer) for peer in sources(self._watches)]
         return filters + [topics.between(root, peer, self.me) for peer in sources(self._readers)]
 
-    async def _steer_around_floods(
+    async def _follow_bans(
         self, client: aiomqtt.Client, filters: list[str], tasks: asyncio.TaskGroup
     ) -> None:
         while True:
-            await self.gate.changed.wait()
-            self.gate.changed.clear()
-            if self.gate.shut:
+            await self.limiter.changed.wait()
+            self.limiter.changed.clear()
+            if self.limiter.banned:
                 # Unsubscribing is not enough. The backlog would still have to be read, and Mosquitto drops
                 # even acknowledgements from a full queue.
-                raise _Flooded
+                raise _SenderBanned
             before, filters = filters, self._filters()
             # Not awaited here: the answers may be lost in a flood that goes on, which must be noticed.
             if added := [(topic, 1) for topic in filters if topic not in before]:
@@ -309,14 +301,16 @@ class Bus:
 
     def _deliver(self, message: aiomqtt.Message) -> None:
         sender, rest = topics.parse(self.connection.root, message.topic.value)
-        if not topics.NAME.fullmatch(sender.name) or sender in self.gate.shut:
+        if not topics.NAME.fullmatch(sender.name) or sender in self.limiter.banned:
             return
         payload, is_hello = message.payload, rest == ["hello"]
         if is_hello:
             messages = self._hellos.read(payload) if payload else [Gone()]
         else:
             messages = self._readers[sender.role].read(payload)
-        if sender.role in UNTRUSTED and not self.gate.charge(sender, len(payload), len(messages), is_hello):
+        if sender.role in UNTRUSTED and not self.limiter.charge(
+            sender, len(payload), len(messages), is_hello
+        ):
             return
         if is_hello:
             messages = messages[:1]

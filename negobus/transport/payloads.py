@@ -5,8 +5,13 @@ from typing import Any
 
 import msgspec
 
+from negobus_schemas.limits import MAX_PAYLOAD
+
 BATCH_BYTES = 256 * 2**10
 """Messages share a payload up to this size. A larger message travels alone."""
+
+HEADER_BYTES = 1024
+"""Of a broker's limit on a packet, this much is left for the topic and MQTT's own header."""
 
 
 class Malformed(msgspec.Struct, frozen=True):
@@ -17,9 +22,22 @@ class Malformed(msgspec.Struct, frozen=True):
     key: str | None = None
 
 
+class Connected(msgspec.Struct, frozen=True):
+    """The bus has connected. Anything sent while it was not is lost, and peers will say hello again."""
+
+
+class Gone(msgspec.Struct, frozen=True):
+    """The sender has left the broker."""
+
+
 class _Names(msgspec.Struct):
     id: str | None = None
     key: str | None = None
+
+
+def fits(message: object) -> bool:
+    """Whether a service can send this message."""
+    return len(msgspec.json.encode(message)) <= MAX_PAYLOAD - HEADER_BYTES
 
 
 def pack(messages: list[bytes]) -> Iterator[bytes]:

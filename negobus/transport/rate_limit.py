@@ -1,4 +1,4 @@
-"""Keeps one sender's flood from drowning the others.
+"""Bans a sender that floods, so that the others are still heard.
 
 A broker has one queue for each subscriber, and drops what does not fit, whoever sent it. Ignoring a flood on
 arrival is therefore too late: the subscriber has to connect again, and subscribe to everyone else.
@@ -23,49 +23,50 @@ BURST = 2500.0
 BYTES_FOR_ONE = 16_384
 MESSAGES_FOR_ONE = 10
 HELLO_COST = 10
-SHUT_SECONDS = 10.0
+BAN_SECONDS = 10.0
 
 
 class RateLimiter:
     def __init__(self) -> None:
-        self.shut: set[Peer] = set()
+        self.banned: set[Peer] = set()
         self.changed = asyncio.Event()
         """Set when `sources` may give something else."""
-        self._paid_at: dict[Peer, float] = {}
-        """When each sender's spending will have been earned."""
+        self._clear_at: dict[Peer, float] = {}
+        """For each sender, the time at which its spending so far is back within RATE."""
 
     def charge(self, sender: Peer, size: int, messages: int, is_hello: bool) -> bool:
-        """False if this payload shuts the sender out."""
+        """Count a payload against its sender. False if that gets the sender banned."""
         cost = (HELLO_COST if is_hello else 1) + size / BYTES_FOR_ONE + messages / MESSAGES_FOR_ONE
         now = time.monotonic()
-        self._paid_at[sender] = paid_at = max(now, self._paid_at.get(sender, now)) + cost / RATE
-        if paid_at - now <= BURST / RATE:
+        self._clear_at[sender] = clear_at = max(now, self._clear_at.get(sender, now)) + cost / RATE
+        if clear_at - now <= BURST / RATE:
             return True
-        log.warning("not listening to a flood", sender=sender.name, seconds=SHUT_SECONDS)
-        if not self.shut:
-            asyncio.get_running_loop().call_later(SHUT_SECONDS, self._reopen)
-        self.shut.add(sender)
+        log.warning("not listening to a flood", sender=sender.name, seconds=BAN_SECONDS)
+        if not self.banned:
+            asyncio.get_running_loop().call_later(BAN_SECONDS, self._lift_bans)
+        self.banned.add(sender)
         self.changed.set()
         return False
 
     def excuse(self, sender: Peer, moves: int) -> None:
-        """Play is never a flood, however fast it goes. Each move pays for itself, and for a start or an end."""
-        if sender in self._paid_at:
-            self._paid_at[sender] -= 4 * moves / RATE
+        """Give back what valid moves cost, with enough over for starts and ends, so that fast play is no flood."""
+        if sender in self._clear_at:
+            self._clear_at[sender] -= 4 * moves / RATE
 
     def sources(self, roles: Iterable[str]) -> list[Peer]:
-        """Whom to subscribe to: a whole role as `+` or, while one of it is shut out, the others by name."""
-        flooded = {peer.role for peer in self.shut}
+        """Whom to subscribe to: a whole role as `+` or, while one of it is banned, the others by name."""
+        flooded = {peer.role for peer in self.banned}
         return [
             peer
             for role in roles
-            for peer in (self._paid_at if role in flooded else [Peer(role, "+")])
-            if peer.role == role and peer not in self.shut
+            for peer in (self._clear_at if role in flooded else [Peer(role, "+")])
+            if peer.role == role and peer not in self.banned
         ]
 
-    def _reopen(self) -> None:
-        """To all at once: newcomers are heard only while nobody is shut out, so two floods must not take turns."""
-        # Half of the debt stands, so a flood that goes on is soon caught, but not by its retained hello alone.
-        self._paid_at |= dict.fromkeys(self.shut, time.monotonic() + 0.5 * BURST / RATE)
-        self.shut.clear()
+    def _lift_bans(self) -> None:
+        """Lift all at once. Newcomers are heard only while nobody is banned, so bans must not follow one another."""
+        # Keep half of each sender's excess. One that is still flooding is soon banned again, while one that
+        # only repeats its hello is not.
+        self._clear_at |= dict.fromkeys(self.banned, time.monotonic() + 0.5 * BURST / RATE)
+        self.banned.clear()
         self.changed.set()

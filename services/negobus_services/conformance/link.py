@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from negobus.errors import RunError
-from negobus.transport.bus import Bus, Gone
+from negobus.transport.bus import Bus
 from negobus.transport.connection import Connection
-from negobus.transport.payloads import Malformed
+from negobus.transport.payloads import Gone, Malformed
 from negobus_schemas.presence import Hello
 from negobus_schemas.seat import AgentToReferee
 from negobus_schemas.topics import Peer, Role

@@ -16,7 +16,7 @@ from negobus.errors import InputError
 from negobus.transport.connection import Connection
 from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job, PredictorJob, RefereeJob
 
-PATIENCE = 600.0
+CONNECT_SECONDS = 600.0
 """Seconds to wait for the broker, which starts beside us."""
 
 
@@ -26,22 +26,24 @@ def _run(job: Job) -> None:
         case RefereeJob():
             from negobus_services.referee.service import serve_referee
 
-            service = serve_referee(connection, job.name, Path(job.journal), PATIENCE)
+            service = serve_referee(connection, job.name, Path(job.journal), CONNECT_SECONDS)
         case PredictorJob():
             from negobus_services.predictor.service import serve_predictor
 
-            service = serve_predictor(connection, job.name, Path(job.model) if job.model else None, PATIENCE)
+            service = serve_predictor(
+                connection, job.name, Path(job.model) if job.model else None, CONNECT_SECONDS
+            )
         case AgentJob(page=(port, games)):
             from negobus_services.monitor.human.service import serve_human
             from negobus_services.system.ports import LOOPBACK, listen
 
-            service = serve_human(connection, job.name, listen(LOOPBACK, port), games, PATIENCE)
+            service = serve_human(connection, job.name, listen(LOOPBACK, port), games, CONNECT_SECONDS)
         case AgentJob():
             from negobus_services.launcher.hosting import label_output, make_host
 
             label_output()
             sys.path.extend(folder for folder in job.path if folder not in sys.path)
-            service = make_host(job.entrant, connection, job.name, job.pickled, PATIENCE).run()
+            service = make_host(job.entrant, connection, job.name, job.pickled, CONNECT_SECONDS).run()
     # Messages come and go by the thousand and hold no cycles: scanning for those should be rare.
     gc.freeze()
     gc.set_threshold(50_000)

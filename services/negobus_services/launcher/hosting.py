@@ -13,12 +13,16 @@ from negobus_services.runs.entrants import Entrant
 
 
 def make_host(
-    entrant: Entrant, connection: Connection, name: str, pickled: bytes | None = None, patience: float = 0.0
+    entrant: Entrant,
+    connection: Connection,
+    name: str,
+    pickled: bytes | None = None,
+    connect_seconds: float = 0.0,
 ) -> Host:
     agent = load_agent(entrant.agent, pickled)
     check_parameters(agent, entrant.agent, entrant.params)
     hello = hello_for(agent, version_of(agent))
-    return Host(lambda **params: agent(**entrant.params | params), hello, connection, name, patience)
+    return Host(lambda **params: agent(**entrant.params | params), hello, connection, name, connect_seconds)
 
 
 def label_output() -> None:

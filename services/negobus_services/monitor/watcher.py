@@ -11,8 +11,9 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from negobus.errors import InputError
-from negobus.transport.bus import Bus, Connected, Gone
+from negobus.transport.bus import Bus
 from negobus.transport.connection import Connection
+from negobus.transport.payloads import Connected, Gone
 from negobus_schemas import watch as wire
 from negobus_schemas.play import Ending, Event, Fault
 from negobus_schemas.presence import Hello

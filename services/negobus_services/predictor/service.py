@@ -25,7 +25,7 @@ BATCH = 64
 
 
 async def serve_predictor(
-    connection: Connection, name: str, model_path: Path | None = None, patience: float = 0.0
+    connection: Connection, name: str, model_path: Path | None = None, connect_seconds: float = 0.0
 ) -> None:
     """Serve until cancelled. Without `model_path` it serves the shipped model."""
     model = Model(model_path)
@@ -34,7 +34,14 @@ async def serve_predictor(
     )
     me = Peer("predictor", name)
     # It watches agents' hellos, so that it can go on listening to them while it blocks one that floods it.
-    bus = Bus(connection, me, {"agent": AgentToPredictor}, hello=hello, watches=["agent"], patience=patience)
+    bus = Bus(
+        connection,
+        me,
+        {"agent": AgentToPredictor},
+        hello=hello,
+        watches=["agent"],
+        connect_seconds=connect_seconds,
+    )
     waiting: FairQueue[Predict | Malformed] = FairQueue(MAX_OPEN)
     async with bus:
         log.info("serving", name=name, model=model.version, broker=connection.url, root=connection.root)

@@ -4,12 +4,12 @@ A batch reaches the operating system before any message that follows from it is 
 `kill -9`. It is not synced: after a power cut the run store is the authority, and missing rows are replayed.
 """
 
-import fcntl
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
+from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from negobus.errors import InputError
@@ -22,12 +22,12 @@ COMPACT_BYTES = 16 * 2**20
 
 
 class Began(Struct, array_like=True, tag="began"):
-    """`scenario` is the number of a `Known` record, which many negotiations share."""
+    """In the file, `scenario` is the number of a `Known` record, which many negotiations share."""
 
     id: str
     requester: str
     assign: Assign
-    scenario: int
+    scenario: Scenario | int
 
 
 class Known(Struct, array_like=True, tag="scenario"):
@@ -56,18 +56,33 @@ Record = Began | Known | Happened | Ended | Closed
 class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._lock = path.with_name(path.name + ".lock").open("w")
+        self._lock = FileLock(f"{path}.lock")
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            self._lock.acquire(blocking=False)
+        except Timeout:
             raise InputError(f"another referee is using {path}: give this one its own journal") from None
-        self.pending: list[Record] = []
         self._scenarios: dict[Scenario, int] = {}
         self._encode = msgspec.json.Encoder().encode
         self._fd = -1
         self._size = self._size_limit = 0
 
-    def read(self) -> Iterator[Record]:
+    def read_open(self) -> list[tuple[Began, list[Record]]]:
+        """Each negotiation that was not closed, with the records that followed its first."""
+        scenarios: dict[object, Scenario] = {}
+        found: dict[str, tuple[Began, list[Record]]] = {}
+        for record in self._read():
+            if isinstance(record, Known):
+                scenarios[record.number] = record.scenario
+            elif isinstance(record, Began):
+                record.scenario = scenarios[record.scenario]
+                found[record.id] = record, []
+            elif isinstance(record, Closed):
+                del found[record.id]
+            else:
+                found[record.id][1].append(record)
+        return list(found.values())
+
+    def _read(self) -> Iterator[Record]:
         if not self._path.exists():
             return
         decode = msgspec.json.Decoder(list[Record]).decode
@@ -80,42 +95,37 @@ class Journal:
                 if line.endswith(b"\n"):  # a torn last line was never committed, so nothing followed from it
                     yield from decode(line)
 
-    def number(self, scenario: Scenario) -> int:
-        """The scenario's number in this file. It is recorded on first use."""
-        number = self._scenarios.get(scenario)
-        if number is None:
-            number = self._scenarios[scenario] = len(self._scenarios)
-            self.pending.append(Known(number, scenario))
-        return number
-
-    def commit(self) -> None:
-        if self.pending:
-            self._write(self._encode(self.pending) + b"\n")
-            self.pending.clear()
+    def append(self, records: list[Record]) -> None:
+        known: list[Record] = []
+        for record in records:
+            if type(record) is Began and isinstance(record.scenario, Scenario):
+                if record.scenario not in self._scenarios:
+                    known.append(Known(len(self._scenarios), record.scenario))
+                record.scenario = self._scenarios.setdefault(record.scenario, len(self._scenarios))
+        if records:
+            self._write(self._encode(known + records) + b"\n")
 
     @property
     def overgrown(self) -> bool:
         return self._size > self._size_limit
 
     def rewrite(self, live: Iterable[list[Record]]) -> None:
-        """Replace the file with just these records. `live` is lazy, and may call `number`."""
+        """Replace the file with just these records."""
         self._scenarios.clear()
-        self.pending.clear()
         fresh = self._path.with_name(self._path.name + ".new")
         if self._fd >= 0:
             os.close(self._fd)
         self._fd, self._size = os.open(fresh, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), 0
         self._write(HEADER)
         for records in live:
-            self.pending += records
-            self.commit()
+            self.append(records)
         fresh.replace(self._path)
         self._size_limit = COMPACT_BYTES + 4 * self._size
 
     def close(self) -> None:
         if self._fd >= 0:
             os.close(self._fd)
-        self._lock.close()
+        self._lock.release()
 
     def _write(self, data: bytes) -> None:
         rest = memoryview(data)

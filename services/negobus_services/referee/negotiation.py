@@ -1,65 +1,180 @@
-"""One negotiation as the referee holds it: the rules' state, its trace, and whom it is waiting for."""
+"""One negotiation as the referee holds it: its phase, its trace, and the messages that each phase sends.
+
+    STARTING ─▶ PLAYING ─▶ ENDING ─▶ REPORTED ─▶ STORED ─▶ CLOSED
+        └────────────────────▲
+
+A message may be lost, so whatever a phase waits for is asked for again until it comes.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
 
 import msgspec
 
 from negobus.errors import InputError
-from negobus.rules.negotiation import Negotiation, replay
+from negobus.log import get_logger
+from negobus.rules import views
+from negobus.rules.negotiation import Negotiation, replay, replay_ending
+from negobus.rules.turns import SEATS
+from negobus.transport import starts
+from negobus.transport.payloads import fits
 from negobus_schemas.play import Asked, Dismissed, Event, Moved
 from negobus_schemas.requests import Assign, Events, Result
 from negobus_schemas.scenario import Scenario
 from negobus_schemas.topics import NAME, NAME_RULE, Peer
-from negobus_services.referee.journal import Began, Closed, Ended, Happened, Journal, Known, Record
+from negobus_services.referee.journal import Began, Closed, Ended, Happened, Record
+
+log = get_logger(__name__)
 
 CHUNK_BYTES = 2**20
 FIRST_RESEND = 1.0
 SLOWEST_RESEND = 8.0
 
 
-class Table:
+class Phase(Enum):
+    STARTING = auto()
+    """Waits for each seat's `ready`."""
+    PLAYING = auto()
+    """Waits for a move."""
+    ENDING = auto()
+    """The ending is final. Waits a little for each seat's `done`, so that a run can then stop its agents."""
+    REPORTED = auto()
+    """Waits for the requester to say that it has stored the result."""
+    STORED = auto()
+    """Waits for a `done` that is still missing, for as long as the grace lasts."""
+    CLOSED = auto()
+
+
+@dataclass(slots=True)
+class Effects:
+    """What follows from a message. The records must be in the journal before anything is sent."""
+
+    records: list[Record] = field(default_factory=list)
+    sends: list[tuple[Peer, object]] = field(default_factory=list)
+    ended: list["OpenNegotiation"] = field(default_factory=list)
+    closed: list["OpenNegotiation"] = field(default_factory=list)
+
+
+class OpenNegotiation:
     def __init__(self, id: str, requester: Peer, assign: Assign, scenario: Scenario, now: float) -> None:
         self.id, self.requester, self.scenario = id, requester, scenario
         self.assign = msgspec.structs.replace(assign, scenario=None)
+        self.agents = _agents(assign)
         self.game = Negotiation(scenario, assign.seats, assign.terms)
-        self.agents = [Peer("agent", seat.agent) for seat in assign.seats]
-        if self.agents[0] == self.agents[1]:
-            raise InputError(
-                "the two seats need different connections, so that neither sees the other's view"
-            )
-        for agent in self.agents:
-            if not NAME.fullmatch(agent.name):
-                raise InputError(f"the agent's name {agent.name[:80]!r} must be {NAME_RULE}")
         self.seats = {agent.name: seat for seat, agent in enumerate(self.agents)}
         self.timed = assign.terms.seconds is not None
+        self.phase = Phase.STARTING
         self.trace: list[Event] = []
-        self.streamed = 0
-        """How much of the trace the requester has been sent, if it follows."""
         self.began = now
         """When the first turn began, on the referee's clock."""
         self.since = now
         """When the present wait began: for the seats to get ready, for a move, or for the ending to arrive."""
         self.resend_at = now + FIRST_RESEND
-        self.told = [False, False]
+        self.not_done = list(range(len(self.agents)))
+        """The seats that have not acknowledged the ending."""
         self.silent: int | None = None
-        self.reported = self.stored = False
+        """The seat whose silence ended it."""
         self.rejections = 0
+
+    @classmethod
+    def restored(cls, began: Began, records: list[Record]) -> "OpenNegotiation":
+        """Played again up to its last record, at time 0 on the referee's clock."""
+        assert isinstance(began.scenario, Scenario)
+        self = cls(began.id, Peer("requester", began.requester), began.assign, began.scenario, 0.0)
+        for record in records:
+            if isinstance(record, Happened):
+                self.trace.append(record.event)
+                self.began = -record.event.at  # the time that the referee was down is not counted
+                self.rejections += isinstance(record.event, Dismissed)
+                if isinstance(record.event, Moved | Asked):
+                    replay(self.game, record.event)
+            elif isinstance(record, Ended):
+                replay_ending(self.game, record.ending)
+                self.silent = record.silent
+        game = self.game
+        self.phase = Phase.ENDING if game.ending else Phase.PLAYING if game.started else Phase.STARTING
+        return self
+
+    def records(self) -> list[Record]:
+        """All that `restored` needs."""
+        began = Began(self.id, self.requester.name, self.assign, self.scenario)
+        ended = [Ended(self.id, self.game.ending, self.silent)] if self.game.ending else []
+        return [began, *(Happened(self.id, event) for event in self.trace), *ended]
 
     @property
     def name(self) -> tuple[Peer, str, int]:
+        """What its requester calls it."""
         return self.requester, self.assign.key, self.assign.attempt
 
     def at(self, now: float) -> float:
+        """The seconds since the first turn."""
         return int((now - self.began) * 1e6) / 1e6 if self.game.started else 0.0
 
     def awaited(self) -> list[int]:
         """The seats that owe the referee a message."""
+        if self.phase is Phase.STARTING:
+            return [seat for seat, ready in enumerate(self.game.ready) if not ready]
+        return [self.game.to_move] if self.phase is Phase.PLAYING else self.not_done
+
+    def record(self, event: Event, out: Effects) -> None:
+        self.trace.append(event)
+        out.records.append(Happened(self.id, event))
+
+    def enter(self, phase: Phase, now: float, out: Effects) -> None:
+        """Begin to wait for the seats in a new phase."""
+        self.phase, self.since, self.resend_at = phase, now, now + FIRST_RESEND
+        self.prompt(now, out)
+
+    def prompt(self, now: float, out: Effects) -> None:
+        """Send each awaited seat the message that it has to answer."""
         game = self.game
-        if game.ending is not None:
-            return [seat for seat in (0, 1) if not self.told[seat]]
-        return [game.turn % 2] if game.started else [seat for seat in (0, 1) if not game.ready[seat]]
+        for seat in self.awaited():
+            if game.ending is not None:
+                out.sends.append((self.agents[seat], views.end(self.id, game.terms, game.ending, seat)))
+            elif game.started:
+                out.sends.append((self.agents[seat], views.turn(self.id, game, self.at(now))))
+            else:
+                self.send_start(seat, now, out)
+
+    def send_start(self, seat: int, now: float, out: Effects) -> None:
+        start = starts.pack(views.start(self.id, self.game, self.assign.seats, seat, self.trace))
+        if fits(start):
+            out.sends.append((self.agents[seat], start))
+        else:
+            log.error("the start is too large to send", negotiation=self.id)
+            self.game.abort(self.at(now))
+            self.finish(now, out)
+
+    def finish(self, now: float, out: Effects) -> None:
+        """Record and announce the ending that the rules have just reached."""
+        ending = self.game.ending
+        assert ending is not None
+        out.records.append(Ended(self.id, ending, self.silent))
+        out.ended.append(self)
+        self.enter(Phase.ENDING, now, out)
+        if ending.fault is not None:
+            log.warning("fault", negotiation=self.id, seat=ending.fault.seat, reason=ending.fault.reason)
+        if self.silent is not None:  # that seat's `done` is not worth waiting for
+            self.report(now, out)
+
+    def report(self, now: float, out: Effects) -> None:
+        """Send the requester the result. A long trace goes ahead of it in parts."""
+        assert self.game.ending is not None
+        self.phase = Phase.REPORTED
+        self.back_off(now)
+        key, attempt = self.assign.key, self.assign.attempt
+        *early, last = list(self.parts()) or [Events(key, attempt, 0, [])]
+        result = Result(key, attempt, self.id, self.game.ending, last.first, last.events, self.silent)
+        out.sends += [(self.requester, message) for message in (*early, result)]
+
+    def close(self, out: Effects) -> None:
+        self.phase = Phase.CLOSED
+        out.records.append(Closed(self.id))
+        out.closed.append(self)
 
     def back_off(self, now: float) -> None:
+        """The longer a wait has lasted, the longer until the next resend."""
         self.resend_at = now + min(max(now - self.since, FIRST_RESEND), SLOWEST_RESEND)
 
     def parts(self, first: int = 0) -> Iterator[Events]:
@@ -70,47 +185,14 @@ class Table:
         for start in range(first, count, per_part):
             yield Events(self.assign.key, self.assign.attempt, start, self.trace[start : start + per_part])
 
-    def report(self) -> list[Events | Result]:
-        assert self.game.ending is not None
-        key, attempt = self.assign.key, self.assign.attempt
-        *early, last = list(self.parts()) or [Events(key, attempt, 0, [])]
-        return [*early, Result(key, attempt, self.id, self.game.ending, last.first, last.events, self.silent)]
 
-    def records(self, journal: Journal) -> list[Record]:
-        records: list[Record] = [
-            Began(self.id, self.requester.name, self.assign, journal.number(self.scenario))
-        ]
-        records += [Happened(self.id, event) for event in self.trace]
-        if self.game.ending is not None:
-            records.append(Ended(self.id, self.game.ending, self.silent))
-        return records
-
-
-def restore(journal: Journal) -> dict[str, Table]:
-    """The negotiations that the journal holds open, each played again up to its last record, at time 0."""
-    scenarios: dict[int, Scenario] = {}
-    kept: dict[str, list[Record]] = {}
-    for record in journal.read():
-        if isinstance(record, Known):
-            scenarios[record.number] = record.scenario
-        elif isinstance(record, Closed):
-            kept.pop(record.id, None)
-        else:
-            kept.setdefault(record.id, []).append(record)
-    return {id: _rebuild(records, scenarios) for id, records in kept.items()}
-
-
-def _rebuild(records: list[Record], scenarios: dict[int, Scenario]) -> Table:
-    began = records[0]
-    assert isinstance(began, Began)
-    table = Table(began.id, Peer("requester", began.requester), began.assign, scenarios[began.scenario], 0.0)
-    for record in records[1:]:
-        if isinstance(record, Happened):
-            table.trace.append(record.event)
-            table.began = -record.event.at  # the time that the referee was down is nobody's
-            table.rejections += isinstance(record.event, Dismissed)
-            if isinstance(record.event, Moved | Asked):
-                replay(table.game, record.event)
-        elif isinstance(record, Ended):
-            table.game.ending, table.silent = record.ending, record.silent
-    return table
+def _agents(assign: Assign) -> list[Peer]:
+    names = [seat.agent for seat in assign.seats]
+    if len(names) != SEATS:
+        raise InputError(f"a negotiation has two seats, not {len(names)}")
+    if len(set(names)) < len(names):
+        raise InputError("the two seats need different connections, so that neither sees the other's view")
+    for name in names:
+        if not NAME.fullmatch(name):
+            raise InputError(f"the agent's name {name[:80]!r} must be {NAME_RULE}")
+    return [Peer("agent", name) for name in names]

@@ -1,4 +1,4 @@
-"""The referee's dealings with requesters: assignments, cancellations, followers and acknowledgements."""
+"""What the referee does with each message from a requester, such as a tournament."""
 
 import secrets
 from collections import OrderedDict
@@ -6,15 +6,12 @@ from typing import TypeVar
 
 from negobus.errors import InputError
 from negobus.preferences.validation import check_scenario
-from negobus.transport.bus import Bus
 from negobus.transport.payloads import Malformed
 from negobus_schemas.limits import MAX_KEY, MAX_OPEN
 from negobus_schemas.requests import Assign, Cancel, Follow, Opened, Recall, Recalled, Refused, Stored
 from negobus_schemas.scenario import Scenario
 from negobus_schemas.topics import Peer
-from negobus_services.referee.agents import Floor
-from negobus_services.referee.journal import Journal
-from negobus_services.referee.negotiation import Table
+from negobus_services.referee.negotiation import Effects, OpenNegotiation, Phase
 
 SCENARIOS_KEPT = 128
 FINISHED_KEPT = 10_000
@@ -25,104 +22,103 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-class Desk:
-    def __init__(self, bus: Bus, journal: Journal) -> None:
-        self.floor = Floor(bus, journal, self._closed)
-        self._bus, self._journal = bus, journal
-        self._tables: dict[Name, Table] = {}
-        self._followed: dict[str, Table] = {}
+class RequestHandler:
+    def __init__(self) -> None:
+        self.by_name: dict[Name, OpenNegotiation] = {}
+        self._followed: dict[OpenNegotiation, int] = {}
+        """How much of its trace each negotiation's requester has been sent."""
         self._finished: OrderedDict[Name, None] = OrderedDict()
         self._scenarios: OrderedDict[tuple[Peer, str], Scenario] = OrderedDict()
 
-    def seat(self, table: Table, now: float) -> None:
-        self._tables[table.name] = table
-        self.floor.open(table, now)
-
-    def hear(self, sender: Peer, message: object, now: float) -> None:
+    def handle(self, sender: Peer, message: object, now: float, out: Effects) -> OpenNegotiation | None:
+        """Gives the negotiation that the message opens, if it opens one."""
         match message:
             case Assign():
-                self._bus.send(sender, self._assign(sender, message, now))
+                return self._assign(sender, message, now, out)
             case Stored() | Cancel() | Follow():
-                table = self._tables.get((sender, message.key, message.attempt))
-                if table is not None:
-                    self._act(table, message, now)
+                negotiation = self.by_name.get((sender, message.key, message.attempt))
+                if negotiation is not None:
+                    self._act(negotiation, message, now, out)
                 elif not isinstance(message, Stored):
                     reason = f"no negotiation is open under the key {message.key!r}"
-                    self._bus.send(sender, Refused("unknown_key", reason, message.key, message.attempt))
+                    out.sends.append((sender, Refused("unknown_key", reason, message.key, message.attempt)))
             case Recall():
-                self._recall(sender, message.prefix, now)
+                self._recall(sender, message.prefix, now, out)
             case Malformed():
-                self._bus.send(
-                    sender, Refused("invalid", message.reason, message.key and message.key[:MAX_KEY])
-                )
+                key = message.key and message.key[:MAX_KEY]
+                out.sends.append((sender, Refused("invalid", message.reason, key)))
+        return None
 
-    def stream(self) -> None:
+    def stream(self, out: Effects) -> None:
         """Send followers the events that they have not had."""
-        for table in self._followed.values():
-            if table.streamed < len(table.trace):
-                for part in table.parts(table.streamed):
-                    self._bus.send(table.requester, part)
-                table.streamed = len(table.trace)
+        for negotiation, sent in self._followed.items():
+            if sent < len(negotiation.trace):
+                out.sends += [(negotiation.requester, part) for part in negotiation.parts(sent)]
+                self._followed[negotiation] = len(negotiation.trace)
 
-    def _assign(self, sender: Peer, assign: Assign, now: float) -> Opened | Refused:
+    def forget(self, negotiation: OpenNegotiation) -> None:
+        del self.by_name[negotiation.name]
+        self._followed.pop(negotiation, None)
+        _remember(self._finished, negotiation.name, None, FINISHED_KEPT)
+
+    def _assign(self, sender: Peer, assign: Assign, now: float, out: Effects) -> OpenNegotiation | None:
         key, attempt = assign.key, assign.attempt
-        if (table := self._tables.get((sender, key, attempt))) is not None:
-            return Opened(key, attempt, table.id)
-        if (sender, key, attempt) in self._finished:
-            return Refused("finished", f"the result of {key!r} has been sent and acknowledged", key, attempt)
-        if len(self._tables) >= MAX_OPEN:
-            return Refused("full", f"{MAX_OPEN:,} negotiations are open, which is the limit", key, attempt)
         scenario = assign.scenario or self._scenarios.get((sender, assign.scenario_id or ""))
-        if scenario is None:
-            return Refused("unknown_scenario", "send the assignment with its `scenario`", key, attempt)
-        try:
-            if assign.scenario is not None:
-                check_scenario(scenario)
-            # The id is random so that it tells an agent nothing about its opponent.
-            table = Table(secrets.token_hex(6), sender, assign, scenario, now)
-        except InputError as error:
-            return Refused("invalid", str(error), key, attempt)
-        if assign.scenario_id:
-            _remember(self._scenarios, (sender, assign.scenario_id), scenario, SCENARIOS_KEPT)
-        records = table.records(self._journal)
-        self._journal.pending += records
-        self.seat(table, now)
-        return Opened(key, attempt, table.id)
+        reply: Opened | Refused
+        opened = None
+        if (known := self.by_name.get((sender, key, attempt))) is not None:
+            reply = Opened(key, attempt, known.id)
+        elif (sender, key, attempt) in self._finished:
+            reply = Refused("finished", f"the result of {key!r} has been sent and acknowledged", key, attempt)
+        elif len(self.by_name) >= MAX_OPEN:
+            reply = Refused("full", f"{MAX_OPEN:,} negotiations are open, which is the limit", key, attempt)
+        elif scenario is None:
+            reply = Refused("unknown_scenario", "send the assignment with its `scenario`", key, attempt)
+        else:
+            try:
+                if assign.scenario is not None:
+                    check_scenario(scenario)
+                # The id is random so that it tells an agent nothing about its opponent.
+                opened = OpenNegotiation(secrets.token_hex(6), sender, assign, scenario, now)
+                reply = Opened(key, attempt, opened.id)
+                if assign.scenario_id:
+                    _remember(self._scenarios, (sender, assign.scenario_id), scenario, SCENARIOS_KEPT)
+            except InputError as error:
+                reply = Refused("invalid", str(error), key, attempt)
+        out.sends.append((sender, reply))
+        return opened
 
-    def _act(self, table: Table, request: Stored | Cancel | Follow, now: float) -> None:
-        game = table.game
-        if isinstance(request, Follow):
-            table.streamed = request.first
-            self._followed[table.id] = table
-        elif isinstance(request, Stored):
-            if game.ending is not None:
-                self.floor.acknowledge(table)
-        elif request.fault is not None and request.fault.seat not in (0, 1):
-            self._bus.send(
-                table.requester, Refused("invalid", "a seat is 0 or 1", request.key, request.attempt)
-            )
-        elif game.ending is None:
-            if request.fault is None:
-                game.abort(table.at(now))
-            else:
-                game.fault(request.fault.seat, request.fault.reason, table.at(now))
-            self.floor.finish(table, now)
+    def _act(
+        self, negotiation: OpenNegotiation, request: Stored | Cancel | Follow, now: float, out: Effects
+    ) -> None:
+        match negotiation.phase, request:
+            case _, Follow(first=first):
+                self._followed[negotiation] = first
+            case _, Cancel(fault=fault) if fault is not None and fault.seat not in negotiation.seats.values():
+                refusal = Refused("invalid", "a seat is 0 or 1", request.key, request.attempt)
+                out.sends.append((negotiation.requester, refusal))
+            case Phase.STARTING | Phase.PLAYING, Cancel(fault=fault):
+                if fault is None:
+                    negotiation.game.abort(negotiation.at(now))
+                else:
+                    negotiation.game.fault(fault.seat, fault.reason, negotiation.at(now))
+                negotiation.finish(now, out)
+            case Phase.ENDING | Phase.REPORTED, Stored():
+                negotiation.phase = Phase.STORED
+                if not negotiation.not_done:
+                    negotiation.close(out)
 
-    def _recall(self, sender: Peer, prefix: str, now: float) -> None:
-        tables = [
-            table
-            for (requester, key, _), table in self._tables.items()
-            if requester == sender and key.startswith(prefix) and not table.stored
+    def _recall(self, sender: Peer, prefix: str, now: float, out: Effects) -> None:
+        recalled = [
+            negotiation
+            for (requester, key, _), negotiation in self.by_name.items()
+            if requester == sender and key.startswith(prefix)
+            if negotiation.phase not in (Phase.STORED, Phase.CLOSED)
         ]
-        for table in tables:
-            self._act(table, Cancel(table.assign.key), now)
-            table.reported, table.resend_at = True, now
-        self._bus.send(sender, Recalled(prefix, len(tables)))
-
-    def _closed(self, table: Table) -> None:
-        del self._tables[table.name]
-        self._followed.pop(table.id, None)
-        _remember(self._finished, table.name, None, FINISHED_KEPT)
+        for negotiation in recalled:
+            self._act(negotiation, Cancel(negotiation.assign.key), now, out)
+            negotiation.phase, negotiation.resend_at = Phase.REPORTED, now  # the next tick sends the result
+        out.sends.append((sender, Recalled(prefix, len(recalled))))
 
 
 def _remember(recent: OrderedDict[K, V], key: K, value: V, limit: int) -> None:

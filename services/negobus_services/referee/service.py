@@ -1,10 +1,11 @@
-"""The referee's loop: take a batch, apply it, commit the journal, and let the bus publish."""
+"""The referee's loop: take a batch of messages, apply it, write the journal, and only then send."""
 
+import time
 from contextlib import closing
 from pathlib import Path
 
 from negobus.log import get_logger
-from negobus.transport.bus import Bus, Connected, Gone
+from negobus.transport.bus import Bus
 from negobus.transport.connection import Connection
 from negobus_schemas import PROTOCOL
 from negobus_schemas.presence import Hello
@@ -14,10 +15,9 @@ from negobus_schemas.seat import AgentToReferee
 from negobus_schemas.topics import Peer
 from negobus_schemas.watch import OnlookerToReferee
 from negobus_services.referee.journal import Journal
-from negobus_services.referee.negotiation import restore
-from negobus_services.referee.requests import Desk
-from negobus_services.referee.timeouts import Clock
-from negobus_services.referee.watchers import ONLOOKERS
+from negobus_services.referee.negotiation import OpenNegotiation
+from negobus_services.referee.referee import Referee
+from negobus_services.referee.watchers import WATCHING_ROLES
 
 log = get_logger(__name__)
 
@@ -27,59 +27,50 @@ BUSY = 64
 LINGER = 10e-6
 """With BUSY or more negotiations open, the seconds between batches for each of them: less than a move takes."""
 LONGEST_LINGER = 0.005
+LONGEST_GAP = 1.0
+"""The most that the referee's clock advances between two batches. A longer gap means that it was held up."""
 
 
-async def serve_referee(connection: Connection, name: str, journal_path: Path, patience: float = 0.0) -> None:
+async def serve_referee(
+    connection: Connection, name: str, journal_path: Path, connect_seconds: float = 0.0
+) -> None:
     """Serve until cancelled, beginning with whatever the journal holds open."""
     bus = Bus(
         connection,
         Peer("referee", name),
         {"agent": AgentToReferee, "requester": RequesterToReferee}
-        | dict.fromkeys(ONLOOKERS, OnlookerToReferee),
+        | dict.fromkeys(WATCHING_ROLES, OnlookerToReferee),
         hello=Hello(PROTOCOL, tuple(RULE_SETS), ("additive", "nonlinear")),
         watches=("agent", "requester", "predictor"),
-        patience=patience,
+        connect_seconds=connect_seconds,
     )
     with closing(Journal(journal_path)) as journal:
-        desk = Desk(bus, journal)
-        tables = desk.floor.tables
-        for table in restore(journal).values():
-            log.info("resumed", negotiation=table.id, key=table.assign.key, turn=table.game.turn)
-            desk.seat(table, 0.0)
-        journal.rewrite(table.records(journal) for table in tables.values())
+        referee = Referee()
+        negotiations = referee.negotiations.values()
+        for began, records in journal.read_open():
+            referee.add(resumed := OpenNegotiation.restored(began, records), 0.0)
+            log.info("resumed", negotiation=resumed.id, key=resumed.assign.key, turn=resumed.game.turn)
+        journal.rewrite(negotiation.records() for negotiation in negotiations)
         async with bus:
             log.info("serving", name=name, broker=connection.url, root=connection.root)
-            clock, tick_at = Clock(), 0.0
+            now, tick_at, read_at = 0.0, 0.0, time.monotonic()
             while True:
-                linger = min(LINGER * len(tables), LONGEST_LINGER) if len(tables) >= BUSY else 0.0
+                linger = min(LINGER * len(negotiations), LONGEST_LINGER) if len(negotiations) >= BUSY else 0.0
                 batch = await bus.receive(TICK, linger)
-                now = clock.advance(bus.connected)
+                before, read_at = read_at, time.monotonic()
+                if bus.connected:  # no agent is charged for the time that the referee is cut off
+                    now += min(read_at - before, LONGEST_GAP)
+                effects = []
                 for sender, messages in batch:
-                    records = len(journal.pending)
-                    _dispatch(desk, sender, messages, now)
-                    bus.gate.excuse(sender, len(journal.pending) - records)
+                    effects.append(referee.handle(sender, messages, now))
+                    bus.limiter.excuse(sender, len(effects[-1].records))
                 if now >= tick_at:
-                    desk.floor.tick(now)
+                    effects.append(referee.tick(now))
                     tick_at = now + TICK
-                desk.stream()
-                desk.floor.gallery.serve(now)
-                journal.commit()
+                effects.append(referee.stream(now))
+                journal.append([record for out in effects for record in out.records])
+                for out in effects:
+                    for receiver, message in out.sends:
+                        bus.send(receiver, message)
                 if journal.overgrown:
-                    journal.rewrite(table.records(journal) for table in tables.values())
-
-
-def _dispatch(desk: Desk, sender: Peer, messages: list[object], now: float) -> None:
-    match messages[:1]:
-        case [Connected()]:
-            desk.floor.reconnected(now)
-        case [Hello()]:
-            desk.floor.arrived(sender, now)
-        case [Gone()]:
-            desk.floor.left(sender, now)
-        case _ if sender.role == "agent":
-            desk.floor.hear(sender, messages, now)
-        case _ if sender.role in ONLOOKERS:
-            desk.floor.gallery.hear(sender, messages)
-        case _:
-            for message in messages:
-                desk.hear(sender, message, now)
+                    journal.rewrite(negotiation.records() for negotiation in negotiations)

@@ -1,60 +1,130 @@
-"""The referee's clock, and its judgement of when an agent has been silent for too long."""
+"""What the passing of time does: deadlines, silent agents and resends."""
 
-import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
+from negobus_schemas.limits import ENDING_WAIT
 from negobus_schemas.play import Dismissed
+from negobus_schemas.prediction import KEEPALIVE
+from negobus_schemas.presence import Hello
 from negobus_schemas.topics import Peer
-from negobus_services.referee.negotiation import Table
+from negobus_services.referee.negotiation import Effects, OpenNegotiation, Phase
 
 SLACK = 1.0
 """Seconds added to each budget, for the way there and back."""
 
-LONGEST_GAP = 1.0
+UNNOTICED = 3.0 * KEEPALIVE
+"""A predictor that hangs still seems present for up to this long."""
 
 
-class Clock:
-    """Stands still while the referee is cut off or held up, because that time is no agent's."""
+@dataclass(slots=True)
+class AgentLiveness:
+    """When an agent was last heard, when it left if it is away, and its seats: now, and at the most."""
 
-    def __init__(self) -> None:
-        self.now = 0.0
-        self._read_at = time.monotonic()
-
-    def advance(self, running: bool) -> float:
-        previous, self._read_at = self._read_at, time.monotonic()
-        if running:
-            self.now += min(self._read_at - previous, LONGEST_GAP)
-        return self.now
+    heard: float
+    left: float | None
+    seats: int = 0
+    most_seats: int = 0
 
 
-class Attendance:
-    """What the referee has lately heard from one agent."""
+class Timeouts:
+    """`present` holds the hello of each peer that is connected."""
 
-    __slots__ = ("heard", "left", "peak", "peer", "seats")
+    def __init__(self, present: Mapping[Peer, Hello]) -> None:
+        self._present = present
+        self._agents: dict[Peer, AgentLiveness] = {}
+        self._ticked = 0.0
 
-    def __init__(self, peer: Peer, now: float, present: bool) -> None:
-        self.peer = peer
-        self.heard = now
-        self.left: float | None = None if present else now
-        self.seats = 0
-        self.peak = 0
+    def add(self, negotiation: OpenNegotiation, now: float) -> None:
+        for peer in negotiation.agents:
+            agent = self._agents.setdefault(peer, AgentLiveness(now, None if peer in self._present else now))
+            agent.seats += 1
+            agent.most_seats = max(agent.most_seats, agent.seats)
 
-    def overdue(self, table: Table, seat: int, now: float) -> str | None:
-        """The fault's reason, if the agent has kept this table waiting for too long."""
-        terms, grace = table.game.terms, table.assign.grace
-        budget, what = (
-            (terms.turn_seconds, "a turn") if table.game.started else (terms.start_seconds, "start-up")
-        )
-        if self.left is not None:
-            if now - max(self.left, table.since) <= grace:
+    def remove(self, negotiation: OpenNegotiation) -> None:
+        for peer in negotiation.agents:
+            self._agents[peer].seats -= 1
+            if not self._agents[peer].seats:
+                del self._agents[peer]
+
+    def heard(self, peer: Peer, now: float) -> None:
+        if (agent := self._agents.get(peer)) is not None:
+            agent.heard, agent.left = now, None
+
+    def left(self, peer: Peer | None, now: float) -> None:
+        """None stands for every agent."""
+        for known, agent in self._agents.items():
+            if peer in (known, None) and agent.left is None:
+                agent.left = now
+
+    def tick(self, negotiations: Collection[OpenNegotiation], now: float, out: Effects) -> None:
+        self._pause_for_predictor(negotiations, now)
+        lately = now - SLACK  # nothing is overdue or sent again sooner, so most negotiations need no look
+        for negotiation in [n for n in negotiations if n.since < lately or n.resend_at <= now or n.timed]:
+            match negotiation.phase:
+                case Phase.STARTING | Phase.PLAYING:
+                    self._end_if_overdue(negotiation, now, out)
+                case Phase.ENDING if now - negotiation.since > ENDING_WAIT:
+                    negotiation.report(now, out)
+                case Phase.STORED if now - negotiation.since > negotiation.assign.grace:
+                    negotiation.close(out)
+                    continue
+            if now >= negotiation.resend_at:
+                negotiation.prompt(now, out)
+                if negotiation.phase is Phase.REPORTED:
+                    negotiation.report(now, out)
+                negotiation.back_off(now)
+
+    def _end_if_overdue(self, negotiation: OpenNegotiation, now: float, out: Effects) -> None:
+        game, at = negotiation.game, negotiation.at(now)
+        if game.expire(at):
+            negotiation.finish(now, out)
+            return
+        for seat in negotiation.awaited():
+            if (reason := self._silence(negotiation, seat, now)) is not None:
+                negotiation.silent = seat
+                if negotiation.assign.seats[seat].shared:
+                    game.abort(at)
+                else:
+                    game.fault(seat, reason, at)
+                negotiation.finish(now, out)
+                return
+
+    def _silence(self, negotiation: OpenNegotiation, seat: int, now: float) -> str | None:
+        """The fault's reason, if the seat has kept this negotiation waiting for too long."""
+        agent, waited = self._agents[negotiation.agents[seat]], now - negotiation.since
+        terms, grace = negotiation.game.terms, negotiation.assign.grace
+        playing = negotiation.phase is Phase.PLAYING
+        budget, what = (terms.turn_seconds, "a turn") if playing else (terms.start_seconds, "start-up")
+        if self._asks_predictor(negotiation, seat) and waited <= terms.turn_seconds + UNNOTICED:
+            return None
+        if agent.left is not None:
+            if min(now - agent.left, waited) <= grace:
                 return None
             return f"silence: not connected, and not back within the {grace:g} s of grace"
         # While the agent answers other negotiations this one may be in its queue, which is not charged. But
         # no queue holds more than one turn for each seat that the agent has.
-        quiet = now - max(self.heard, table.since)
-        if quiet <= budget + SLACK and now - table.since <= budget * self.peak + grace + SLACK:
+        quiet = min(now - agent.heard, waited)
+        if quiet <= budget + SLACK and waited <= budget * agent.most_seats + grace + SLACK:
             return None
         reason = f"silence: no answer within the {budget:g} s allowed for {what}"
-        last = table.trace[-1] if table.trace else None
+        last = negotiation.trace[-1] if negotiation.trace else None
         if isinstance(last, Dismissed) and last.seat == seat:
             reason += f"; its last message was rejected: {last.reason}"
         return reason
+
+    def _pause_for_predictor(self, negotiations: Collection[OpenNegotiation], now: float) -> None:
+        """With no predictor present, stop the clock wherever the seat to move may be waiting for one."""
+        before, self._ticked = self._ticked, now
+        wanted = any(hello.predictor for hello in self._present.values())
+        if wanted and not any(peer.role == "predictor" for peer in self._present):
+            for negotiation in negotiations:
+                if negotiation.phase is Phase.PLAYING and self._asks_predictor(
+                    negotiation, negotiation.game.to_move
+                ):
+                    negotiation.began += now - max(before, negotiation.since)
+                    negotiation.since = now
+
+    def _asks_predictor(self, negotiation: OpenNegotiation, seat: int) -> bool:
+        hello = self._present.get(negotiation.agents[seat])
+        return hello is not None and hello.predictor and negotiation.game.rule_set.shows_opponent

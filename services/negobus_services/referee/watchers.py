@@ -1,13 +1,12 @@
-"""The referee's dealings with onlookers. Play never calls in here for a move: the gallery reads the traces."""
+"""What the referee sends to watchers and spectators. It reads the traces, so a move costs nothing here."""
 
-import contextlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
 
 from negobus.rules.negotiation import positions
-from negobus.transport.bus import Bus, TooLarge
+from negobus.transport.payloads import fits
 from negobus_schemas.play import Ending, Moved
 from negobus_schemas.scenario import Scenario
 from negobus_schemas.topics import Peer, is_replica
@@ -26,13 +25,13 @@ from negobus_schemas.watch import (
     Watch,
     Watching,
 )
-from negobus_services.referee.negotiation import Table
+from negobus_services.referee.negotiation import Effects, OpenNegotiation
 
-ONLOOKERS = ("watcher", "spectator")
+WATCHING_ROLES = ("watcher", "spectator")
 STREAM_SECONDS = 0.02
 """Moves within this time of one another share a message."""
 ANSWER_SECONDS = 0.1
-"""However often onlookers ask, they are answered no more often than this."""
+"""However often watchers ask, they are answered no more often than this."""
 SCENARIOS_KEPT = 128
 
 
@@ -43,142 +42,140 @@ class _Cursor:
 
 
 @dataclass
-class _Onlooker:
+class _Watcher:
     peer: Peer
     watch: Watch
     until: float = 0.0
     cursors: dict[str, _Cursor | None] = field(default_factory=dict)
-    """How much of each table it has had. None where it wants no more."""
+    """How much of each negotiation it has had. None where it wants no more."""
     scenarios: dict[Scenario, int] = field(default_factory=dict)
 
 
-class Gallery:
-    def __init__(self, bus: Bus, tables: Mapping[str, Table]) -> None:
-        self._bus, self._tables = bus, tables
-        self._onlookers: dict[Peer, _Onlooker] = {}
+class WatcherHandler:
+    def __init__(self, negotiations: Mapping[str, OpenNegotiation]) -> None:
+        self._negotiations = negotiations
+        self._watchers: dict[Peer, _Watcher] = {}
         self._watches: dict[Peer, Watch] = {}
         self._surveys: set[Peer] = set()
         self._stream_at = self._answer_at = 0.0
         self._ended_steps = 0
 
-    def hear(self, sender: Peer, messages: Iterable[object]) -> None:
+    def handle(self, sender: Peer, messages: Iterable[object]) -> None:
         for message in messages:
             if isinstance(message, Watch):
                 self._watches[sender] = message
             elif isinstance(message, Survey):
                 self._surveys.add(sender)
 
-    def serve(self, now: float) -> None:
-        if self._onlookers and now >= self._stream_at:
+    def stream(self, now: float, out: Effects) -> None:
+        if self._watchers and now >= self._stream_at:
             self._stream_at = now + STREAM_SECONDS
-            self._onlookers = {peer: o for peer, o in self._onlookers.items() if now < o.until}
-            for onlooker in self._onlookers.values():
-                self._catch_up(onlooker)
+            self._watchers = {peer: o for peer, o in self._watchers.items() if now < o.until}
+            for watcher in self._watchers.values():
+                self._catch_up(watcher, out)
         if (self._watches or self._surveys) and now >= self._answer_at:
             self._answer_at = now + ANSWER_SECONDS
             while self._watches:
-                self._admit(*self._watches.popitem(), now)
+                self._admit(*self._watches.popitem(), now, out)
             if self._surveys:
                 survey = self._survey()
                 while self._surveys:
-                    self._bus.send(self._surveys.pop(), survey)
+                    out.sends.append((self._surveys.pop(), survey))
 
-    def ended(self, table: Table) -> None:
-        """At once, because the table may be closed, and the run stopped, before the next round."""
-        self._ended_steps += _steps(table)
-        for onlooker in self._onlookers.values():
-            self._show(onlooker, table)
+    def ended(self, negotiation: OpenNegotiation, out: Effects) -> None:
+        """Send the ending at once: the run may be over before the next call of `stream`."""
+        self._ended_steps += negotiation.game.steps_begun
+        for watcher in self._watchers.values():
+            self._show(watcher, negotiation, out)
 
-    def _admit(self, peer: Peer, watch: Watch, now: float) -> None:
-        onlooker = self._onlookers.get(peer)
-        if onlooker is None and sum(other.role == peer.role for other in self._onlookers) >= MAX_ONLOOKERS:
+    def _admit(self, peer: Peer, watch: Watch, now: float, out: Effects) -> None:
+        watcher = self._watchers.get(peer)
+        if watcher is None and sum(other.role == peer.role for other in self._watchers) >= MAX_ONLOOKERS:
             return
-        fresh = onlooker is None or onlooker.watch != watch
-        if onlooker is None or fresh:
-            onlooker = self._onlookers[peer] = _Onlooker(peer, watch)
-            self._catch_up(onlooker)
-        onlooker.until = now + LEASE_SECONDS
-        onlooker.cursors = {id: cursor for id, cursor in onlooker.cursors.items() if id in self._tables}
-        self._bus.send(peer, Watching(watch.session, fresh))
+        fresh = watcher is None or watcher.watch != watch
+        if watcher is None or fresh:
+            watcher = self._watchers[peer] = _Watcher(peer, watch)
+            self._catch_up(watcher, out)
+        watcher.until = now + LEASE_SECONDS
+        watcher.cursors = {id: cursor for id, cursor in watcher.cursors.items() if id in self._negotiations}
+        out.sends.append((peer, Watching(watch.session, fresh)))
 
-    def _catch_up(self, onlooker: _Onlooker) -> None:
-        cursors = onlooker.cursors
-        for id, table in self._tables.items():
+    def _catch_up(self, watcher: _Watcher, out: Effects) -> None:
+        cursors = watcher.cursors
+        for id, negotiation in self._negotiations.items():
             if cursors.get(id, True):
-                self._show(onlooker, table)
+                self._show(watcher, negotiation, out)
 
-    def _show(self, onlooker: _Onlooker, table: Table) -> None:
-        cursors, ending = onlooker.cursors, table.game.ending
-        if table.id not in cursors:
-            cursors[table.id] = None
-            if _matches(onlooker.watch, table):
-                with contextlib.suppress(TooLarge):  # an onlooker must never bring the referee down
-                    self._introduce(onlooker, table)
-                    cursors[table.id] = _Cursor()
-        cursor = cursors[table.id]
+    def _show(self, watcher: _Watcher, negotiation: OpenNegotiation, out: Effects) -> None:
+        cursors, ending = watcher.cursors, negotiation.game.ending
+        if negotiation.id not in cursors:
+            cursors[negotiation.id] = None
+            if _matches(watcher.watch, negotiation):
+                introduction = self._introduction(watcher, negotiation)
+                if all(map(fits, introduction)):
+                    out.sends += [(watcher.peer, message) for message in introduction]
+                    cursors[negotiation.id] = _Cursor()
+        cursor = cursors[negotiation.id]
         if cursor is None:
             return
-        if onlooker.watch.events and cursor.events < len(table.trace):
-            for part in table.parts(cursor.events):
-                if onlooker.peer.role == "watcher":
-                    self._bus.send(onlooker.peer, Traced(table.id, part.first, part.events, None))
+        if watcher.watch.events and cursor.events < len(negotiation.trace):
+            for part in negotiation.parts(cursor.events):
+                if watcher.peer.role == "watcher":
+                    out.sends.append((watcher.peer, Traced(negotiation.id, part.first, part.events, None)))
                 # Positions count moves only, or they would give away how many questions were asked.
                 elif moves := [event for event in part.events if type(event) is Moved]:
-                    self._bus.send(onlooker.peer, Shown(table.id, cursor.moves, moves, None))
+                    out.sends.append((watcher.peer, Shown(negotiation.id, cursor.moves, moves, None)))
                     cursor.moves += len(moves)
-            cursor.events = len(table.trace)
+            cursor.events = len(negotiation.trace)
         if ending is not None:
-            cursors[table.id] = None
-            if onlooker.peer.role == "watcher":
-                self._bus.send(onlooker.peer, Traced(table.id, cursor.events, [], ending))
+            cursors[negotiation.id] = None
+            if watcher.peer.role == "watcher":
+                out.sends.append((watcher.peer, Traced(negotiation.id, cursor.events, [], ending)))
             else:
-                self._bus.send(onlooker.peer, Shown(table.id, cursor.moves, [], _verdict(ending)))
+                out.sends.append((watcher.peer, Shown(negotiation.id, cursor.moves, [], _verdict(ending))))
 
-    def _introduce(self, onlooker: _Onlooker, table: Table) -> None:
-        scenario, assign = table.scenario, table.assign
-        seats = tuple(
-            msgspec.structs.replace(seat, profile=index if seat.profile is None else seat.profile)
-            for index, seat in enumerate(assign.seats)
+    def _introduction(self, watcher: _Watcher, negotiation: OpenNegotiation) -> list[object]:
+        scenario, assign = negotiation.scenario, negotiation.assign
+        taken = positions(assign.seats)
+        profiles = tuple(scenario.profiles[position].name for position in taken)
+        agents = tuple(seat.agent for seat in assign.seats)
+        seated = Seated(
+            negotiation.id, assign.key, scenario.name, scenario.issues, profiles, agents, assign.terms
         )
-        if onlooker.peer.role == "watcher":
-            if len(onlooker.scenarios) >= SCENARIOS_KEPT:
-                onlooker.scenarios.clear()
-            known = scenario in onlooker.scenarios
-            number = onlooker.scenarios.get(scenario, len(onlooker.scenarios))
-            self._bus.send(onlooker.peer, Disclosed(table.id, seats, number, None if known else scenario))
-            onlooker.scenarios[scenario] = number
-        profiles = tuple(scenario.profiles[position].name for position in positions(seats))
-        agents = tuple(seat.agent for seat in seats)
-        self._bus.send(
-            onlooker.peer,
-            Seated(table.id, assign.key, scenario.name, scenario.issues, profiles, agents, assign.terms),
-        )
+        if watcher.peer.role != "watcher":
+            return [seated]
+        if len(watcher.scenarios) >= SCENARIOS_KEPT:
+            watcher.scenarios.clear()
+        known = scenario in watcher.scenarios
+        number = watcher.scenarios.setdefault(scenario, len(watcher.scenarios))
+        seats = tuple(msgspec.structs.replace(s, profile=p) for s, p in zip(assign.seats, taken, strict=True))
+        return [Disclosed(negotiation.id, seats, number, None if known else scenario), seated]
 
     def _survey(self) -> Surveyed:
-        playing = [table for table in self._tables.values() if table.game.ending is None]
+        playing = [
+            negotiation for negotiation in self._negotiations.values() if negotiation.game.ending is None
+        ]
         glances = [
             Glance(
-                table.id,
-                table.assign.key,
-                table.scenario.name[:200],
-                tuple(agent.name for agent in table.agents),
-                _steps(table),
-                table.game.terms.steps,
+                negotiation.id,
+                negotiation.assign.key,
+                negotiation.scenario.name[:200],
+                tuple(agent.name for agent in negotiation.agents),
+                negotiation.game.steps_begun,
+                negotiation.game.terms.steps,
             )
-            for table in playing[:MAX_SURVEYED]
+            for negotiation in playing[:MAX_SURVEYED]
         ]
-        return Surveyed(len(playing), self._ended_steps + sum(map(_steps, playing)), glances)
+        return Surveyed(len(playing), self._ended_steps + sum(n.game.steps_begun for n in playing), glances)
 
 
-def _matches(watch: Watch, table: Table) -> bool:
-    key = table.assign.key
-    if watch.negotiations and {table.id, key, key.rpartition("-")[2]}.isdisjoint(watch.negotiations):
+def _matches(watch: Watch, negotiation: OpenNegotiation) -> bool:
+    key = negotiation.assign.key
+    if watch.negotiations and {negotiation.id, key, key.rpartition("-")[2]}.isdisjoint(watch.negotiations):
         return False
-    return not watch.agents or any(is_replica(a.name, name) for a in table.agents for name in watch.agents)
-
-
-def _steps(table: Table) -> int:
-    return table.game.turn // 2 + table.game.started
+    return not watch.agents or any(
+        is_replica(a.name, name) for a in negotiation.agents for name in watch.agents
+    )
 
 
 def _verdict(ending: Ending) -> Verdict:

@@ -35,6 +35,7 @@ from negobus_services.system.beacon import Beacon, lit
 from negobus_services.tournament.hooks import Observer
 from negobus_services.tournament.replacement import replace_entrants
 from negobus_services.tournament.resume import check_same_run
+from negobus_services.tournament.scheduler import Options
 from negobus_services.tournament.service import Tournament
 
 log = get_logger(__name__)
@@ -174,10 +175,9 @@ async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mappin
         await stack.broker_ready()
         observer.connected(connection)
         await people.invite(settings.entrants, hosts, pages, stack, observer)
-        name = connection.username or f"run-{store.meta('id')}"
-        terms = setup.grace, setup.forfeit_after, setup.pace, setup.own_broker
+        options = Options(setup.grace, setup.pace, setup.forfeit_after, setup.own_broker, observer.live)
         with lit(_beacon(store, connection, hosts)):
-            await Tournament(store, connection, name, hosts, referees, stack, observer, *terms).run()
+            await Tournament(store, connection, hosts, referees, stack, observer, options).run()
 
 
 def _beacon(store: Writer, connection: Connection, hosts: Sequence[Sequence[str]]) -> Beacon:
@@ -218,7 +218,7 @@ def _fit_to_login(setup: Setup, entrants: Sequence[Entrant]) -> Setup:
 
 
 def _referee_names(count: int | None, default: int, journals: Path) -> list[str]:
-    """Each journal of an earlier sitting gets its referee back: it may hold results."""
+    """Each journal of an earlier command gets its referee back: it may hold results."""
     if count == 0:
         return []
     names = {f"referee.{number + 1}" for number in range(count or default)}

@@ -17,7 +17,7 @@ START_BYTES = 256 * 2**20
 
 
 def most_open(plan: Plan, own_broker: bool) -> int:
-    """The back-pressure: how many negotiations one referee is given at once."""
+    """How many negotiations one referee is given at once."""
     largest = max(len(msgspec.json.encode(scenario)) for scenario in plan.scenarios)
     return min(OPEN_ON_OUR_BROKER if own_broker else OPEN_ON_ANY_BROKER, max(1, START_BYTES // largest))
 
@@ -42,7 +42,7 @@ class Backlog:
         """Play it again, alone on its agents' processes."""
         self._retries.append(id)
 
-    def ready(self, roster: Roster) -> Iterator[tuple[int, tuple[Replica, Replica], bool]]:
+    def ready(self, roster: Roster) -> Iterator[tuple[int, tuple[Replica, ...], bool]]:
         """(id, replicas, is a retry) while there is room. Seat each before asking for the next."""
         draining: set[int] = set()
         for id in list(self._retries):

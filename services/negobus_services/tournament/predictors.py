@@ -5,22 +5,17 @@ from negobus.log import get_logger
 from negobus.transport.bus import Bus
 from negobus_schemas.rule_sets import RULE_SETS
 from negobus_services.runs.store import Writer
-from negobus_services.tournament.attempts import LEAST_START_SECONDS
 from negobus_services.tournament.hooks import Supervisor
 from negobus_services.tournament.roster import Roster
+from negobus_services.tournament.startup import LEAST_START_SECONDS
 
 log = get_logger(__name__)
 
 
 class PredictorWatch:
     def __init__(self, store: Writer, bus: Bus, roster: Roster, supervisor: Supervisor, grace: float) -> None:
-        self._store, self._bus, self._roster, self._supervisor, self._grace = (
-            store,
-            bus,
-            roster,
-            supervisor,
-            grace,
-        )
+        self._store, self._bus, self._roster = store, bus, roster
+        self._supervisor, self._grace = supervisor, grace
         self._model = store.meta("predictor")
         self._wanted = self._ours = False
         self._absent_since: float | None = None

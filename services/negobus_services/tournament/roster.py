@@ -18,7 +18,7 @@ WINDOW_SECONDS = 5.0
 to a crash and keep the progress bar moving."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Replica:
     """One agent's connection. `local` ones are processes of ours, which we can watch and restart."""
 
@@ -30,7 +30,7 @@ class Replica:
     expected: float | None = field(default_factory=time.monotonic)
     """When its process was started, until that says hello."""
     think: float | None = None
-    idle_deaths: int = 0
+    failed_starts: int = 0
     reserved: bool = False
     """It is playing one negotiation alone, and takes no other."""
 
@@ -52,7 +52,7 @@ class Roster:
     def __init__(self, plan: Plan, hosts: Sequence[Sequence[str]]) -> None:
         self._plan = plan
         self.replicas = {name: Replica(name, local=True) for names in hosts for name in names}
-        self.teams = [[self.replicas[name] for name in names] for names in hosts]
+        self.replicas_of = [[self.replicas[name] for name in names] for names in hosts]
         self.last_arrival = 0.0
         self.out: set[int] = set()
         """The entrants that have forfeited."""
@@ -67,7 +67,7 @@ class Roster:
         return [
             index
             for index, entrant in enumerate(self._plan.settings.entrants)
-            if any(replica.name == name for replica in self.teams[index])
+            if any(replica.name == name for replica in self.replicas_of[index])
             or (entrant.remote is not None and is_replica(name, entrant.remote))
         ]
 
@@ -77,8 +77,8 @@ class Roster:
             replica = self.replicas.setdefault(name, Replica(name, local=False))
             replica.hello, replica.expected = hello, None
             self.last_arrival = time.monotonic()
-            if not any(member is replica for member in self.teams[index]):
-                self.teams[index].append(replica)
+            if replica not in self.replicas_of[index]:
+                self.replicas_of[index].append(replica)
 
     def leave(self, name: str) -> None:
         if name in self.replicas:
@@ -90,7 +90,7 @@ class Roster:
         needed = 2 if settings.self_play else 1
         return [
             entrant.title
-            for index, (entrant, team) in enumerate(zip(settings.entrants, self.teams, strict=True))
+            for index, (entrant, team) in enumerate(zip(settings.entrants, self.replicas_of, strict=True))
             if index not in self.out and sum(replica.hello is not None for replica in team) < needed
         ]
 
@@ -98,16 +98,16 @@ class Roster:
         """Our processes that have not said hello yet, with the time at which each was started."""
         return {r.name: r.expected for r in self.replicas.values() if r.local and r.expected is not None}
 
-    def pick(self, entrants: tuple[int, int], alone: bool) -> tuple[Replica, Replica] | None:
-        """The two roomiest replicas. The seats never share one, in self-play either."""
+    def pick(self, entrants: Sequence[int], alone: bool) -> tuple[Replica, ...] | None:
+        """For each entrant, the replica with the most room. Seats never share one, in self-play either."""
         picked: list[Replica] = []
         for index in entrants:
-            free = (replica for replica in self.teams[index] if not picked or replica is not picked[0])
+            free = (replica for replica in self.replicas_of[index] if replica not in picked)
             replica = max(free, key=lambda replica: replica.room(alone), default=None)
             if replica is None or replica.room(alone) <= 0 or index in self.out:
                 return None
             picked.append(replica)
-        return picked[0], picked[1]
+        return tuple(picked)
 
     def _check(self, title: str, hello: Hello) -> None:
         rules = self._plan.settings.rules

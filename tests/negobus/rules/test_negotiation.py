@@ -181,3 +181,14 @@ def test_arbitrary_moves_keep_every_invariant(moves, steps, seconds):
     again = Negotiation(pie(reservation=(0.2, 0.3)), SEATS, game.terms)
     assert [replay(again, event) for event in trace] == trace
     assert again.ending in (None, ending)
+
+
+def test_among_three_seats_agreement_takes_two_accepts_in_a_row():
+    game = Negotiation(pie(), [Seat("a"), Seat("b"), Seat("c", profile=0)], Terms("private", 3))
+    game.begin()
+    first, second = game.domain.at(0), game.domain.at(1)
+    for action, outcome in [("offer", first), ("accept", None), ("offer", second), ("accept", None)]:
+        game.move(game.to_move, game.turn, action, outcome, 0.0)
+    assert (game.ending, game.step, game.to_move, game.others(1)) == (None, 1, 1, [2, 0])
+    game.move(1, game.turn, "accept", None, 0.0)
+    assert (game.ending.agreement, game.ending.steps, len(game.ending.payoffs)) == (second, 2, 3)

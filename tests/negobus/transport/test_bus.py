@@ -6,8 +6,9 @@ import aiomqtt
 import pytest
 
 from negobus import InputError
-from negobus.transport.bus import Bus, Connected
+from negobus.transport.bus import Bus
 from negobus.transport.connection import Connection
+from negobus.transport.payloads import Connected
 from negobus_schemas import PROTOCOL
 from negobus_schemas.presence import Hello
 from negobus_schemas.topics import Peer

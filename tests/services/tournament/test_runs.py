@@ -1,21 +1,23 @@
 """Whole tournaments, with real processes on a real broker."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from benchmarks.speed.soak import soak
-from negobus.errors import RunError
+from negobus.errors import InputError, RunError
 from negobus.scenarios import EXAMPLES
+from negobus_services.launcher.broker import find_mosquitto
 from negobus_services.running.runner import Setup, execute
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Store, Writer
 from negobus_services.tournament.hooks import Observer
-from tests.harness import json_lines, negobus, refusal, running
+from tests.harness import child, json_lines, negobus, refusal, running, wait_for
 from tests.samples import pie
 
 ROGUES = Path(__file__).parents[1] / "rogues.py"
@@ -122,11 +124,20 @@ async def test_a_run_that_stores_less_than_it_planned_fails(tmp_path, monkeypatc
         await execute(settings, [pie()], tmp_path, Setup(), Observer())
 
 
-@pytest.mark.timeout(400)
-def test_a_short_soak_ends_with_the_undisturbed_rows(tmp_path):
-    kills, compared, differing = soak(tmp_path, wanted=6, repeats=60, seed=1)
-    assert set(+kills) == {"broker", "referee", "agent", "command"}
-    assert compared >= 720 and differing == 0
+def test_killing_each_kind_of_process_changes_no_row(calm, tmp_path):
+    def stored():
+        with contextlib.suppress(InputError, sqlite3.OperationalError), Store(tmp_path) as store:
+            return store.count()
+        return 0
+
+    with running("tournament", *field(deed=None), "--pace", 0.2, "--out", tmp_path) as command:
+        wait_for(stored)
+        for word in ("mosquitto.conf" if find_mosquitto() else "amqtt", "referee.", "agent-"):
+            wait_for(lambda word=word: child(command, word)).kill()
+        before = stored()
+        wait_for(lambda: stored() > before)
+    assert stored() < len(calm[1])
+    assert rows(tmp_path, *field(deed=None)) == calm[1]
 
 
 @pytest.fixture

@@ -45,10 +45,20 @@ class _Choice(_Query, kw_only=True):
 
 
 async def serve_human(
-    connection: Connection, name: str, server: socket.socket, games: int | None = None, patience: float = 0.0
+    connection: Connection,
+    name: str,
+    server: socket.socket,
+    games: int | None = None,
+    connect_seconds: float = 0.0,
 ) -> None:
     """Serve until cancelled. `games` is how many negotiations there are to play, if that is known."""
-    bus = Bus(connection, Peer("agent", name), {"referee": RefereeToAgent}, hello=HELLO, patience=patience)
+    bus = Bus(
+        connection,
+        Peer("agent", name),
+        {"referee": RefereeToAgent},
+        hello=HELLO,
+        connect_seconds=connect_seconds,
+    )
     human, closing = _Human(bus, games), Signal()
 
     async def view(_: Request) -> Response:

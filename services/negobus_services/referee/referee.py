@@ -1,0 +1,78 @@
+"""The referee's state. Messages and the time go in, and records and sends come out: it does no I/O."""
+
+from typing import Any
+
+from negobus.transport.payloads import Connected, Gone
+from negobus_schemas.presence import Hello
+from negobus_schemas.topics import Peer
+from negobus_services.referee import agents
+from negobus_services.referee.negotiation import Effects, OpenNegotiation
+from negobus_services.referee.requests import RequestHandler
+from negobus_services.referee.timeouts import Timeouts
+from negobus_services.referee.watchers import WATCHING_ROLES, WatcherHandler
+
+
+class Referee:
+    def __init__(self) -> None:
+        self.negotiations: dict[str, OpenNegotiation] = {}
+        self._present: dict[Peer, Hello] = {}
+        self._requests = RequestHandler()
+        self._watchers = WatcherHandler(self.negotiations)
+        self._timeouts = Timeouts(self._present)
+
+    def add(self, negotiation: OpenNegotiation, now: float) -> None:
+        self.negotiations[negotiation.id] = self._requests.by_name[negotiation.name] = negotiation
+        self._timeouts.add(negotiation, now)
+
+    def handle(self, sender: Peer, messages: list[Any], now: float) -> Effects:
+        """Apply the messages of one payload."""
+        out = Effects()
+        match messages[:1]:
+            case [Connected()]:  # we were cut off: everyone is away until its hello comes again
+                self._present.clear()
+                self._timeouts.left(None, now)
+                for negotiation in self.negotiations.values():
+                    negotiation.resend_at = now
+            case [Hello() as hello]:  # it may have missed what was sent to it
+                self._present[sender] = hello
+                self._timeouts.heard(sender, now)
+                for negotiation in self.negotiations.values():
+                    if sender in negotiation.agents or sender == negotiation.requester:
+                        negotiation.resend_at = now
+            case [Gone()]:
+                self._present.pop(sender, None)
+                self._timeouts.left(sender, now)
+            case _ if sender.role == "agent":
+                self._timeouts.heard(sender, now)
+                agents.handle(self.negotiations, sender, messages, now, out)
+            case _ if sender.role in WATCHING_ROLES:
+                self._watchers.handle(sender, messages)
+            case _:
+                for message in messages:
+                    if (opened := self._requests.handle(sender, message, now, out)) is not None:
+                        self.add(opened, now)
+                        out.records += opened.records()
+                        opened.prompt(now, out)
+        return self._settle(out)
+
+    def tick(self, now: float) -> Effects:
+        """End what is overdue, and send again what has not been answered."""
+        out = Effects()
+        self._timeouts.tick(self.negotiations.values(), now, out)
+        return self._settle(out)
+
+    def stream(self, now: float) -> Effects:
+        """Send followers and watchers what is new to them."""
+        out = Effects()
+        self._requests.stream(out)
+        self._watchers.stream(now, out)
+        return out
+
+    def _settle(self, out: Effects) -> Effects:
+        for negotiation in out.ended:
+            self._watchers.ended(negotiation, out)
+        for negotiation in out.closed:
+            del self.negotiations[negotiation.id]
+            self._requests.forget(negotiation)
+            self._timeouts.remove(negotiation)
+        return out

@@ -1,0 +1,61 @@
+"""Turns the referees' results into rows and traces, at most one for each planned negotiation."""
+
+from collections import defaultdict
+
+from negobus_schemas.play import Event
+from negobus_schemas.requests import Events, Result
+from negobus_services.runs.plan import Plan
+from negobus_services.runs.rows import Row, Trace, make_row
+from negobus_services.tournament.backlog import Backlog
+from negobus_services.tournament.scheduler import Attempt, Keys
+
+
+def add_part(trace: list[Event], part: Events | Result) -> list[Event] | None:
+    """Extend the trace, and give the new events. None if an earlier part was lost: all will come again."""
+    if part.first > len(trace):
+        return None
+    fresh = part.events[len(trace) - part.first :]
+    trace += fresh
+    return fresh
+
+
+class ResultCollector:
+    def __init__(self, plan: Plan, backlog: Backlog, keys: Keys, topic_root: str) -> None:
+        self._plan, self._backlog, self._keys, self._root = plan, backlog, keys, topic_root
+        self.finished: list[tuple[Row, Trace]] = []
+        """What is ready to be stored."""
+        self._earlier: defaultdict[tuple[str, int], list[Event]] = defaultdict(list)
+
+    def collect(self, attempt: Attempt, result: Result) -> Row:
+        """Keep the result of an attempt whose trace is whole."""
+        first, second = attempt.replicas
+        route = self._root, attempt.referee.name, first.name, second.name
+        trace = Trace(result.id, attempt.events, result.ending, route)
+        think = sum(trace.think())
+        for replica in attempt.replicas:
+            replica.adapt(think)
+        return self.keep(make_row(self._plan, attempt.planned, result.ending), trace)
+
+    def collect_earlier(self, part: Events | Result, wanted: bool) -> bool:
+        """Take a part of an attempt that is no longer open. True once its result may be acknowledged.
+
+        An earlier command may have been stopped between a result and storing it. Such a result is `wanted`
+        until this command begins to play.
+        """
+        id = self._keys.id_of(part.key)
+        if id is None:
+            return False  # another run's, under the same requester's name
+        if not wanted or part.attempt < self._keys.void_below:
+            return isinstance(part, Result)
+        events = self._earlier[part.key, part.attempt]
+        if add_part(events, part) is None or not isinstance(part, Result):
+            return False
+        del self._earlier[part.key, part.attempt]
+        if part.ending.kind != "aborted" and not self._backlog.done[id]:
+            self.keep(make_row(self._plan, self._plan[id], part.ending), Trace(part.id, events, part.ending))
+        return True
+
+    def keep(self, row: Row, trace: Trace) -> Row:
+        self._backlog.finish(row.id)
+        self.finished.append((row, trace))
+        return row
