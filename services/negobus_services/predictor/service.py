@@ -50,12 +50,12 @@ async def serve_predictor(
             while batch := await bus.receive(0 if waiting else None):
                 for sender, messages in batch:
                     waiting.add(sender, [m for m in messages if isinstance(m, Predict | Malformed)])
-            waiting.drop(bus.gate.shut)
+            waiting.drop(bus.limiter.shut)
             if waiting:
                 senders, requests = zip(*waiting.take(BATCH), strict=True)
                 for sender, reply in zip(senders, answer(model, requests), strict=True):
                     bus.send(sender, reply)
-                    bus.gate.excuse(sender, not isinstance(reply, Unanswerable))
+                    bus.limiter.excuse(sender, not isinstance(reply, Unanswerable))
             if waiting:
                 await bus.flush()
 

@@ -66,9 +66,10 @@ class RequestHandler:
         scenario = assign.scenario or self._scenarios.get((sender, assign.scenario_id or ""))
         reply: Opened | Refused
         opened = None
-        if (known := self.by_name.get((sender, key, attempt))) is not None:
+        known = self.by_name.get((sender, key, attempt))
+        if known is not None and known.phase is not Phase.CLOSED:
             reply = Opened(key, attempt, known.id)
-        elif (sender, key, attempt) in self._finished:
+        elif known is not None or (sender, key, attempt) in self._finished:
             reply = Refused("finished", f"the result of {key!r} has been sent and acknowledged", key, attempt)
         elif len(self.by_name) >= MAX_OPEN:
             reply = Refused("full", f"{MAX_OPEN:,} negotiations are open, which is the limit", key, attempt)
