@@ -9,7 +9,7 @@ from negobus.agent.base import Accept, Agent, Offer, WalkAway
 from negobus.agent.prediction import AskPredictor, OfferHistory
 from negobus.errors import InputError
 from negobus.preferences.estimation import estimate_utility
-from negobus.preferences.ranking import AskUser, Interview, Ranking
+from negobus.preferences.ranking import AskUser, Ranking, RankingTracker
 from negobus.preferences.utility import Utility, shared_domain, shared_utility
 from negobus.rules.turns import turn_number
 from negobus.rules.views import turn_at
@@ -39,11 +39,11 @@ class Session:
         self._domain = domain = shared_domain(start.issues)
         view = start.view
         self._own: Utility | None = None
-        self._interview: Interview | None = None
+        self._tracker: RankingTracker | None = None
         if isinstance(view, UncertainView):
             ranking = Ranking(view.ranking, view.worst_utility, view.best_utility)
             answered = (event for event in start.history if isinstance(event, Asked))
-            self._interview = Interview(ranking, ask_user, answered)
+            self._tracker = RankingTracker(ranking, ask_user, answered)
         else:
             self._own = shared_utility(domain, view.utility)
         self._other = shared_utility(domain, view.opponent_utility) if isinstance(view, Anl2024View) else None
@@ -53,7 +53,7 @@ class Session:
         agent.seat, agent.seed, agent.opponent_name = start.seat, start.seed, start.opponent
         agent.steps, agent.seconds = start.terms.steps, start.terms.seconds
         agent.offers = self._offers
-        agent.ranking = self._interview.ranking if self._interview else None
+        agent.ranking = self._tracker.ranking if self._tracker else None
         agent.elicitation_cost = view.elicitation_cost if isinstance(view, UncertainView) else 0.0
         agent._seat_services = self
         self._seat = start.seat
@@ -66,19 +66,19 @@ class Session:
 
     def own_utility(self) -> Utility:
         if self._own is None:
-            assert self._interview is not None
-            self._own = estimate_utility(self._domain, self._interview.ranking)
+            assert self._tracker is not None
+            self._own = estimate_utility(self._domain, self._tracker.ranking)
         return self._own
 
     async def ask_user(self, outcome: Sequence[Value] | Mapping[str, Value]) -> int:
-        if self._interview is None:
+        if self._tracker is None:
             raise InputError(
                 f"there is no user to ask under {self.terms.rules} rules: play with --rules uncertain"
             )
-        before = self._interview.ranking
-        position = await self._interview.place(self._domain.outcome(_plain(outcome)))
-        if self._interview.ranking is not before:
-            self.agent.ranking = self._interview.ranking
+        before = self._tracker.ranking
+        position = await self._tracker.place(self._domain.outcome(_plain(outcome)))
+        if self._tracker.ranking is not before:
+            self.agent.ranking = self._tracker.ranking
             if self._own is not None and vars(self.agent).get("utility") is self._own:  # not one that it set
                 del self.agent.utility
             self._own = None

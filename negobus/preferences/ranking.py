@@ -22,7 +22,7 @@ class Ranking(Struct, frozen=True):
     best_utility: float = 1.0
 
 
-class Interview:
+class RankingTracker:
     """Keeps `ranking` in step with the user's own.
 
     A rebuilt agent must see each answer only when it asks again, or it would replay its turns differently.

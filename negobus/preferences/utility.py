@@ -55,8 +55,6 @@ class SortedOutcomes:
         """The position of the worst outcome worth at least `utility`, or `len(self)` if there is none."""
         return bisect_left(self._floats, utility - TOLERANCE)
 
-    rung = first_at_least
-
 
 class Utility:
     """What outcomes are worth to one side, before discounting. It is read-only and shared."""

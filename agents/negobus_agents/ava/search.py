@@ -23,7 +23,7 @@ def near_front(utility: Utility, opponent: FrequencyModel, floor: float, width: 
         rows = _build(utility, opponent, floor - utility.spec.offset, width)
     else:
         sorted_outcomes = utility.sorted_outcomes
-        positions = np.arange(sorted_outcomes.rung(floor), len(sorted_outcomes))[::-1]
+        positions = np.arange(sorted_outcomes.first_at_least(floor), len(sorted_outcomes))[::-1]
         positions = positions[:: 1 + len(positions) // SAMPLED]
         rows = sorted_rows(utility, positions)
         rows = rows[_nearest(sorted_outcomes.utilities[positions], opponent(rows), width)]

@@ -41,7 +41,7 @@ class Micro(Agent):
 
     def respond(self, turn: Turn) -> Move:
         sorted_outcomes = self.utility.sorted_outcomes
-        rational = len(sorted_outcomes) - sorted_outcomes.rung(self.reservation)
+        rational = len(sorted_outcomes) - sorted_outcomes.first_at_least(self.reservation)
         if not rational:
             return WalkAway()
         if turn.offer is not None:

@@ -23,7 +23,7 @@ class Random(Agent):
 
     def respond(self, turn: Turn) -> Move:
         sorted_outcomes = self.utility.sorted_outcomes
-        lowest = sorted_outcomes.rung(self.reservation)
+        lowest = sorted_outcomes.first_at_least(self.reservation)
         if lowest == len(sorted_outcomes):
             return WalkAway()
         draw = sorted_outcomes[int(self.rng.integers(lowest, len(sorted_outcomes)))]

@@ -18,7 +18,7 @@ class Reciprocity:
         self._own, self._opponent = own, opponent
         self._position, self._lowest_position = (
             len(own.sorted_outcomes) - 1,
-            own.sorted_outcomes.rung(reservation),
+            own.sorted_outcomes.first_at_least(reservation),
         )
         self._theirs: set[Outcome] = set()
         self._lowest_demand = opponent.maximum

@@ -22,7 +22,7 @@ from negobus_services.monitor.access import TOKEN_VARIABLES, Access, Audience, i
 from negobus_services.running.runner import Setup
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Store
-from negobus_services.system import beacon, output
+from negobus_services.system import live_runs, output
 from negobus_services.system.ports import LOOPBACK, listen
 
 EXAMPLE = options.example("negobus monitor runs/first --port 8765")
@@ -51,7 +51,7 @@ def monitor(
     connection = None
     if run is not None and broker is None and not os.environ.get("NEGOBUS_BROKER"):
         Store(run).close()
-    elif run is None and broker is None and (playing := beacon.find()):
+    elif run is None and broker is None and (playing := live_runs.find()):
         run = Path(playing[0].folder)
     elif broker is not None or is_broker_set():
         connection = Connection.parse(broker, topic_root)

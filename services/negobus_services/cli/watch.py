@@ -19,7 +19,7 @@ from negobus_services.cli.commentary import SEAT_STYLES, told, words
 from negobus_services.cli.foreground import serve
 from negobus_services.monitor.watcher import Role, Update, WatchClient, connection_to
 from negobus_services.runs.plan import parse_id
-from negobus_services.system import beacon, output
+from negobus_services.system import live_runs, output
 from negobus_services.system.output import plain
 
 EXAMPLE = options.example("negobus watch --agent boulware --kind accept --kind end")
@@ -46,7 +46,7 @@ def watch(
     for flag, values in (("--agent", agent or []), ("--negotiation", negotiation or [])):
         if len(values) > MAX_FILTERS or not all(0 < len(value) <= MAX_KEY for value in values):
             raise InputError(f"{flag} takes 1 to {MAX_KEY} characters, and may be given {MAX_FILTERS} times")
-    found = None if broker or topic_root or (is_broker_set() and not beacon.find()) else _local_run()
+    found = None if broker or topic_root or (is_broker_set() and not live_runs.find()) else _local_run()
     connection = Connection.parse(broker, topic_root) if found is None else connection_to(found)
     names = {} if found is None else found.names
     wanted = Watch(
@@ -60,10 +60,10 @@ def watch(
     serve(_follow(connection, "spectator" if spectator else "watcher", wanted, found, printer))
 
 
-def _local_run() -> beacon.Beacon:
-    if not beacon.find():
+def _local_run() -> live_runs.LiveRun:
+    if not live_runs.find():
         output.err.print("Waiting for a run to start on this machine. For one elsewhere, give --broker URL.")
-    while not (playing := beacon.find()):
+    while not (playing := live_runs.find()):
         time.sleep(0.02)
     return playing[0]
 
@@ -76,7 +76,7 @@ def _connections(agent: str, names: dict[str, str]) -> list[str]:
 
 
 async def _follow(
-    connection: Connection, role: Role, wanted: Watch, local: beacon.Beacon | None, printer: "_Printer"
+    connection: Connection, role: Role, wanted: Watch, local: live_runs.LiveRun | None, printer: "_Printer"
 ) -> None:
     """Until the local run ends, if it is one."""
     client, gaps = WatchClient(connection, role, local is not None), 0
@@ -84,7 +84,7 @@ async def _follow(
     client.subscribe(wanted)
     async with client.bus:
         while True:
-            over = local is not None and local not in beacon.find()
+            over = local is not None and local not in live_runs.find()
             updates = await client.poll()
             printer.show(updates)
             if client.gaps > gaps:

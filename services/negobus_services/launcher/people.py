@@ -38,7 +38,7 @@ async def invite(
             port, games = pages.get(name, (0, 0))
             while games and not is_listening(port):
                 if any(dead == name for dead, _ in stack.poll()):
-                    raise RunError(f"the page for {entrant.title} did not start: {stack.last_words(name)}")
+                    raise RunError(f"the page for {entrant.title} did not start: {stack.last_log_line(name)}")
                 await asyncio.sleep(0.02)
             if games:
                 observer.seated(entrant.title, f"http://{LOOPBACK}:{port}/")

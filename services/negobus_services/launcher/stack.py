@@ -121,7 +121,7 @@ class Stack:
     def log_of(self, name: str) -> Path:
         return self._agents[name].log
 
-    def last_words(self, name: str) -> str:
+    def last_log_line(self, name: str) -> str:
         return _last_line(self._agents[name].log)
 
     def _environment(self) -> dict[str, str]:

@@ -20,7 +20,7 @@ from negobus_services.monitor.stored import StoredRun
 from negobus_services.monitor.watcher import Role, Update, WatchClient, connection_to
 from negobus_services.monitor.web import Signal
 from negobus_services.runs.store import FILE_NAME
-from negobus_services.system import beacon
+from negobus_services.system import live_runs
 
 log = get_logger(__name__)
 
@@ -53,7 +53,7 @@ class Source:
         """Recent times, with the negotiations stored and the steps played by then."""
         self._feeds: dict[str, Feed] = {}
         self._finished: OrderedDict[str, Record] = OrderedDict()
-        self._beacon: beacon.Beacon | None = None
+        self._live_run: live_runs.LiveRun | None = None
         self._surveyed = 0.0
         self.refresh()
 
@@ -65,12 +65,12 @@ class Source:
             await self.stored_run.summary(fresh=True)  # while the browser is still starting
         while True:
             self.refresh()
-            if (found := self._beacon) is not None:
+            if (found := self._live_run) is not None:
                 try:
                     await self._watch_broker(connection_to(found))
                 except InputError as error:
                     log.warning("showing only what is stored", reason=str(error))
-                    while self._beacon == found:
+                    while self._live_run == found:
                         await asyncio.sleep(SURVEY_SECONDS)
                         self.refresh()
             await asyncio.sleep(REFRESH_SECONDS)
@@ -117,21 +117,21 @@ class Source:
         """See whether a run has begun or ended in the folder."""
         if self.folder is None:
             return
-        found = next(iter(beacon.find(self.folder)), None)
+        found = next(iter(live_runs.find(self.folder)), None)
         if self.stored_run is not None and self.stored_run.is_replaced():
             self.stored_run = None
-        self._beacon, self.running = found, found is not None
+        self._live_run, self.running = found, found is not None
         if self.stored_run is None and (self.folder / FILE_NAME).is_file():
             self.stored_run = StoredRun(self.folder)
 
     async def _watch_broker(self, connection: Connection) -> None:
         client = WatchClient(connection, self.role, local=self.connection is None)
-        watched, refresh_at = self._beacon, 0.0
+        watched, refresh_at = self._live_run, 0.0
         async with client.bus:
             self.client = client
             try:
                 self._subscribe_to_feeds()
-                while self.connection is not None or self._beacon == watched:
+                while self.connection is not None or self._live_run == watched:
                     for update in await client.poll():
                         self._apply(update)
                     if time.monotonic() > refresh_at:

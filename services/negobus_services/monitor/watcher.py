@@ -21,7 +21,7 @@ from negobus_schemas.scenario import Scenario
 from negobus_schemas.topics import Peer
 from negobus_schemas.watch import LEASE_SECONDS, Disclosed, Seated, Survey, Surveyed, Verdict, Watch
 from negobus_services.monitor.record import NegotiationInfo, PrivateInfo
-from negobus_services.system.beacon import Beacon
+from negobus_services.system.live_runs import LiveRun
 
 Role = Literal["watcher", "spectator"]
 
@@ -63,12 +63,12 @@ class _Subscription:
         return self.asked + RENEW_SECONDS if self.answered else max(self.asked, self.heard) + LEASE_SECONDS
 
 
-def connection_to(beacon: Beacon) -> Connection:
-    """The beacon's broker, with the login that the environment holds."""
-    connection = Connection.parse(beacon.broker, beacon.topic_root)
-    if beacon.username is not None and connection.username in (None, beacon.username):
+def connection_to(live_run: LiveRun) -> Connection:
+    """The live_run's broker, with the login that the environment holds."""
+    connection = Connection.parse(live_run.broker, live_run.topic_root)
+    if live_run.username is not None and connection.username in (None, live_run.username):
         raise InputError(
-            f"the run's broker, {beacon.broker}, needs a login, and the run's own is in use: "
+            f"the run's broker, {live_run.broker}, needs a login, and the run's own is in use: "
             "set NEGOBUS_LOGIN to a watcher's"
         )
     return connection

@@ -31,7 +31,7 @@ from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.settings import Settings, flag
 from negobus_services.runs.store import FILE_NAME, Writer
-from negobus_services.system.beacon import Beacon, lit
+from negobus_services.system.live_runs import LiveRun, announced
 from negobus_services.tournament.hooks import Observer
 from negobus_services.tournament.replacement import replace_entrants
 from negobus_services.tournament.resume import check_same_run
@@ -176,16 +176,16 @@ async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mappin
         observer.connected(connection)
         await people.invite(settings.entrants, hosts, pages, stack, observer)
         options = Options(setup.grace, setup.pace, setup.forfeit_after, setup.own_broker, observer.live)
-        with lit(_beacon(store, connection, hosts)):
+        with announced(_live_run(store, connection, hosts)):
             await Tournament(store, connection, hosts, referees, stack, observer, options).run()
 
 
-def _beacon(store: Writer, connection: Connection, hosts: Sequence[Sequence[str]]) -> Beacon:
+def _live_run(store: Writer, connection: Connection, hosts: Sequence[Sequence[str]]) -> LiveRun:
     names = {
         entrant.remote or replicas[0].rpartition(".")[0]: entrant.name
         for entrant, replicas in zip(store.settings.entrants, hosts, strict=True)
     }
-    return Beacon(str(store.folder.resolve()), connection.url, connection.root, connection.username, names)
+    return LiveRun(str(store.folder.resolve()), connection.url, connection.root, connection.username, names)
 
 
 def check_entrant(entrant: Entrant) -> None:

@@ -22,7 +22,7 @@ class Supervisor(Protocol):
     def start_predictor(self, others: bool) -> bool:
         """Start the run's own, unless it is to use `others` that are present or will be. True if it did."""
 
-    def last_words(self, name: str) -> str:
+    def last_log_line(self, name: str) -> str:
         """The last line of an agent's log."""
 
 

@@ -17,8 +17,10 @@ def check_exit(replica: Replica, code: int, supervisor: Supervisor) -> None:
         0 if replica.expected is None else replica.failed_starts + (code != -signal.SIGKILL)
     )
     if replica.failed_starts >= START_ATTEMPTS:
-        last_words = supervisor.last_words(replica.name)
-        raise InputError(f"the agent {replica.name} {how_it_ended(code)} before it connected: {last_words}")
+        last_log_line = supervisor.last_log_line(replica.name)
+        raise InputError(
+            f"the agent {replica.name} {how_it_ended(code)} before it connected: {last_log_line}"
+        )
 
 
 def check_arrivals(roster: Roster, now: float, start_seconds: float, supervisor: Supervisor) -> None:
@@ -28,6 +30,6 @@ def check_arrivals(roster: Roster, now: float, start_seconds: float, supervisor:
     for name, since in loading.items():
         if now - max(since, roster.last_arrival) > budget:
             raise InputError(
-                f"the agent {name} did not connect within {budget:g} s: {supervisor.last_words(name)}. "
+                f"the agent {name} did not connect within {budget:g} s: {supervisor.last_log_line(name)}. "
                 "If it needs longer to load, raise --start-seconds."
             )

@@ -10,7 +10,7 @@ from negobus.agent import questions
 from negobus.agent.host import hello_for
 from negobus.agent.questions import Questions
 from negobus.preferences.estimation import estimate_utility
-from negobus.preferences.ranking import Interview
+from negobus.preferences.ranking import RankingTracker
 from negobus.rules import views
 from negobus.rules.negotiation import Negotiation
 from negobus.rules.user import User
@@ -72,11 +72,11 @@ async def test_a_rebuilt_agent_sees_journalled_answers_only_as_it_asks_again():
         asked.append(outcome)
         return user.rank(outcome)[0]
 
-    interview = Interview(Ranking(user.first_ranking), ask, history)
-    assert interview.ranking.outcomes == user.first_ranking
+    tracker = RankingTracker(Ranking(user.first_ranking), ask, history)
+    assert tracker.ranking.outcomes == user.first_ranking
     for count, outcome in enumerate([SOME[2], SOME[3], SOME[0]], 5):
-        position = await interview.place(outcome)
-        outcomes = interview.ranking.outcomes
+        position = await tracker.place(outcome)
+        outcomes = tracker.ranking.outcomes
         assert (len(outcomes), outcomes[position]) == (count, outcome)
         assert list(outcomes) == sorted(outcomes, key=UTILITY)
     assert asked == [SOME[3]]
@@ -91,13 +91,13 @@ async def test_concurrent_and_cancelled_questions_keep_the_ranking_true():
             await asyncio.sleep(0)
         return answers[outcome]
 
-    interview = Interview(Ranking(user.first_ranking), ask)
-    cancelled = asyncio.create_task(interview.place(SOME[0]))
+    tracker = RankingTracker(Ranking(user.first_ranking), ask)
+    cancelled = asyncio.create_task(tracker.place(SOME[0]))
     await asyncio.sleep(0)
     cancelled.cancel()
-    await asyncio.gather(*map(interview.place, SOME[1:]))
-    await interview.place(SOME[0])
-    assert list(map(UTILITY, interview.ranking.outcomes[1:-1])) == sorted(map(UTILITY, SOME))
+    await asyncio.gather(*map(tracker.place, SOME[1:]))
+    await tracker.place(SOME[0])
+    assert list(map(UTILITY, tracker.ranking.outcomes[1:-1])) == sorted(map(UTILITY, SOME))
 
 
 class Curious(Agent):

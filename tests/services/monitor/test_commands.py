@@ -13,7 +13,7 @@ from negobus_services.monitor.report.reproduce import how_to_reproduce
 from negobus_services.running.request import prepare
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.store import Store
-from negobus_services.system import beacon
+from negobus_services.system import live_runs
 from tests.harness import json_lines, negobus, refusal, running
 from tests.services.monitor.support import MARKUP, hostile, open_gate, workshop
 
@@ -57,16 +57,16 @@ def test_an_empty_broker_variable_is_no_broker(league, monkeypatch):
         assert "The monitor is at" in monitor.stderr.readline()
 
 
-def test_a_beacon_is_found_only_while_it_is_lit(tmp_path, monkeypatch):
+def test_a_run_is_found_only_while_it_is_announced(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    own = beacon.Beacon(str(tmp_path.resolve()), "mqtt://127.0.0.1:1", "root", None, {})
-    with beacon.lit(own):
-        assert beacon.find() == beacon.find(tmp_path) == [own]
-        assert beacon.find(tmp_path / "other") == []
+    own = live_runs.LiveRun(str(tmp_path.resolve()), "mqtt://127.0.0.1:1", "root", None, {})
+    with live_runs.announced(own):
+        assert live_runs.find() == live_runs.find(tmp_path) == [own]
+        assert live_runs.find(tmp_path / "other") == []
         (path,) = tmp_path.rglob("*.json")
         left_by_a_kill = path.read_bytes()
     path.write_bytes(left_by_a_kill)
-    assert beacon.find() == []
+    assert live_runs.find() == []
     assert not path.exists()
 
 

@@ -15,7 +15,7 @@ from filelock import lock_descriptor
 from msgspec import Struct
 
 
-class Beacon(Struct, frozen=True):
+class LiveRun(Struct, frozen=True):
     """It holds no secret. `names` gives the entrant's name for each agent's connection, less its replica."""
 
     folder: str
@@ -27,7 +27,7 @@ class Beacon(Struct, frozen=True):
 
 
 @contextlib.contextmanager
-def lit(beacon: Beacon) -> Iterator[None]:
+def announced(live_run: LiveRun) -> Iterator[None]:
     """Let `find` see this run. With no home folder to write in, the run plays on and is not found."""
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError, RuntimeError):
@@ -37,12 +37,12 @@ def lit(beacon: Beacon) -> Iterator[None]:
             file = stack.enter_context(draft.open("wb", buffering=0))
             stack.callback(draft.unlink, missing_ok=True)
             lock_descriptor(file.fileno())
-            file.write(msgspec.json.encode(beacon))
+            file.write(msgspec.json.encode(live_run))
             stack.callback(draft.replace(draft.with_suffix(".json")).unlink, missing_ok=True)
         yield
 
 
-def find(run: Path | None = None) -> list[Beacon]:
+def find(run: Path | None = None) -> list[LiveRun]:
     """The live runs, or just the one that writes to `run`. The newest comes first."""
     found = []
     for path in sorted(_folder().glob("*.json"), reverse=True):
@@ -50,8 +50,8 @@ def find(run: Path | None = None) -> list[Beacon]:
             if lock_descriptor(file.fileno(), blocking=False):
                 path.unlink()
             else:
-                found.append(msgspec.json.decode(file.read(), type=Beacon))
-    return [beacon for beacon in found if run is None or beacon.folder == str(run.resolve())]
+                found.append(msgspec.json.decode(file.read(), type=LiveRun))
+    return [live_run for live_run in found if run is None or live_run.folder == str(run.resolve())]
 
 
 def _folder() -> Path:
