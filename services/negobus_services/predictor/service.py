@@ -50,7 +50,7 @@ async def serve_predictor(
             while batch := await bus.receive(0 if waiting else None):
                 for sender, messages in batch:
                     waiting.add(sender, [m for m in messages if isinstance(m, Predict | Malformed)])
-            waiting.drop(bus.limiter.shut)
+            waiting.drop(bus.limiter.banned)
             if waiting:
                 senders, requests = zip(*waiting.take(BATCH), strict=True)
                 for sender, reply in zip(senders, answer(model, requests), strict=True):
