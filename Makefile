@@ -30,9 +30,9 @@ endif
 negmas: .venv/.dev
 	$(PIP) negmas
 
-# What `negobus predictor train` needs. Without it the tests of training are skipped.
+# What `negobus predictor train` and the learning example need. Without it their tests are skipped.
 torch: .venv/.dev
-	$(PIP) --editable '.[train]'
+	$(PIP) --editable '.[train]' stable-baselines3
 
 # The predictor's shipped model, from nothing. It takes 25 to 40 minutes of one core, and resumes.
 model: peers torch
