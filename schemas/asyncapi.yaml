@@ -973,7 +973,9 @@ components:
 
         `think` is the time in seconds that the agent spent on the turn; without it the referee records its own
 
-        wait. `estimate` is the [low, point, high] that the predictor gave in this turn, for the trace.'
+        wait. `estimate` is the [low, point, high] that the predictor gave in this turn, for the trace. `notes`
+
+        holds the agent''s own numbers and strings, which only the trace gets.'
       type: object
       properties:
         type:
@@ -1020,6 +1022,22 @@ components:
             - type: number
             - type: number
             additionalItems: false
+          - type: 'null'
+          default: null
+        notes:
+          anyOf:
+          - type: object
+            propertyNames:
+              maxLength: 200
+            additionalProperties:
+              anyOf:
+              - type: string
+                maxLength: 200
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: 'null'
+            maxProperties: 32
           - type: 'null'
           default: null
       required:
@@ -1595,6 +1613,7 @@ components:
             - $ref: '#/components/schemas/Moved'
             - $ref: '#/components/schemas/Asked'
             - $ref: '#/components/schemas/Estimated'
+            - $ref: '#/components/schemas/Noted'
             - $ref: '#/components/schemas/Dismissed'
       required:
       - type
@@ -1630,6 +1649,39 @@ components:
       - low
       - point
       - high
+      - at
+    Noted:
+      title: Noted
+      description: The seat's own values for the move that follows. They reach neither its opponent nor a spectator.
+      type: object
+      properties:
+        type:
+          enum:
+          - notes
+        step:
+          type: integer
+        seat:
+          type: integer
+        notes:
+          type: object
+          propertyNames:
+            maxLength: 200
+          additionalProperties:
+            anyOf:
+            - type: string
+              maxLength: 200
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: 'null'
+          maxProperties: 32
+        at:
+          type: number
+      required:
+      - type
+      - step
+      - seat
+      - notes
       - at
     Dismissed:
       title: Dismissed
@@ -1681,6 +1733,7 @@ components:
             - $ref: '#/components/schemas/Moved'
             - $ref: '#/components/schemas/Asked'
             - $ref: '#/components/schemas/Estimated'
+            - $ref: '#/components/schemas/Noted'
             - $ref: '#/components/schemas/Dismissed'
         silent:
           anyOf:
@@ -1955,6 +2008,7 @@ components:
             - $ref: '#/components/schemas/Moved'
             - $ref: '#/components/schemas/Asked'
             - $ref: '#/components/schemas/Estimated'
+            - $ref: '#/components/schemas/Noted'
             - $ref: '#/components/schemas/Dismissed'
         ending:
           anyOf:

@@ -47,6 +47,8 @@ class SeatServices(Protocol):
 
     async def ask_predictor(self) -> Estimate: ...
 
+    def note(self, values: Mapping[str, object]) -> None: ...
+
 
 class Agent:
     """Subclass this and write `respond`. Each negotiation gets a fresh object.
@@ -118,6 +120,13 @@ class Agent:
         It needs `anl2024` rules, and an offer from the opponent. The wait is not your thinking time.
         """
         return await self._seated("ask_predictor").ask_predictor()
+
+    def note(self, /, **values: object) -> None:
+        """Keep numbers and strings of your own beside your next move, as in `self.note(target=0.8)`.
+
+        They show in `negobus trace` and as curves in the monitor. The opponent never sees them.
+        """
+        self._seated("note").note(values)
 
     def on_start(self) -> Awaitable[None] | None:
         """Called once, before the first turn."""

@@ -19,7 +19,7 @@ from negobus.preferences.ranking import ENDED
 from negobus.rules import views
 from negobus.rules.negotiation import Negotiation, Values
 from negobus_schemas import seat as wire
-from negobus_schemas.play import Asked, Ending, Event, Terms
+from negobus_schemas.play import Asked, Ending, Event, Noted, Terms
 from negobus_schemas.prediction import Estimate, Predict
 from negobus_schemas.requests import Seat
 from negobus_schemas.scenario import Outcome, Scenario
@@ -87,6 +87,8 @@ class Match:
         """Play a seat's `move` message, as a referee would."""
         event = self.game.move(seat, move.turn, move.action, move.outcome, self.at, move.think or 0.0)
         if event is not None:
+            if move.notes:
+                self.trace.append(Noted(event.step, seat, move.notes, self.at))
             self.trace.append(event)
 
     def ask(self, seat: int, outcome: Values) -> Asked | None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from negobus.agent.base import Accept, Agent, Offer, WalkAway
+from negobus.agent.notes import merge_notes
 from negobus.agent.prediction import AskPredictor, OfferHistory
 from negobus.errors import InputError
 from negobus.preferences.estimation import estimate_utility
@@ -13,7 +14,7 @@ from negobus.preferences.ranking import AskUser, Ranking, RankingTracker
 from negobus.preferences.utility import Utility, shared_domain, shared_utility
 from negobus.rules.turns import turn_number
 from negobus.rules.views import turn_at
-from negobus_schemas.play import Anl2024View, Asked, Moved, UncertainView
+from negobus_schemas.play import Anl2024View, Asked, Moved, Notes, UncertainView
 from negobus_schemas.prediction import Estimate
 from negobus_schemas.scenario import Outcome, Value
 from negobus_schemas.seat import Move, Start, Turn
@@ -62,6 +63,7 @@ class Session:
         if agent.predictor and self._own is not None and self._other is not None:
             self._offer_history = OfferHistory(start.seat, start.terms.steps, self._own, self._other)
         self._progress = 0.0
+        self._notes: Notes | None = None
         self._estimate: tuple[float, float, float] | None = None
 
     def own_utility(self) -> Utility:
@@ -95,6 +97,9 @@ class Session:
         self._estimate = estimate.low, estimate.point, estimate.high
         return estimate
 
+    def note(self, values: Mapping[str, object]) -> None:
+        self._notes = merge_notes(self._notes, values)
+
     def opponent_utility(self) -> Utility:
         if self._other is None:
             raise InputError(
@@ -113,6 +118,7 @@ class Session:
         return self.agent.respond(turn)
 
     def move(self, turn: Turn, reply: object, think: float) -> Move:
+        notes, self._notes = self._notes, None
         if isinstance(reply, Offer):
             values = reply.outcome
             try:
@@ -122,11 +128,11 @@ class Session:
             self._offers.append(outcome)
             if self._offer_history is not None:
                 self._offer_history.sent(outcome, think)
-            return Move(self.id, turn.turn, "offer", outcome, think, self._estimate)
+            return Move(self.id, turn.turn, "offer", outcome, think, self._estimate, notes)
         if isinstance(reply, Accept):
-            return Move(self.id, turn.turn, "accept", None, think, self._estimate)
+            return Move(self.id, turn.turn, "accept", None, think, self._estimate, notes)
         if isinstance(reply, WalkAway):
-            return Move(self.id, turn.turn, "walk_away", None, think, self._estimate)
+            return Move(self.id, turn.turn, "walk_away", None, think, self._estimate, notes)
         raise IllegalMove(f"respond returned {reply!r:.80}, not Offer(outcome), Accept() or WalkAway()")
 
     def past_turns(self) -> Iterator[Turn]:
@@ -137,6 +143,7 @@ class Session:
                 continue
             if event.seat == self._seat:
                 yield turn_at(self.id, self.terms, turn_number(event.step, event.seat), at, offer)
+                self._notes = None  # the trace has them already
                 if event.outcome is not None:
                     self._offers.append(event.outcome)
                     if self._offer_history is not None:

@@ -21,6 +21,12 @@ MAX_QUESTIONS = 1_000
 MAX_REASON = 1_000
 """Characters of a fault's or a rejection's reason that are kept."""
 
+MAX_NOTES = 32
+"""Values that an agent notes beside one move."""
+
+MAX_NOTE_TEXT = 200
+"""Characters in a note's name, and in a value that is text."""
+
 MAX_PACE = 60
 """Seconds of the pause after each offer that slows play for an audience."""
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from negobus_schemas.limits import MAX_STEPS
+from negobus_schemas.limits import MAX_NOTE_TEXT, MAX_NOTES, MAX_STEPS
 from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.scenario import Outcome, UtilitySpec
 
@@ -12,6 +12,8 @@ Rules = Annotated[str, Meta(extra_json_schema={"enum": sorted(RULE_SETS)})]
 Action = Literal["offer", "accept", "walk_away"]
 EndingKind = Literal["agreement", "deadline", "walk_away", "fault", "aborted"]
 Seconds = Annotated[float, Meta(gt=0)]
+_NoteText = Annotated[str, Meta(max_length=MAX_NOTE_TEXT)]
+Notes = Annotated[dict[_NoteText, _NoteText | bool | int | float | None], Meta(max_length=MAX_NOTES)]
 
 
 class Terms(Struct, frozen=True):
@@ -88,6 +90,15 @@ class Estimated(Struct, frozen=True, tag="estimate"):
     at: float
 
 
+class Noted(Struct, frozen=True, tag="notes"):
+    """The seat's own values for the move that follows. They reach neither its opponent nor a spectator."""
+
+    step: int
+    seat: int
+    notes: Notes
+    at: float
+
+
 class Dismissed(Struct, frozen=True, tag="rejection"):
     """A message from a seat that changed nothing."""
 
@@ -97,7 +108,7 @@ class Dismissed(Struct, frozen=True, tag="rejection"):
     at: float
 
 
-Event = Moved | Asked | Estimated | Dismissed
+Event = Moved | Asked | Estimated | Noted | Dismissed
 
 
 class Fault(Struct, frozen=True):

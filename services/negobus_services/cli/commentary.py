@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from negobus.rules.negotiation import DUPLICATE, positions
-from negobus_schemas.play import Asked, Dismissed, Estimated, Event, Moved
+from negobus_schemas.play import Asked, Dismissed, Estimated, Event, Moved, Noted
 from negobus_schemas.scenario import Outcome, Value
 from negobus_services.running.progress import Waiting
 from negobus_services.runs.plan import Plan, PlannedNegotiation
@@ -98,6 +98,8 @@ def told(event: Event) -> str:
             return f"asks its user about {words(event.outcome)}: rank {event.rank}, fee {event.fee:g}"
         case Estimated():
             return f"puts the opponent's reservation value at {event.point:.2f} ({event.low:.2f} to {event.high:.2f})"
+        case Noted():
+            return "notes " + ", ".join(f"{name}={_value(value)}" for name, value in event.notes.items())
         case Dismissed():
             return f"is rejected: {event.reason}"
 
@@ -110,5 +112,5 @@ def _steps(count: int) -> str:
     return f"{count:,} step{'' if count == 1 else 's'}"
 
 
-def _value(value: Value) -> str:
+def _value(value: Value | None) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)

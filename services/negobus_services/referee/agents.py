@@ -7,7 +7,7 @@ from negobus.rules import views
 from negobus.rules.negotiation import NotAllowed
 from negobus.transport.payloads import Malformed
 from negobus_schemas.limits import MAX_REASON
-from negobus_schemas.play import Dismissed, Estimated
+from negobus_schemas.play import Dismissed, Estimated, Noted
 from negobus_schemas.seat import Answer, Ask, Done, Failed, Lost, Move, Ready, Rejected
 from negobus_schemas.topics import Peer
 from negobus_services.referee.negotiation import FIRST_RESEND, Effects, OpenNegotiation, Phase
@@ -42,6 +42,8 @@ def _move(negotiation: OpenNegotiation, seat: int, move: Move, now: float, out: 
     if event is not None:
         if move.estimate is not None:
             negotiation.record(Estimated(event.step, seat, *move.estimate, at), out)
+        if move.notes:
+            negotiation.record(Noted(event.step, seat, move.notes, at), out)
         negotiation.record(event, out)
     if game.ending is not None:
         negotiation.finish(now, out)

@@ -1,5 +1,6 @@
 import doctest
 
+import numpy as np
 import pytest
 
 from negobus import Accept, Agent, Offer, load_scenario, testing
@@ -59,3 +60,29 @@ def test_an_exception_reaches_the_caller_or_is_caught_as_a_fault():
 def test_the_examples_in_the_docstrings_run(module):
     failed, tried = doctest.testmod(module)
     assert tried and not failed
+
+
+class Noting(Generous):
+    def on_start(self):
+        self.note(plan="give", target=0)
+
+    def respond(self, turn):
+        self.note(target=np.float32(0.5), odd=float("nan"), offer=(1, "a"), long="x" * 999)
+        return Offer(self.opponent_utility.best)
+
+
+def test_notes_go_into_the_trace_before_their_move_and_never_to_the_opponent():
+    match = Match(load_scenario("job_offer"), SEATS, Terms("anl2024", 5), {0: Noting})
+    match.play()
+    noted, moved = match.trace
+    assert noted.notes == {
+        "plan": "give",
+        "target": 0.5,
+        "odd": "nan",
+        "offer": "(1, 'a')",
+        "long": "x" * 200,
+    }
+    assert match.start_message(1).history == (moved,)
+    match.move(Offer(moved.outcome))
+    match.play()
+    assert "plan" not in match.trace[-2].notes
