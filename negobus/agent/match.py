@@ -17,7 +17,7 @@ from negobus.agent.session import AgentFactory, IllegalMove, Session
 from negobus.errors import InputError
 from negobus.preferences.ranking import ENDED
 from negobus.rules import views
-from negobus.rules.negotiation import Negotiation, Values
+from negobus.rules.negotiation import Negotiation, Values, replay_ending
 from negobus_schemas import seat as wire
 from negobus_schemas.play import Asked, Ending, Event, Noted, Terms
 from negobus_schemas.prediction import Estimate, Predict
@@ -67,9 +67,12 @@ class Match:
             self.respond()
         return game.ending
 
-    def respond(self) -> Any:
-        """Have the agent whose turn it is move, and give what it returned."""
-        return self._as_agent(self.game.to_move, self._take_turn)
+    def respond(self, think: float = 0.0, at: float | None = None) -> Any:
+        """Have the agent whose turn it is move, and give what it returned.
+
+        A replay passes the recorded times: the seconds of thinking, and when the move reached the referee.
+        """
+        return self._as_agent(self.game.to_move, lambda seat: self._take_turn(seat, think, at))
 
     def move(self, move: Move) -> None:
         """Move for the seat whose turn it is. An outcome that is not in the domain is an `InputError`."""
@@ -81,6 +84,11 @@ class Match:
         else:
             sent = wire.Move(self.id, game.turn, "accept" if isinstance(move, Accept) else "walk_away")
         self.apply(game.to_move, sent)
+        self._tell_ending()
+
+    def end_as(self, recorded: Ending) -> None:
+        """End as a recorded negotiation did that no move ended: by a fault or by the clock."""
+        replay_ending(self.game, recorded)
         self._tell_ending()
 
     def apply(self, seat: int, move: wire.Move) -> None:
@@ -115,11 +123,12 @@ class Match:
         self.sessions[seat] = session
         _resolve(session.agent.on_start())
 
-    def _take_turn(self, seat: int) -> Any:
+    def _take_turn(self, seat: int, think: float, at: float | None) -> Any:
         session, turn = self.sessions[seat], self.turn_message()
         reply = _resolve(session.respond(turn))
+        self.at = self.at if at is None else at
         try:
-            self.apply(seat, session.move(turn, reply, 0.0))
+            self.apply(seat, session.move(turn, reply, think))
         except IllegalMove as error:
             self.game.fault(seat, str(error), self.at)
         return reply
