@@ -22,6 +22,7 @@ __all__ = ["Sparring"]
 class Sparring:
     """Your agent in one seat, and you in the other. The agent's exceptions reach your test unchanged.
 
+    `agent` is a class, ours or NegMAS's, or any Python AGENT of the command line, such as "boulware".
     `moves` lists what the agent has done. In seat 0 it has opened by the time that you get this object.
     `seed` and `reservation` are the agent's, and so are `ranking` (its size) and `elicitation_cost` under
     `uncertain` rules. `questions` lists the outcomes that it has asked its user about.
@@ -39,7 +40,7 @@ class Sparring:
 
     def __init__(
         self,
-        agent: type[Agent],
+        agent: type | str | Path,
         scenario: Scenario | str | Path,
         *,
         seat: int = 1,
@@ -54,6 +55,7 @@ class Sparring:
     ) -> None:
         if seat not in (0, 1) or steps < 1:
             raise InputError(f"the seat must be 0 or 1 and steps at least 1, not {seat} and {steps}")
+        agent, params = _load(agent, params or {})
         if rules not in playable_rules(agent):
             raise InputError(
                 f"{agent.__name__} cannot play under {rules} rules: use rules={playable_rules(agent)[0]!r}"
@@ -62,9 +64,7 @@ class Sparring:
             raise InputError(f"a ranking holds at least 2 outcomes, not {ranking}")
         scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
         seats = [Seat("you"), Seat("you")]
-        seats[seat] = Seat(
-            "agent", seed, dict(params or {}), None, reservation, ranking, elicitation_cost, seed
-        )
+        seats[seat] = Seat("agent", seed, dict(params), None, reservation, ranking, elicitation_cost, seed)
         self.moves: list[Move] = []
         self._seat, self._predictor = seat, predictor
         self._match = Match(
@@ -125,3 +125,21 @@ class Sparring:
         if callable(self._predictor):
             return self._predictor(request)
         return fixed_estimate(request, *self._predictor)
+
+
+def _load(agent: type | str | Path, params: Mapping[str, Any]) -> tuple[type[Agent], Mapping[str, Any]]:
+    """The class, and `params` over any parameters that are written in the AGENT."""
+    if isinstance(agent, type) and issubclass(agent, Agent):
+        return agent, params
+    # Imported here because these packages build on this one.
+    from negobus_agents.loading import as_agent, check_parameters, load_agent
+    from negobus_services.runs.entrants import Entrant
+
+    if isinstance(agent, type):
+        return as_agent(agent, agent.__name__), params
+    if not isinstance(agent, str | Path):
+        raise InputError(f"{agent!r:.80} is not an agent: give a name or a class, not an object of it")
+    entrant = Entrant.parse(agent) if isinstance(agent, str) else Entrant(str(agent))
+    loaded, params = load_agent(entrant.agent), {**entrant.params, **params}
+    check_parameters(loaded, entrant.agent, params)
+    return loaded, params

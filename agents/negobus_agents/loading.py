@@ -1,44 +1,84 @@
 """Imports the class that an AGENT names: a built-in agent, a class in a file or module, or a NegMAS negotiator."""
 
-import importlib
-import importlib.util
+import ast
 import inspect
 import pickle
-import sys
 import traceback
 from collections.abc import Mapping
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from negobus.agent.base import Agent
+from negobus.agent.mistakes import hint
 from negobus.errors import InputError
+from negobus_agents import importing
 from negobus_agents.catalog import BUILT_IN, locate
 from negobus_agents.negmas_bridge import loading
 
+_LIBRARIES = ("negobus", "negobus_agents", "negobus_services", "negmas", *loading.COLLECTIONS)
+
 
 def load_agent(spec: str, pickled: bytes | None = None) -> type[Agent]:
-    source, class_name = ("", "") if pickled else locate(spec)
+    source, name = ("", "") if pickled else locate(spec)
     try:
-        found = pickle.loads(pickled) if pickled else getattr(_import(source), class_name, None)
+        loaded = pickle.loads(pickled) if pickled else importing.import_source(source)
+        found = getattr(loaded, name, None) if name else loaded
     except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load {spec}: {_where(error)}. Mend that and try again.") from None
+        raise InputError(f"cannot load {spec}: {_describe(error)}") from None
+    if spec.startswith(loading.PREFIX) and not loading.is_negotiator(found):
+        raise InputError(f"{source} has no NegMAS negotiator called {name}: check the name in {spec}")
+    if pickled or _is_agent(found):
+        return as_agent(found, spec)
+    classes = agent_classes(loaded)
+    if name:
+        advice = f"choose from {', '.join(classes)}" if classes else "derive a class from negobus.Agent"
+        raise InputError(f"{spec} is not an agent class: {advice}")
+    if not classes:
+        raise InputError(
+            f"{source} holds no agent class: derive one from negobus.Agent, with a respond method"
+        )
+    if len(classes) > 1:
+        choices = " or ".join(f"{source}:{name}" for name in classes)
+        raise InputError(f"{source} holds {len(classes)} agent classes: name the class too, as in {choices}")
+    return as_agent(*classes.values(), spec)
+
+
+def as_agent(found: Any, name: str) -> type[Agent]:
+    """The class itself, or the one that plays it if it is a NegMAS negotiator. Errors call it `name`."""
     if loading.is_negotiator(found):
         from negobus_agents.negmas_bridge.agent import bridge
 
         return bridge(found)
-    if spec.startswith(loading.PREFIX):
-        raise InputError(f"{source} has no NegMAS negotiator called {class_name}: check the name in {spec}")
     if not (isinstance(found, type) and issubclass(found, Agent)):
-        module = vars(_import(source)) if source else {}
-        agents = [
-            k for k, v in module.items() if isinstance(v, type) and issubclass(v, Agent) and v is not Agent
-        ]
-        hint = f"choose from {', '.join(agents)}" if agents else "derive a class from negobus.Agent"
-        raise InputError(f"{spec} is not an agent class: {hint}")
+        raise InputError(f"{name} is not an agent class: derive a class from negobus.Agent")
     if found.respond is Agent.respond:
-        raise InputError(f"{spec} has no respond method: add `def respond(self, turn)`")
+        raise InputError(f"{name} has no respond method: add `def respond(self, turn)`")
     return found
+
+
+def agent_classes(module: ModuleType) -> dict[str, type]:
+    """The agents that a module defines or, if it defines none, those of the user's that it imports.
+
+    Base classes that make no moves, and private ones, count only if there is no other.
+    """
+    names = {cls: name for name, cls in reversed(vars(module).items()) if _is_agent(cls)}
+    classes = [cls for cls in reversed(names) if cls.__module__.partition(".")[0] not in _LIBRARIES]
+    own = [cls for cls in reversed(names) if cls.__module__ == module.__name__]
+    classes = (
+        [cls for cls in own if _makes_moves(cls)] or [cls for cls in classes if _makes_moves(cls)] or own
+    )
+    classes = [cls for cls in classes if not names[cls].startswith("_")] or classes
+    return {names[cls]: cls for cls in classes}
+
+
+def _is_agent(found: object) -> bool:
+    return loading.is_negotiator(found) or (isinstance(found, type) and issubclass(found, Agent))
+
+
+def _makes_moves(cls: type) -> bool:
+    if inspect.isabstract(cls):
+        return False
+    return cls.respond is not Agent.respond if issubclass(cls, Agent) else loading.makes_moves(cls)
 
 
 def check_parameters(agent: type[Agent], spec: str, params: Mapping[str, Any]) -> None:
@@ -55,27 +95,12 @@ def check_parameters(agent: type[Agent], spec: str, params: Mapping[str, Any]) -
         agent(**params)  # our constructors only check and keep their parameters
 
 
-def _import(source: str) -> ModuleType:
-    if not source.endswith(".py"):
-        sys.path.append(str(Path.cwd()))
-        loading.defer_collections(source)
-        return importlib.import_module(source)
-    path = Path(source).expanduser().resolve()
-    sys.path.append(str(path.parent))
-    # A file called random.py must not take the place of the standard module.
-    name = path.stem if path.stem not in {*sys.modules, *sys.stdlib_module_names} else f"agent_{path.stem}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-def _where(error: BaseException) -> str:
-    text = f"{type(error).__name__}: {error}"
+def _describe(error: BaseException) -> str:
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if "importlib" not in frame.filename and frame.filename != __file__
+        if "importlib" not in frame.filename
+        and frame.filename not in (__file__, importing.__file__, ast.__file__)
     ]
-    return f"{text} ({frames[-1].filename}, line {frames[-1].lineno})" if frames else text
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}{hint(error) or '. Mend that and try again.'}"

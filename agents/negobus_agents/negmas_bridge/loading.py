@@ -42,6 +42,13 @@ def is_negotiator(found: object) -> TypeGuard[type]:
     return negotiators is not None and isinstance(found, type) and issubclass(found, negotiators.Negotiator)
 
 
+def makes_moves(negotiator: type) -> bool:
+    """Whether it, or a base class that is not just NegMAS's interface, has a method that gives an offer."""
+    interfaces = sys.modules["negmas.sao"].SAONegotiator.__mro__
+    own = (cls for cls in negotiator.__mro__ if cls not in interfaces)
+    return any(vars(cls).keys() & {"__call__", "propose", "respond"} for cls in own)
+
+
 def try_parameters(negotiator: type, params: dict[str, Any]) -> None:
     """Most constructors pass their keywords on to a base class, so only a call finds a misspelt one."""
     try:

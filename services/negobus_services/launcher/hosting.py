@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import sys
 from typing import TextIO
 
@@ -26,8 +27,17 @@ def make_host(
 
 
 def label_output() -> None:
-    """Begin each line that an agent prints with its negotiation's id."""
+    """Begin each line that an agent prints or logs with its negotiation's id."""
+    root = logging.getLogger()
+    for ours in map(logging.getLogger, ("negobus", "negobus_services")):  # their lines already name it
+        ours.setLevel(ours.getEffectiveLevel())
+        ours.handlers, ours.propagate = list(root.handlers), False
+    # With no handler on the root logger, the agent's own logging.basicConfig takes effect. Without one, records
+    # go to the last-resort handler.
+    root.handlers = []
+    root.setLevel(logging.INFO)
     sys.stdout, sys.stderr = _Labelled(sys.stdout), _Labelled(sys.stderr)
+    logging.lastResort = logging.StreamHandler(sys.stderr)
 
 
 class _Labelled(io.TextIOWrapper):
