@@ -1,4 +1,4 @@
-"""Headless Chromium for the tests."""
+"""Headless Chromium for the tests, and a check of a page's accessibility."""
 
 import contextlib
 import re
@@ -6,8 +6,13 @@ import shutil
 
 from playwright.sync_api import sync_playwright
 
+from tests.harness import ROOT, needs
+
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+AXE = ROOT / "tests/axe/node_modules/axe-core/axe.min.js"
+
+needs_axe = needs(AXE.is_file(), "axe-core: make foreign")
 
 
 @contextlib.contextmanager
@@ -18,6 +23,22 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+def assert_accessible(page):
+    """Fails if axe-core finds a serious or critical fault in the page as it is now. Mark the test `needs_axe`."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE.read_text())  # the pages' security policy would refuse a script tag
+    violations = page.evaluate(
+        "axe.run({ resultTypes: ['violations'], preload: false }).then(r => r.violations)"
+    )
+    faults = [
+        f"{violation['id']} at {node['target']}: {node['failureSummary']}"
+        for violation in violations
+        for node in violation["nodes"]
+        if node["impact"] in ("serious", "critical")
+    ]
+    assert not faults, "\n".join(faults)
 
 
 def address(process):
