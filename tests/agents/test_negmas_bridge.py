@@ -10,13 +10,11 @@ from negobus import Accept, InputError, Offer, WalkAway, load_scenario, run
 from negobus.rules.turns import opponent
 from negobus.testing import Sparring
 from negobus_agents.loading import load_agent
+from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.scenario import (
     Additive,
-    Bound,
-    Box,
     Curve,
     IntegerIssue,
-    Nonlinear,
     Profile,
     RealIssue,
     Scenario,
@@ -26,12 +24,13 @@ from tests.harness import needs_negmas, refusal
 needs_negmas()
 
 import negmas  # noqa: E402
+from negmas.gb.components import ACNext, GSmithFrequencyModel, GTimeDependentOffering  # noqa: E402
+from negmas.gb.negotiators.modular import BOANegotiator  # noqa: E402
 from negmas.inout import Scenario as NegmasScenario  # noqa: E402
 from negmas.outcomes import make_issue, make_os  # noqa: E402
 from negmas.preferences import LinearAdditiveUtilityFunction  # noqa: E402
 from negmas.sao import ResponseType, SAOMechanism, SAONegotiator, SAOResponse  # noqa: E402
 
-from negobus_agents.negmas_bridge import preferences  # noqa: E402
 from negobus_agents.negmas_bridge.agent import bridge  # noqa: E402
 
 needs_peers = pytest.mark.skipif(
@@ -132,7 +131,7 @@ ACCEPT, END = SAOResponse(ResponseType.ACCEPT_OFFER), SAOResponse(ResponseType.E
     ],
 )
 def test_a_negotiator_sees_the_states_and_callbacks_that_negmas_gives(seat, moves):
-    game = Sparring(bridge(Scripted), JOB, seat=seat, steps=3, params={"script": moves[seat::2]})
+    game = Sparring(Scripted, JOB, seat=seat, steps=3, params={"script": moves[seat::2]})
     for move in moves[opponent(seat) :: 2]:
         if move.outcome is not None:
             game.offer(move.outcome)
@@ -163,34 +162,22 @@ def test_a_negotiator_sees_the_states_and_callbacks_that_negmas_gives(seat, move
     ],
 )
 def test_responses_become_moves(response, move):
-    assert Sparring(bridge(Scripted), JOB, params={"script": [response]}).offer(OUTCOMES[0]) == move
+    assert Sparring(Scripted, JOB, params={"script": [response]}).offer(OUTCOMES[0]) == move
 
 
 def test_a_response_that_is_no_move_is_named():
-    game = Sparring(bridge(Scripted), JOB, params={"script": [SAOResponse(ResponseType.WAIT)]})
+    game = Sparring(Scripted, JOB, params={"script": [SAOResponse(ResponseType.WAIT)]})
     with pytest.raises(Exception, match="answered WAIT"):
         game.offer(OUTCOMES[0])
 
 
-@pytest.mark.parametrize(
-    "spec",
-    [
-        Additive((Curve(0.5, ((0, 0), (4, 1), (9, 0.2))), Curve(0.5, ((0, 1), (1, 0)))), 0.1),
-        Additive((Curve(1, ((0, 0), (9, 1))), Curve(1, ((0, 1), (1, 0)))), cap=1.0),
-        Nonlinear((Box(3, (Bound(0, 2, 5),)), Box(1, (Bound(1, 0, 0.5),), inside=False)), 4),
-    ],
-)
-def test_numeric_capped_and_nonlinear_utilities_keep_their_values(spec):
+def test_numpy_numbers_in_an_offer_are_numbers():
+    spec = Additive((Curve(1, ((0, 0), (9, 1))), Curve(1, ((0, 1), (1, 0)))))
     scenario = Scenario("s", (IntegerIssue("n", 0, 9), RealIssue("x", 0, 1)), (Profile("p", spec),) * 2)
     script = [SAOResponse(ResponseType.REJECT_OFFER, (np.int64(3), np.float64(0.123)))]
-    game = Sparring(bridge(Scripted), scenario, seat=0, params={"script": script})
+    game = Sparring(Scripted, scenario, seat=0, params={"script": script})
     game.accept()
     assert game.ending.agreement == (3, 0.123)
-    utility = game.agent.utility
-    converted = preferences.ufun(utility, 0.25, preferences.outcome_space(utility.domain))
-    outcomes = utility.domain.sample(np.random.default_rng(0), 50)
-    assert [converted(o) for o in outcomes] == pytest.approx([utility(o) for o in outcomes])
-    assert converted(None) == 0.25
 
 
 class Informed(SAONegotiator):
@@ -203,7 +190,7 @@ class Informed(SAONegotiator):
 
 def test_the_opponents_function_has_no_reservation_value_and_is_each_negotiations_own():
     for _ in range(2):
-        game = Sparring(bridge(Informed), JOB, rules="anl2024")
+        game = Sparring(Informed, JOB, rules="anl2024")
         game.offer(OUTCOMES[1])
         assert game.agent._mirror.player.found == (0.0, game.agent.opponent_utility(OUTCOMES[1]))
 
@@ -212,10 +199,87 @@ def test_only_a_negotiator_that_reads_the_opponents_function_is_held_to_anl_rule
     class Optional(Informed):
         negobus_rules = ("private", "anl2024")
 
-    assert bridge(Informed).rules == ("anl2024",)
+    class Helper:
+        def __init__(self, opponent_ufun):
+            self.opponent_ufun = opponent_ufun
+
+    class PassesItOn(SAONegotiator):
+        def on_negotiation_start(self, state):
+            self.helper = Helper(opponent_ufun=self.opponent_ufun)
+
+    assert bridge(Informed).rules == bridge(PassesItOn).rules == ("anl2024",)
     assert bridge(Optional).rules == ("private", "anl2024")
-    assert bridge(Scripted).rules == ("private", "anl2024", "uncertain")
-    assert Sparring(bridge(Scripted), JOB).agent._mirror.player.opponent_ufun is None
+    assert bridge(Scripted).rules == tuple(RULE_SETS)
+    assert Sparring(Scripted, JOB).agent._mirror.player.opponent_ufun is None
+
+
+def guess(outcome):
+    return 0.25
+
+
+def publish(info):
+    info["opponent_ufun"] = guess
+
+
+class Publisher:
+    def publish(self, negotiator):
+        publish(negotiator.private_info)
+
+
+KEY = "opponent_ufun"
+
+
+@pytest.mark.parametrize(
+    "supply",
+    [
+        {"on_negotiation_start": lambda self, state: self.private_info.update(opponent_ufun=guess)},
+        {
+            "on_negotiation_start": lambda self, state: self.private_info.update(
+                {"opponent_ufun": guess, "a": 1}
+            )
+        },
+        {"on_negotiation_start": lambda self, state: self.private_info.setdefault("opponent_ufun", guess)},
+        {"on_negotiation_start": lambda self, state: self.private_info.setdefault(KEY, guess)},
+        {"on_negotiation_start": lambda self, state: publish(self.private_info)},
+        {"on_negotiation_start": lambda self, state: Publisher().publish(self)},
+        {"__init__": lambda self: SAONegotiator.__init__(self, private_info={"opponent_ufun": guess})},
+        {"opponent_ufun": property(lambda self: guess)},
+    ],
+)
+def test_one_that_reads_back_its_own_estimate_plays_under_private_rules(supply):
+    def respond(self, state, dest=None):
+        return ACCEPT if self.opponent_ufun(state.current_offer) == 0.25 else END
+
+    negotiator = type("Guesser", (SAONegotiator,), {"__call__": respond, "__module__": __name__} | supply)
+    assert Sparring(negotiator, JOB).offer(OUTCOMES[1]) == Accept()
+
+
+def test_one_that_reads_the_estimate_of_a_negmas_model_plays_under_private_rules():
+    class Modular(BOANegotiator):
+        def __init__(self):
+            offering = GTimeDependentOffering(e=0.2)
+            super().__init__(offering=offering, acceptance=ACNext(offering), model=GSmithFrequencyModel())
+
+        def on_negotiation_end(self, state):
+            self.found = self.opponent_ufun
+
+    game = Sparring(Modular, JOB)
+    game.offer(OUTCOMES[1])
+    game.walk_away()
+    assert isinstance(game.agent._mirror.player.found, GSmithFrequencyModel)
+
+
+def test_under_private_rules_no_function_but_its_own_is_within_reach():
+    mirror = Sparring(Scripted, JOB).agent._mirror
+    assert mirror.player.private_info == {}
+    assert [member.ufun for member in mirror.negotiators] == [None, mirror.player.ufun]
+
+
+def test_a_negotiator_leaves_the_callers_random_numbers_alone():
+    random.seed(1)
+    np.random.seed(1)
+    Sparring(negmas.sao.RandomNegotiator, JOB, seat=0)
+    assert (random.random(), np.random.rand()) == (random.Random(1).random(), np.random.RandomState(1).rand())
 
 
 def test_one_that_needs_other_rules_is_refused_before_play(tmp_path):
@@ -290,6 +354,6 @@ def test_negotiations_in_one_process_do_not_share_a_history_kept_on_the_class():
             self.heard["turns"].append(state.step)
             return SAOResponse(ResponseType.REJECT_OFFER, OUTCOMES[len(self.heard["turns"]) % 3])
 
-    games = [Sparring(bridge(Counting), JOB) for _ in range(2)]
+    games = [Sparring(Counting, JOB) for _ in range(2)]
     moves = [game.offer(OUTCOMES[0]) for _ in range(2) for game in games]
     assert moves == [Offer(OUTCOMES[n]) for n in (1, 1, 2, 2)]

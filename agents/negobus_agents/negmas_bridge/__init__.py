@@ -1,1 +1,1 @@
-"""Plays an unmodified NegMAS negotiator. Only `loading` can be imported without NegMAS."""
+"""Plays an unmodified NegMAS negotiator. Only `loading` and `installed` can be imported without NegMAS."""

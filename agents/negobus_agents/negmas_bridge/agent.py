@@ -6,7 +6,6 @@ import random
 from collections import ChainMap, Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from types import CodeType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +16,7 @@ from negobus.agent.base import Accept, Agent, Move, Offer, WalkAway
 from negobus.agent.session import IllegalMove
 from negobus.errors import InputError
 from negobus_agents.negmas_bridge.mirror import Mirror
+from negobus_agents.negmas_bridge.opponent_ufun import needs_opponent, own_classes
 from negobus_agents.negmas_bridge.preferences import outcome_space, ufun
 from negobus_schemas.rule_sets import RULE_SETS, rule_sets_with
 from negobus_schemas.seat import End, Turn
@@ -64,17 +64,20 @@ class Bridged(Agent):
     @contextmanager
     def _own_randomness(self) -> Iterator[None]:
         """Give this negotiation its own state of the global generators, which negotiators draw from."""
+        callers = random.getstate(), np.random.get_state()
         random.setstate(self._random)
         np.random.set_state(self._numpy_random)
         try:
             yield
         finally:
             self._random, self._numpy_random = random.getstate(), np.random.get_state()
+            random.setstate(callers[0])
+            np.random.set_state(callers[1])
 
 
 def bridge(negotiator: type) -> type[Bridged]:
     """The agent class that plays this negotiator, under the rules in its `negobus_rules` if it has that."""
-    default = rule_sets_with(shows_opponent=True) if _needs_opponent(negotiator) else tuple(RULE_SETS)
+    default = rule_sets_with(shows_opponent=True) if needs_opponent(negotiator) else tuple(RULE_SETS)
     fields = {"negotiator_class": negotiator, "rules": getattr(negotiator, "negobus_rules", default)}
     return type(negotiator.__name__, (Bridged,), fields)
 
@@ -85,7 +88,7 @@ def _construct(negotiator: Any, params: dict[str, Any], extra: dict[str, Any]) -
         params = extra | params
     made = negotiator.__new__(negotiator, **params)
     # Some keep their history in a list on the class. One process plays many games, so each gets a copy.
-    shared = ChainMap(*map(dict, map(vars, _own_classes(negotiator))))
+    shared = ChainMap(*map(dict, map(vars, own_classes(negotiator))))
     for name, value in shared.items():
         if type(value) in _CONTAINERS and not name.startswith("__"):
             vars(made)[name] = _copied(value)
@@ -104,10 +107,6 @@ def _copied(value: Any) -> Any:
     return copy.copy(value) if type(value) in _CONTAINERS else value
 
 
-def _own_classes(negotiator: type) -> list[type]:
-    return [cls for cls in negotiator.__mro__ if cls.__module__.partition(".")[0] != "negmas"]
-
-
 def _move(response: Any, turn: Turn) -> Move:
     """What NegMAS treats as breaking off, such as an empty offer, is walking away."""
     kind = getattr(response, "response", None)
@@ -122,19 +121,4 @@ def _move(response: Any, turn: Turn) -> Move:
     raise IllegalMove(
         f"the negotiator answered {getattr(kind, 'name', response)!s:.80}, but a turn takes an offer, "
         "an acceptance or an end"
-    )
-
-
-def _needs_opponent(negotiator: type) -> bool:
-    """Whether it is an ANL entry, or one of its own methods names `opponent_ufun`."""
-    own = _own_classes(negotiator)
-    members = (getattr(member, "fget", member) for cls in own for member in vars(cls).values())
-    return any(cls.__module__.startswith("anl_agents.anl2024.") for cls in own) or any(
-        _names_opponent(member.__code__) for member in members if inspect.isfunction(member)
-    )
-
-
-def _names_opponent(code: CodeType) -> bool:
-    return "opponent_ufun" in (*code.co_names, *code.co_consts) or any(
-        _names_opponent(inner) for inner in code.co_consts if isinstance(inner, CodeType)
     )

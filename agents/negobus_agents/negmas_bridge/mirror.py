@@ -5,6 +5,7 @@ from typing import Any
 
 from negmas.sao import ResponseType, SAOMechanism, SAONegotiator
 
+from negobus.agent.mistakes import hint
 from negobus.log import get_logger
 from negobus.rules.turns import step_and_seat
 from negobus_schemas.scenario import Outcome
@@ -116,5 +117,5 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
     def _tell(self, callback: str, **arguments: object) -> None:
         try:
             getattr(self.player, callback)(state=self.state_for(self.player), **arguments)
-        except Exception:  # NegMAS plays on too, and published negotiators rely on that
-            log.exception("a callback failed", callback=callback)
+        except Exception as error:  # NegMAS plays on too, and published negotiators rely on that
+            log.exception(f"a callback failed{hint(error)}", callback=callback)

@@ -1,25 +1,45 @@
-"""Our outcome spaces and utilities as NegMAS objects. Negotiators write to them, so none is shared."""
+"""Our outcome spaces and utilities as NegMAS objects. Negotiators write to them, so none is shared.
 
-from collections.abc import Callable
+The subclasses here keep the names of NegMAS's classes, because a function's `type` is read from its class's name.
+"""
+
+import math
 from typing import Any
 
-import msgspec
-import numpy as np
+from negmas import preferences as negmas
 from negmas.outcomes import make_issue, make_os
-from negmas.preferences import LinearAdditiveUtilityFunction, MappingUtilityFunction
+from negmas.preferences.value_fun import AffineFun
 
 from negobus.preferences.domain import Domain
-from negobus.preferences.utility import TOLERANCE, Utility, shared_utility
-from negobus_schemas.scenario import Additive, Curve, DiscreteIssue, Issue, RealIssue, Table, Value
+from negobus.preferences.utility import Utility
+from negobus.scenarios.writing import merged_bounds
+from negobus_agents.negmas_bridge.value_functions import value_function
+from negobus_schemas.scenario import Additive, Box, DiscreteIssue, Issue, Nonlinear, Outcome, RealIssue, Value
 
 
-class AdditiveFunction(LinearAdditiveUtilityFunction):  # type: ignore[misc]
-    """NegMAS's class without its type check on each read of the reservation value, which takes 50 µs."""
+class LinearAdditiveUtilityFunction(negmas.LinearAdditiveUtilityFunction):  # type: ignore[misc]
+    """Adds our cap, and skips NegMAS's type check on each read of the reservation value, which takes 50 µs."""
 
-    @LinearAdditiveUtilityFunction.reserved_value.getter  # type: ignore[untyped-decorator]
+    cap: float | None = None
+
+    @negmas.LinearAdditiveUtilityFunction.reserved_value.getter  # type: ignore[untyped-decorator]
     def reserved_value(self) -> Any:
         value = self._reserved_value
         return value if isinstance(value, float | int) else super().reserved_value
+
+    def eval(self, offer: Outcome | None) -> Any:
+        utility = super().eval(offer)
+        return utility if self.cap is None or offer is None else min(utility, self.cap)
+
+
+class HyperRectangleUtilityFunction(negmas.HyperRectangleUtilityFunction):  # type: ignore[misc]
+    """Has the boxes for a negotiator to read, but takes its values from `utility`, which also knows the cap."""
+
+    utility: Utility
+    minmax = negmas.UtilityFunction.minmax  # the boxes' own method knows no cap, and can take minutes
+
+    def eval(self, offer: Outcome | None) -> Any:
+        return self.reserved_value if offer is None else self.utility(offer)
 
 
 def outcome_space(domain: Domain) -> Any:
@@ -27,17 +47,11 @@ def outcome_space(domain: Domain) -> Any:
 
 
 def ufun(utility: Utility, reservation: float, space: Any) -> Any:
-    """A linear additive function wherever it is one, since some negotiators read its weights."""
-    spec = utility.spec
-    if not isinstance(spec, Additive) or _is_capped(utility.domain, spec):
-        return MappingUtilityFunction(utility.__call__, outcome_space=space, reserved_value=reservation)
-    return AdditiveFunction(
-        list(map(_scores, utility.domain.issues, spec.terms)),
-        [term.weight for term in spec.terms],
-        spec.offset,
-        outcome_space=space,
-        reserved_value=reservation,
-    )
+    """The class that NegMAS has for this kind of utility, since negotiators read its parts."""
+    common = {"outcome_space": space, "reserved_value": reservation}
+    if isinstance(utility.spec, Nonlinear):
+        return _boxes(utility, utility.spec, common)
+    return _additive(utility, utility.spec, common)
 
 
 def _values(issue: Issue) -> list[Value] | tuple[float, float]:
@@ -46,15 +60,43 @@ def _values(issue: Issue) -> list[Value] | tuple[float, float]:
     return (float(issue.low), float(issue.high)) if isinstance(issue, RealIssue) else (issue.low, issue.high)
 
 
-def _scores(issue: Issue, term: Table | Curve) -> dict[Value, float] | Callable[[float], float]:
-    if isinstance(term, Table):
-        assert isinstance(issue, DiscreteIssue)
-        return dict(zip(issue.values, term.scores, strict=True))
-    xs, ys = np.array(term.points).T
-    return lambda value: float(np.interp(value, xs, ys))
+def _additive(utility: Utility, spec: Additive, common: dict[str, Any]) -> Any:
+    functions = list(map(value_function, utility.domain.issues, spec.terms))
+    weights = [term.weight for term in spec.terms]
+    if spec.cap is None and _weighs_the_values_themselves(functions, common["outcome_space"]):
+        if spec.offset:
+            function = negmas.AffineUtilityFunction(weights, spec.offset, **common)
+        else:
+            function = negmas.LinearUtilityFunction(weights, **common)
+        function._values = [AffineFun(1.0, 0.0)] * len(weights)  # the same lines, but with a slope to read
+        return function
+    function = LinearAdditiveUtilityFunction(functions, weights, spec.offset, **common)
+    if spec.cap is not None and utility.maximum >= spec.cap:
+        function.cap = spec.cap
+    return function
 
 
-def _is_capped(domain: Domain, spec: Additive) -> bool:
-    if spec.cap is None:
-        return False
-    return shared_utility(domain, msgspec.structs.replace(spec, cap=None)).maximum > spec.cap + TOLERANCE
+def _weighs_the_values_themselves(functions: list[Any], space: Any) -> bool:
+    """Whether each value is its own score. On ranges from 0 to 1 that is only a normalised line."""
+    lines = {(getattr(function, "slope", None), getattr(function, "bias", None)) for function in functions}
+    return lines == {(1, 0)} and any((issue.min_value, issue.max_value) != (0, 1) for issue in space.issues)
+
+
+def _boxes(utility: Utility, spec: Nonlinear, common: dict[str, Any]) -> Any:
+    """NegMAS knows only the inside of a box, so a box's outside becomes a bias less its inside."""
+    function = HyperRectangleUtilityFunction(
+        list(map(_ranges, spec.boxes)),
+        [(box.utility if box.inside else -box.utility) / spec.divisor for box in spec.boxes],
+        bias=sum(box.utility for box in spec.boxes if not box.inside) / spec.divisor,
+        **common,
+    )
+    function.utility = utility
+    return function
+
+
+def _ranges(box: Box) -> dict[int, tuple[float, float]]:
+    """NegMAS leaves out both ends of a range, and we include them."""
+    return {
+        bound.issue: (math.nextafter(bound.low, -math.inf), math.nextafter(bound.high, math.inf))
+        for bound in merged_bounds(box)
+    }
