@@ -1,24 +1,43 @@
-"""`negobus agents`: the built-in agents."""
+"""`negobus agents`: the built-in agents, and the NegMAS agents that are installed."""
 
 import inspect
 from json import dumps
+from typing import Annotated
 
 from rich.table import Column, Table
+from typer import Option
 
 from negobus.agent.host import hello_for
 from negobus_agents.catalog import BUILT_IN
 from negobus_agents.loading import load_agent
+from negobus_agents.negmas_bridge.installed import installed_negotiators
 from negobus_services.cli import options
-from negobus_services.system import output
+from negobus_services.system import extras, output
 
 EXAMPLE = options.example("negobus agents")
 
 
-def agents(json: options.Json = False) -> None:
-    """List the built-in agents by the rules that they play."""
+def agents(
+    negmas: Annotated[
+        bool | None,
+        Option(
+            "--negmas/--no-negmas",
+            help="List the installed NegMAS agents too. That is the default, except with --json.",
+            show_default=False,
+        ),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """List the built-in agents by the rules that they play, then the installed NegMAS agents."""
     entries = [_entry(name) for name in BUILT_IN]
+    groups = installed_negotiators() if negmas or (negmas is None and not json) else {}
+    if negmas:
+        extras.require("negmas", "listing NegMAS agents")
     if json:
-        output.print_json({"name": n, "rules": r, "params": p, "summary": s} for n, r, p, s in entries)
+        # A NegMAS agent's rules and parameters are not known without importing it.
+        others = [(name, None, None, title) for title, names in groups.items() for name in names]
+        lines = [*entries, *others]
+        output.print_json({"name": n, "rules": r, "params": p, "summary": s} for n, r, p, s in lines)
         return
     for rules in dict.fromkeys(entry[1] for entry in entries):
         table = Table.grid(
@@ -29,6 +48,13 @@ def agents(json: options.Json = False) -> None:
         output.out.print(f"Under --rules {', '.join(rules)}:", style="bold")
         output.out.print(table, "", soft_wrap=False)
     output.out.print("Braces hold the parameters' defaults. To change one: 'boulware{\"e\": 0.1}'")
+    for title, names in groups.items():
+        output.out.print(f"\n{title}:", style="bold")
+        output.out.print("\n".join(names), soft_wrap=True)
+    if groups:
+        output.out.print(
+            "\nThe built-in agents are at the top. To see only those: negobus agents --no-negmas"
+        )
 
 
 def _entry(name: str) -> tuple[str, tuple[str, ...], dict[str, object], str]:
