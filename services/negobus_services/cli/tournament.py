@@ -23,6 +23,10 @@ EXAMPLE = options.example(
 def tournament(
     context: Context,
     agent: Annotated[list[str] | None, Option(metavar="A", help=f"An entrant. {options.AGENT_HELP}")] = None,
+    opponent: Annotated[
+        list[str] | None,
+        Option(metavar="A", help="An opponent. Every --agent then meets every opponent, and no one else."),
+    ] = None,
     scenario: Annotated[
         list[str] | None, Option(metavar="DIR", help="A scenario's folder, or a folder of them.")
     ] = None,
@@ -78,6 +82,12 @@ def tournament(
             help="Drop this entrant's stored rows, and play them with the agent now in its place.",
         ),
     ] = None,
+    extend: Annotated[
+        bool | None,
+        Option(
+            "--extend", help="Add agents, opponents, scenarios or repeats to the run, and play only those."
+        ),
+    ] = None,
     model: options.Model = None,
     monitor: options.Monitor = False,
     pace: options.Pace = None,
@@ -85,7 +95,7 @@ def tournament(
     json: options.Json = False,
 ) -> None:
     """Play every pair of agents on every scenario. Each plays both seats and both profiles."""
-    typed = options.given(context.params | {"agents": agent, "scenarios": scenario})
+    typed = options.given(context.params | {"agents": agent, "opponents": opponent, "scenarios": scenario})
     values = (read_settings(config) if config else {}) | typed
     if "out" not in values:
         raise InputError("a tournament needs a folder to keep its results in: add --out RUN")

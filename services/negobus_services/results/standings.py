@@ -85,6 +85,8 @@ class Standings:
         self._by_scenario = np.zeros((len(plan.scenarios), count, _MEASURES))
         self._overall, self._against = Moments((count,)), Moments((count, count))
         self._leads = Moments((count, count))
+        if plan.settings.games is not None:  # a list may come back to a scenario
+            rows = sorted(rows, key=lambda timed: plan.scenario_of(timed.row.id))
         for scenario, group in groupby(rows, lambda timed: plan.scenario_of(timed.row.id)):
             sums = _sum_by_pair(plan, group)
             self._totals += sums

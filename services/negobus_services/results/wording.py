@@ -37,6 +37,9 @@ def _verdict(lead: Comparison) -> str:
 def facts(plan: Plan) -> list[str]:
     settings, steps = plan.settings, plan.settings.step_range()
     counts = {"agent": len(settings.entrants), "scenario": len(plan.scenarios), "repeat": settings.repeats}
+    if settings.games is not None:
+        del counts["repeat"]
+        counts["round"] = len({game.repeat for game in settings.games})
     parts = [f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items()]
     parts.append(f"{settings.rules} rules")
     if steps is not None:

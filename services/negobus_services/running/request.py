@@ -17,12 +17,13 @@ from negobus_agents.catalog import BUILT_IN
 from negobus_schemas.scenario import Scenario
 from negobus_services.running.runner import Setup, execute
 from negobus_services.runs.entrants import Entrant
-from negobus_services.runs.settings import Settings, build
+from negobus_services.runs.settings import AS_OPPONENT, Settings, build
 from negobus_services.tournament.hooks import Observer
 
 
 class _Sources(Struct, frozen=True):
     agents: list[Any] = []
+    opponents: list[Any] = []
     scenarios: list[Any] = []
     domain: str | None = None
     profiles: tuple[str, str] | None = None
@@ -30,10 +31,21 @@ class _Sources(Struct, frozen=True):
 
 
 _FIELDS = (*_Sources.__struct_fields__, *Settings.__struct_fields__, *Setup.__struct_fields__)
-NAMES = tuple(name for name in _FIELDS if name not in ("entrants", "single"))
-_LISTS = ("agents", "scenarios", "focus", "replace")
+NAMES = tuple(name for name in dict.fromkeys(_FIELDS) if name not in ("entrants", "single"))
+_LISTS = ("agents", "opponents", "scenarios", "focus", "replace")
 HUMAN_SECONDS = 900.0
-_TOURNAMENT_ONLY = ("focus", "repeats", "self_play", "fixed_profiles", "replicas", "forfeit_after", "replace")
+_TOURNAMENT_ONLY = (
+    "focus",
+    "repeats",
+    "self_play",
+    "fixed_profiles",
+    "replicas",
+    "forfeit_after",
+    "replace",
+    "opponents",
+    "games",
+    "extend",
+)
 
 
 class RunRequest(NamedTuple):
@@ -65,10 +77,13 @@ def prepare(values: Mapping[str, Any], single: bool = False) -> RunRequest:
         values["steps"] = _step_limits(values["steps"])
     sources, classes = build(_Sources, values), _PickledClasses()
     entrants = [_entrant(agent, classes) for agent in sources.agents]
+    opponents = _opponents([_entrant(agent, classes) for agent in sources.opponents], entrants)
+    entrants += opponents
     focus = [classes.name(agent) if isinstance(agent, type) else agent for agent in values.get("focus", [])]
     if any(entrant.human for entrant in entrants):
         values = {"turn_seconds": HUMAN_SECONDS, "start_seconds": HUMAN_SECONDS} | values
-    settings = build(Settings, values | {"entrants": entrants, "focus": focus, "single": single})
+    roles = {"entrants": entrants, "focus": focus, "opponents": [entrant.title for entrant in opponents]}
+    settings = build(Settings, values | roles | {"single": single})
     setup = build(Setup, values)
     settings.check()  # before the scenarios, which may be slow to read
     out = None if sources.out is None else Path(sources.out).expanduser()
@@ -94,9 +109,9 @@ def read_settings(file: Path) -> dict[str, Any]:
     folder = file.resolve().parent
     try:
         _check_names(values, NAMES, "setting")
-        if "agents" in values:
-            entrants = [_entrant(agent, _PickledClasses()) for agent in _as_list(values["agents"])]
-            values["agents"] = [_run_from(entrant, folder) for entrant in entrants]
+        for name in values.keys() & {"agents", "opponents"}:
+            entrants = [_entrant(agent, _PickledClasses()) for agent in _as_list(values[name])]
+            values[name] = [_run_from(entrant, folder) for entrant in entrants]
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
     if "scenarios" in values:
@@ -163,6 +178,12 @@ def _entrant(given: object, classes: _PickledClasses) -> Entrant:
         for key, value in given.items()
     }
     return build(Entrant, fields)
+
+
+def _opponents(given: list[Entrant], agents: list[Entrant]) -> list[Entrant]:
+    """One that is also entered as an agent gets a label, so that its two sets of scores stay apart."""
+    taken = {agent.title for agent in agents}
+    return [msgspec.structs.replace(e, label=e.title + AS_OPPONENT) if e.title in taken else e for e in given]
 
 
 def _run_from(entrant: Entrant, folder: Path) -> Entrant:

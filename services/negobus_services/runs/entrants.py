@@ -52,6 +52,11 @@ class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         return (f"{self.label}=" if self.label else "") + msgspec.structs.replace(self, label=None).title
 
     @property
+    def described(self) -> str:
+        """All that it is, for a message."""
+        return self.typed + (f" in {self.directory}" if self.directory else "")
+
+    @property
     def human(self) -> bool:
         return self.agent == "human"
 

@@ -4,11 +4,9 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from negobus.errors import InputError
 from negobus.preferences.utility import Utility
@@ -17,12 +15,11 @@ from negobus_schemas.limits import MAX_SEED
 from negobus_schemas.play import Terms
 from negobus_schemas.requests import Seat
 from negobus_schemas.scenario import Scenario
+from negobus_services.runs.numbering import GameList, Ids, RoundRobin
 from negobus_services.runs.scoring import ScenarioScorer
 from negobus_services.runs.settings import Settings
 
 MAX_PLANNED = 100_000_000
-
-Ids = TypeVar("Ids", int, NDArray[np.int32])
 
 
 class PlannedNegotiation(NamedTuple):
@@ -55,11 +52,13 @@ class Plan:
         assert settings.seed is not None
         self.settings, self.scenarios = settings, scenarios
         self.scorers = [ScenarioScorer(scenario) for scenario in scenarios]
-        self._titles = [entrant.title for entrant in settings.entrants]
+        self._titles = [settings.identity(entrant)[1] for entrant in settings.entrants]
         self._focus = [settings.in_focus(entrant) for entrant in settings.entrants]
-        self.pairings = [(0, 1)] if settings.single else self._pairings()
-        self._orders = 1 if settings.single or settings.fixed_profiles else 2
-        self.size = len(scenarios) * settings.repeats * len(self.pairings) * self._orders
+        games = settings.games
+        if not all(0 <= game.scenario < len(scenarios) for game in games or ()):
+            raise InputError(f"a game's scenario must be from 0 to {len(scenarios) - 1}")
+        self.numbering = RoundRobin(settings, len(scenarios)) if games is None else GameList(games)
+        self.pairings, self.size = self.numbering.pairings, self.numbering.size
         if self.size > MAX_PLANNED:
             raise InputError(f"that is {self.size:,} negotiations, and a run holds {MAX_PLANNED:,} at most")
 
@@ -68,19 +67,17 @@ class Plan:
         return [digest(scenario) for scenario in self.scenarios]
 
     def ids(self, pairing: int) -> Iterator[int]:
-        """The ids of one pairing's negotiations, scenario by scenario."""
-        for first in range(pairing * self._orders, self.size, len(self.pairings) * self._orders):
-            yield from range(first, first + self._orders)
+        """The ids of one pairing's negotiations, in order."""
+        return self.numbering.ids(pairing)
 
     def scenario_of(self, id: Ids) -> Ids:
-        """Ids are ordered by scenario, then repeat, then pairing, then profile order."""
-        return id // (self.size // len(self.scenarios))
+        return self.numbering.scenario_of(id)
 
     def pairing_of(self, id: Ids) -> Ids:
-        return id // self._orders % len(self.pairings)
+        return self.numbering.pairing_of(id)
 
     def entrants_of(self, id: int) -> tuple[int, int]:
-        return self.pairings[self.pairing_of(id)]
+        return self.pairings[self.numbering.pairing_of(id)]
 
     def utilities(self, planned: PlannedNegotiation) -> list[Utility]:
         """In seat order."""
@@ -90,15 +87,12 @@ class Plan:
     def __getitem__(self, id: int) -> PlannedNegotiation:
         if not 0 <= id < self.size:
             raise IndexError(id)
-        settings = self.settings
-        scenario, repeat = divmod(id // (self._orders * len(self.pairings)), settings.repeats)
-        pair = self.entrants_of(id)
-        ranks = [(not self._focus[index], index) for index in pair]
-        order = int(ranks[0] > ranks[1]) if settings.fixed_profiles else id % self._orders
-        draws = self._draws(scenario, pair, order, repeat)
+        settings, game = self.settings, self.numbering.game(id)
+        scenario, pair, repeat = game.scenario, game.entrants, game.repeat
+        draws = self._draws(scenario, pair, game.order, repeat)
         seats = []
-        for seat, index in enumerate(pair):
-            entrant, profile = settings.entrants[index], seat ^ order
+        for seat, (index, profile) in enumerate(zip(pair, game.profiles, strict=True)):
+            entrant = settings.entrants[index]
             seed, user_seed, share = draws[3 * seat : 3 * seat + 3]
             reservation = None
             if settings.fresh_reservations:
@@ -119,15 +113,6 @@ class Plan:
         steps = self._step_limit(draws[6] / MAX_SEED)
         terms = Terms(settings.rules, steps, settings.seconds, settings.turn_seconds, settings.start_seconds)
         return PlannedNegotiation(id, scenario, pair, repeat, terms, tuple(seats))
-
-    def _pairings(self) -> list[tuple[int, int]]:
-        settings, count = self.settings, len(self._titles)
-        return [
-            (a, b)
-            for a in range(count)
-            for b in range(count)
-            if (a != b or settings.self_play) and (not settings.focus or self._focus[a] or self._focus[b])
-        ]
 
     def _draws(self, scenario: int, pair: tuple[int, int], order: int, repeat: int) -> list[int]:
         """Seven independent 53-bit numbers, so the seed that an agent is given reveals none of the others."""

@@ -16,15 +16,35 @@ from negobus_services.runs.entrants import Entrant
 
 DEFAULT_STEPS = 100
 MAX_SECONDS = 10**7
+AS_OPPONENT = " (opponent)"
+"""Ends the label of an opponent that is also entered as an agent."""
 
 S = TypeVar("S", bound=Struct)
+
+
+class Game(Struct, frozen=True, forbid_unknown_fields=True):
+    """Who plays one negotiation. `scenario` and `entrants` are positions in the run's lists, by seat.
+
+    With `order` 0 the first seat has the scenario's first profile, and with 1 its second.
+    """
+
+    scenario: int
+    entrants: tuple[int, int]
+    order: int = 0
+    repeat: int = 0
+
+    @property
+    def profiles(self) -> tuple[int, int]:
+        """The position of each seat's profile in the scenario."""
+        return (1, 0) if self.order else (0, 1)
 
 
 class Settings(Struct, frozen=True, kw_only=True):
     """With `single`, the first entrant opens with the first profile, and that is the only negotiation.
 
     `steps` is a limit, or a range from which each negotiation draws one log-uniformly. `focus` holds titles
-    or names of entrants.
+    or names of entrants. `opponents` holds titles: each other entrant meets all of these, and no one else.
+    `games` lists the negotiations one by one, in place of a round robin.
     """
 
     entrants: tuple[Entrant, ...]
@@ -43,6 +63,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     fresh_reservations: bool = False
     reveal_names: bool = False
     seed: int | None = None
+    opponents: tuple[str, ...] = ()
+    games: tuple[Game, ...] | None = None
 
     def step_range(self) -> tuple[int, int] | None:
         if self.steps is None:
@@ -50,7 +72,15 @@ class Settings(Struct, frozen=True, kw_only=True):
         return (self.steps, self.steps) if isinstance(self.steps, int) else self.steps
 
     def in_focus(self, entrant: Entrant) -> bool:
+        """Whether it is one of the entrants that the run is meant to compare."""
+        if self.opponents:
+            return entrant.title not in self.opponents
         return entrant.title in self.focus or entrant.name in self.focus
+
+    def identity(self, entrant: Entrant) -> tuple[bool, str]:
+        """Whether it is an opponent, and its title. Neither changes when other entrants are added."""
+        is_opponent = entrant.title in self.opponents
+        return is_opponent, entrant.title.removesuffix(AS_OPPONENT) if is_opponent else entrant.title
 
     def check(self) -> None:
         if self.rules not in RULE_SETS:
@@ -83,7 +113,11 @@ class Settings(Struct, frozen=True, kw_only=True):
             )
 
     def _check_field(self) -> None:
-        if len(self.entrants) < (1 if self.self_play else 2):
+        if self.opponents:
+            self._check_opponents()
+        if self.games is not None:
+            self._check_games(self.games)
+        elif len(self.entrants) < (1 if self.self_play else 2):
             raise InputError(
                 "a tournament needs at least two agents, or one with --self-play: add --agent NAME"
             )
@@ -94,6 +128,26 @@ class Settings(Struct, frozen=True, kw_only=True):
         for name in self.focus:
             if not any(name in (entrant.title, entrant.name) for entrant in self.entrants):
                 raise InputError(f"--focus {name!r} is not an entrant; they are {', '.join(titles)}")
+
+    def _check_opponents(self) -> None:
+        for name in ("focus", "self_play"):
+            if getattr(self, name):
+                raise InputError(f"with --opponent, agents meet only the opponents: leave {flag(name)} out")
+        if self.games is None and not any(map(self.in_focus, self.entrants)):
+            raise InputError("the opponents need an agent to play: add --agent NAME")
+
+    def _check_games(self, games: tuple[Game, ...]) -> None:
+        if self.repeats != 1 or self.fixed_profiles:
+            raise InputError("listed games give their own repeat and profile order: leave those settings out")
+        if len(set(games)) < len(games):
+            raise InputError("a game is listed twice: give the second another repeat")
+        for id, game in enumerate(games):
+            if not all(0 <= index < len(self.entrants) for index in game.entrants):
+                raise InputError(f"game {id} must seat entrants from 0 to {len(self.entrants) - 1}")
+            if len(set(game.entrants)) == 1 and not self.self_play:
+                raise InputError(f"game {id} seats one entrant twice: add --self-play")
+            if game.order not in (0, 1) or game.repeat < 0:
+                raise InputError(f"game {id} must have order 0 or 1, and a repeat from 0")
 
 
 def flag(field: str) -> str:

@@ -15,11 +15,15 @@ import msgspec
 
 from negobus.errors import InputError
 from negobus_schemas.scenario import Scenario
+from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.rows import Row, Trace
 from negobus_services.runs.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
+"""The newest format. A run is stored in format 1 unless release 0.1.0 would misread its settings."""
+PAGE = 2048
+"""Rows are read this many at a time. No lock is held between pages, so a slow reader holds up no writer."""
 FILE_NAME = "run.sqlite"
 _APPLICATION_ID = int.from_bytes(b"NBUS")
 _TABLES = """
@@ -28,6 +32,26 @@ CREATE TABLE scenarios (position INTEGER PRIMARY KEY, scenario TEXT NOT NULL);
 CREATE TABLE results (id INTEGER PRIMARY KEY, row TEXT NOT NULL, think0 REAL NOT NULL, think1 REAL NOT NULL);
 CREATE TABLE traces (id INTEGER PRIMARY KEY, trace BLOB NOT NULL, checksum INTEGER NOT NULL);
 """
+
+_FORMAT_1_RULES = ("private", "anl2024", "uncertain")
+_FORMAT_1_FIELDS = {
+    Entrant: ("agent", "label", "params", "directory"),
+    Settings: (
+        *(
+            "entrants",
+            "single",
+            "focus",
+            "repeats",
+            "self_play",
+            "fixed_profiles",
+            "rules",
+            "steps",
+            "seconds",
+        ),
+        *("turn_seconds", "start_seconds", "ranking", "elicitation_cost", "fresh_reservations"),
+        *("reveal_names", "seed"),
+    ),
+}
 
 _FAULTED = "json_extract(row, '$.ending') = 'fault'"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
@@ -73,6 +97,8 @@ class Store:
             raise InputError(
                 f"{path} has format {version}, and this negobus reads up to {FORMAT}: upgrade it"
             )
+        self.revision = self.meta("revision")
+        """Changes whenever stored rows are dropped or renumbered, or the plan grows."""
 
     def __enter__(self) -> Self:
         return self
@@ -107,16 +133,16 @@ class Store:
         return next(self._read(int, f"SELECT count(*) FROM results WHERE {_FAULTED}"))
 
     def faulted_rows(self) -> Iterator[TimedRow]:
-        return self._read(_timed_row, f"SELECT row, think0, think1 FROM results WHERE {_FAULTED} ORDER BY id")
+        return self._scan(_timed_row, "row, think0, think1", _FAULTED)
 
     def ids(self) -> Iterator[int]:
-        return self._read(int, "SELECT id FROM results ORDER BY id")
+        return self._scan(int, "id")
 
     def rows(self) -> Iterator[Row]:
         return (timed.row for timed in self.timed_rows())
 
     def timed_rows(self) -> Iterator[TimedRow]:
-        return self._read(_timed_row, "SELECT row, think0, think1 FROM results ORDER BY id")
+        return self._scan(_timed_row, "row, think0, think1")
 
     def row(self, id: int) -> Row:
         return self._one(_decode_row, "SELECT row FROM results WHERE id = ?", id)
@@ -134,6 +160,21 @@ class Store:
                 f"{self.folder} holds no negotiation {id}: `negobus results {self.folder} --json` lists the ids"
             )
         return found
+
+    def _scan(self, decode: Callable[..., T], columns: str, condition: str = "true") -> Iterator[T]:
+        query = f"SELECT id, {columns} FROM results WHERE id >= ? AND {condition} ORDER BY id LIMIT {PAGE}"
+        start = -(2**63)
+        with self._reporting_damage(ValueError, TypeError):
+            while True:
+                page = self._db.execute(query, (start,)).fetchall()
+                if self.meta("revision") != self.revision:
+                    raise InputError(
+                        f"{self.folder} was extended or changed while it was read: read it again"
+                    )
+                yield from (decode(*values[1:]) for values in page)
+                if len(page) < PAGE:
+                    return
+                start = page[-1][0] + 1
 
     def _read(self, decode: Callable[..., T], query: str, *values: object) -> Iterator[T]:
         with self._reporting_damage(ValueError, TypeError, zlib.error):
@@ -187,16 +228,38 @@ class Writer(Store):
                 packed = zlib.compress(_encode(trace), 1)
                 self._db.execute("INSERT INTO traces VALUES (?, ?, ?)", (row.id, packed, zlib.crc32(packed)))
 
-    def remove(self, ids: Iterable[int], meta: Mapping[str, str | None]) -> None:
-        """Drop these rows and set these values, tentatively. None unsets a value."""
+    def remove(self, ids: Iterable[int]) -> None:
+        """Drop these rows, tentatively."""
         with self._reporting_damage():
             for id in ids:
                 self._db.execute("DELETE FROM results WHERE id = ?", (id,))
                 self._db.execute("DELETE FROM traces WHERE id = ?", (id,))
-            for key, value in meta.items():
+
+    def renumber(self, change: Callable[[Row], Row]) -> None:
+        """Put `change(row)` in each row's place, tentatively. If its id is another, the trace moves with it."""
+        with self._reporting_damage():
+            # Rows first move below 0, where they are out of each other's way and behind the scan.
+            for row in self.rows():
+                if (new := change(row)) != row:
+                    moved, text = ~new.id, _encode(new).decode()
+                    self._db.execute("UPDATE results SET id = ?, row = ? WHERE id = ?", (moved, text, row.id))
+                    self._db.execute("UPDATE traces SET id = ? WHERE id = ?", (moved, row.id))
+            for table in ("results", "traces"):
+                self._db.execute(f"UPDATE {table} SET id = ~id WHERE id < 0")
+
+    def replan(
+        self, settings: Settings, scenarios: Sequence[Scenario], meta: Mapping[str, str | None]
+    ) -> None:
+        """Store other settings, scenarios and values, tentatively. None unsets a value."""
+        self.revision = secrets.token_hex(4)
+        with self._reporting_damage():
+            for key, value in {**meta, "revision": self.revision}.items():
                 self._db.execute("DELETE FROM meta WHERE key = ?", (key,))
                 if value is not None:
                     self._db.execute("INSERT INTO meta VALUES (?, ?)", (key, value))
+            _write_plan(self._db, settings, scenarios)
+        self.settings, self.scenarios = settings, list(scenarios)
+        self.plan = Plan(settings, self.scenarios)
 
     def confirm(self) -> None:
         self._db.commit()
@@ -246,13 +309,27 @@ def _create(folder: Path, settings: Settings, scenarios: Sequence[Scenario]) -> 
     draft.unlink(missing_ok=True)
     with contextlib.closing(sqlite3.connect(draft)) as db:
         db.executescript(
-            f"PRAGMA journal_mode = OFF; PRAGMA application_id = {_APPLICATION_ID}; "
-            f"PRAGMA user_version = {FORMAT}; BEGIN; {_TABLES}"
+            f"PRAGMA journal_mode = OFF; PRAGMA application_id = {_APPLICATION_ID}; BEGIN; {_TABLES}"
         )
-        meta = {"settings": _encode(settings).decode(), "id": secrets.token_hex(4)}
-        db.executemany("INSERT INTO meta VALUES (?, ?)", meta.items())
-        db.executemany(
-            "INSERT INTO scenarios VALUES (?, ?)", enumerate(_encode(s).decode() for s in scenarios)
-        )
+        db.execute("INSERT INTO meta VALUES ('id', ?)", (secrets.token_hex(4),))
+        _write_plan(db, settings, scenarios)
         db.commit()
     draft.replace(folder / FILE_NAME)
+
+
+def _write_plan(db: sqlite3.Connection, settings: Settings, scenarios: Sequence[Scenario]) -> None:
+    db.execute("REPLACE INTO meta VALUES ('settings', ?)", (_encode(settings).decode(),))
+    db.execute("DELETE FROM scenarios")
+    db.executemany("INSERT INTO scenarios VALUES (?, ?)", enumerate(_encode(s).decode() for s in scenarios))
+    db.execute(f"PRAGMA user_version = {_format_for(settings)}")
+
+
+def _format_for(settings: Settings) -> int:
+    uses_newer_field = any(
+        getattr(part, field.name)
+        != (field.default_factory() if callable(field.default_factory) else field.default)
+        for part in (settings, *settings.entrants)
+        for field in msgspec.structs.fields(part)
+        if field.name not in _FORMAT_1_FIELDS[type(part)]
+    )
+    return FORMAT if uses_newer_field or settings.rules not in _FORMAT_1_RULES else 1

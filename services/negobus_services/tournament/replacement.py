@@ -8,10 +8,9 @@ from negobus.errors import InputError
 from negobus_schemas.scenario import Scenario
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Writer
-from negobus_services.tournament.resume import check_same_run, version_key
+from negobus_services.tournament.resume import VOID_SITTINGS, check_same_run, version_key
 
-VOID_SITTINGS = "void sittings"
-"""How many times the run had been started at its last replacement. Results from those starts are ignored."""
+__all__ = ["VOID_SITTINGS", "replace_entrants"]
 
 
 def replace_entrants(
@@ -35,14 +34,14 @@ def replace_entrants(
     # The focus decides which id is which pairing, so it may follow a new name but not move.
     moved = any(was.in_focus(old) != settings.in_focus(new) for old, new in pairs)
     entrants = tuple(new if i in places else old for i, (old, new) in enumerate(pairs))
-    plan = store.plan
-    store.settings = msgspec.structs.replace(
-        was, entrants=entrants, focus=was.focus if moved else settings.focus
-    )
-    if moved and was.focus == settings.focus:
+    if moved and was.focus == settings.focus and not (was.opponents or settings.opponents):
         raise InputError("a replacement must be in the --focus if, and only if, the one that it replaces was")
+    roles = was if moved else settings
+    plan = store.plan
+    store.remove(id for i, pair in enumerate(plan.pairings) if places & set(pair) for id in plan.ids(i))
+    store.replan(
+        msgspec.structs.replace(was, entrants=entrants, focus=roles.focus, opponents=roles.opponents),
+        store.scenarios,
+        {VOID_SITTINGS: store.meta("sittings")} | dict.fromkeys(map(version_key, places)),
+    )
     check_same_run(store, settings, scenarios)
-    ids = (id for i, pair in enumerate(plan.pairings) if places & set(pair) for id in plan.ids(i))
-    meta = {"settings": msgspec.json.encode(store.settings).decode(), VOID_SITTINGS: store.meta("sittings")}
-    store.remove(ids, meta | dict.fromkeys(map(version_key, places)))
-    del store.plan

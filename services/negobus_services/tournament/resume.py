@@ -8,32 +8,60 @@ import msgspec
 from negobus.errors import InputError
 from negobus_agents.versions import plays_the_same
 from negobus_schemas.scenario import Scenario
-from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import digest
 from negobus_services.runs.settings import Settings, flag
 from negobus_services.runs.store import Store, Writer
 
+MOST_LISTED = 8
+VOID_SITTINGS = "void sittings"
+"""How many times the run had been started when its ids last changed meaning. Older results are ignored."""
+
+
+class OtherRun(InputError):
+    def __init__(self, store: Store, difference: str) -> None:
+        super().__init__(
+            f"{store.folder} holds another run: {difference}. Undo that to resume, or choose a new --out."
+        )
+
+
+def as_stored(store: Store, settings: Settings) -> Settings:
+    """The settings as the store would read them back. If they have no seed, they take the stored one."""
+    settings = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
+    return msgspec.structs.replace(settings, seed=store.settings.seed) if settings.seed is None else settings
+
 
 def check_same_run(store: Store, settings: Settings, scenarios: Sequence[Scenario]) -> None:
-    """Raise InputError at the first difference. A command that gives no seed takes the stored one."""
-    stored = store.settings
-    settings = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
-    if stored.single != settings.single:
-        raise _refusal(store, "it was made by " + ("`play`" if stored.single else "`tournament`"))
-    for field in Settings.__struct_fields__:
-        was, now = getattr(stored, field), getattr(settings, field)
-        if was == now or (field == "seed" and now is None):
-            continue
-        if field == "entrants":
-            raise _refusal(store, f"its agents are {_listed(was)}, not {_listed(now)}")
-        raise _refusal(store, f"it has {flag(field)} {_shown(was)}, not {_shown(now)}")
+    if found := difference(store, settings, scenarios):
+        raise OtherRun(store, found)
+
+
+def difference(store: Store, settings: Settings, scenarios: Sequence[Scenario]) -> str | None:
+    """The first way in which the stored run is not the one asked for, in words."""
+    if found := changed_setting(store.settings, as_stored(store, settings), Settings.__struct_fields__):
+        return found
     names, stored_names = [s.name for s in scenarios], [s.name for s in store.scenarios]
     if names != stored_names:
-        odd = sorted(set(names) ^ set(stored_names))
-        raise _refusal(store, f"its scenarios differ in {', '.join(odd[:5]) or 'their order'}")
+        return f"its scenarios differ in {_listed(sorted(set(names) ^ set(stored_names))) or 'their order'}"
     for was, now in zip(store.scenarios, scenarios, strict=True):
         if digest(was) != digest(now):
-            raise _refusal(store, f"the scenario {now.name} has changed since")
+            return f"the scenario {now.name} has changed since"
+    return None
+
+
+def changed_setting(stored: Settings, asked: Settings, fields: Iterable[str]) -> str | None:
+    """The first of these settings that differs, in words."""
+    if stored.single != asked.single:
+        return "it was made by " + ("`play`" if stored.single else "`tournament`")
+    for field in fields:
+        was, now = getattr(stored, field), getattr(asked, field)
+        if was == now:
+            continue
+        if field in ("entrants", "opponents"):
+            return _changed_entrants(stored, asked)
+        if field == "games":
+            return "it has other games"
+        return f"it has {flag(field)} {_shown(was)}, not {_shown(now)}"
+    return None
 
 
 def version_key(entrant: int) -> str:
@@ -57,21 +85,30 @@ def changed_agents(store: Store, entrants: Iterable[int]) -> InputError:
         if len(titles) == 1
         else (f"agents {', '.join(titles)} have", "their")
     )
-    refusal = _refusal(store, f"the {who} changed since")
+    refusal = OtherRun(store, f"the {who} changed since")
     if store.settings.single:
         return refusal
     flags = " ".join(f"--replace {shlex.quote(title)}" for title in titles)
     return InputError(f"{refusal} To play only {whose} negotiations again, add {flags}.")
 
 
-def _refusal(store: Store, difference: str) -> InputError:
-    return InputError(
-        f"{store.folder} holds another run: {difference}. Undo that to resume, or choose a new --out."
-    )
+def _changed_entrants(stored: Settings, asked: Settings) -> str:
+    def of_role(settings: Settings, opponents: bool) -> list[str]:
+        return [e.described for e in settings.entrants if (e.title in settings.opponents) == opponents]
+
+    for role in ("agents", "opponents"):
+        was, now = (of_role(settings, role == "opponents") for settings in (stored, asked))
+        if was == now:
+            continue
+        if len(was) + len(now) > MOST_LISTED and set(was) != set(now):
+            return f"its {role} differ in {_listed(sorted(set(was) ^ set(now)))}"
+        return f"its {role} are {_listed(was) or 'none'}, not {_listed(now) or 'none'}"
+    return "its entrants are in another order"
 
 
-def _listed(entrants: Sequence[Entrant]) -> str:
-    return ", ".join(e.typed + (f" in {e.directory}" if e.directory else "") for e in entrants)
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
+    return ", ".join(names[:MOST_LISTED]) + more
 
 
 def _shown(value: object) -> str:

@@ -7,7 +7,7 @@ from negobus.errors import InputError
 from negobus_schemas.limits import MAX_SEED
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan
-from negobus_services.runs.settings import Settings
+from negobus_services.runs.settings import Game, Settings
 from tests.samples import pie
 
 
@@ -81,9 +81,21 @@ def test_step_limits_are_log_uniform_and_reach_both_ends():
         ("aa", {}, "its own LABEL="),
         ("ab", {"focus": ("c",)}, "not an entrant"),
         ("ab", {"steps": (9, 3)}, "rising range"),
+        ("ab", {"opponents": ("a", "b")}, "need an agent to play"),
+        ("ab", {"opponents": ("b",), "self_play": True}, "leave --self-play out"),
+        ("ab", {"games": (Game(0, (0, 2)),)}, "entrants from 0 to 1"),
+        ("ab", {"games": (Game(0, (0, 1)),) * 2}, "listed twice"),
         ("ab", {"ranking": 5}, "--rules uncertain"),
     ],
 )
 def test_impossible_settings_are_refused(names, settings, advice):
     with pytest.raises(InputError, match=advice):
         Settings(entrants=tuple(map(Entrant, names)), **settings).check()
+
+
+def test_every_agent_meets_every_opponent_on_the_same_draws_and_no_one_else():
+    planned = fixtures("abxy", opponents=("x", "y"), steps=(10, 1000), fresh_reservations=True)
+    met = Counter(frozenset(f.entrants) for f in planned)
+    assert met == {frozenset((agent, opponent)): 4 for agent in (0, 1) for opponent in (2, 3)}
+    a, b = ([(f.terms, f.seats) for f in planned if agent in f.entrants] for agent in (0, 1))
+    assert a == b

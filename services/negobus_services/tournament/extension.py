@@ -1,0 +1,158 @@
+"""Extends a stored run with more entrants, scenarios, repeats or games, and keeps what was played."""
+
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+import msgspec
+
+from negobus.errors import InputError
+from negobus_schemas.scenario import Scenario
+from negobus_services.runs.plan import Plan
+from negobus_services.runs.rows import Row
+from negobus_services.runs.settings import Game, Settings
+from negobus_services.runs.store import Store, Writer
+from negobus_services.tournament.resume import (
+    VOID_SITTINGS,
+    OtherRun,
+    as_stored,
+    changed_setting,
+    difference,
+    version_key,
+)
+
+_MAY_GROW = ("entrants", "opponents", "focus", "games", "repeats", "self_play", "fixed_profiles")
+
+
+def extend_run(
+    store: Writer, settings: Settings, scenarios: Sequence[Scenario], replaced: Collection[str] = ()
+) -> None:
+    """Make the store hold the larger run. Each stored row gets the id that it has in that run.
+
+    The change is one transaction, and tentative until `store.confirm()`, which a tournament calls when play
+    begins. Listed games that have no row yet may also be left out. The entrants named in `replaced` stay as
+    they are stored, for `replace_entrants` to change.
+    """
+    if difference(store, settings, scenarios) is None:
+        return
+    growth = _Growth(store, settings, scenarios, replaced)
+    versions = {new: store.meta(version_key(old)) for old, new in enumerate(growth.entrants)}
+    meta = {version_key(index): versions.get(index) for index in range(len(settings.entrants))}
+    if not growth.keeps_ids():
+        meta[VOID_SITTINGS] = store.meta("sittings")
+    store.renumber(growth.row)
+    store.replan(growth.new.settings, growth.new.scenarios, meta)
+
+
+def refuse_other_run(store: Store, settings: Settings, scenarios: Sequence[Scenario]) -> None:
+    """Refuse a command that asks for another run than the stored one. Offer --extend if that would do."""
+    found = difference(store, settings, scenarios)
+    if found is None:
+        return
+    try:
+        _Growth(store, settings, scenarios)
+    except OtherRun:
+        raise OtherRun(store, found) from None
+    raise InputError(
+        f"{store.folder} holds a smaller run: {found}. "
+        "Add --extend to play only what is missing, or choose a new --out."
+    )
+
+
+class _Growth:
+    """Where each entrant, scenario and negotiation of a stored run is in a larger one.
+
+    Raises OtherRun unless the larger run would play them all just as the stored one does.
+    """
+
+    def __init__(
+        self, store: Store, settings: Settings, scenarios: Sequence[Scenario], replaced: Collection[str] = ()
+    ) -> None:
+        self._store, self.old = store, store.plan
+        was, now = store.settings, as_stored(store, settings)
+        fixed = [field for field in Settings.__struct_fields__ if was.single or field not in _MAY_GROW]
+        if found := changed_setting(was, now, fixed):
+            raise OtherRun(store, found)
+        if (was.games is None) != (now.games is None) or now.repeats < was.repeats:
+            raise OtherRun(store, changed_setting(was, now, ("games", "repeats")) or "")
+        kept = {
+            entrant.title: entrant for entrant in was.entrants if {entrant.title, entrant.name} & {*replaced}
+        }
+        now = msgspec.structs.replace(now, entrants=tuple(kept.get(e.title, e) for e in now.entrants))
+        self.new = Plan(now, scenarios)
+        self.entrants = self._find_entrants()
+        self._scenarios = self._find_scenarios()
+        self._check_negotiations()
+
+    def keeps_ids(self) -> bool:
+        """Whether games are only appended. If not, a referee may still hold a result under an outdated id."""
+        listed = self.old.settings.games is not None
+        return listed and all(self._new_id(id) == id for id in range(self.old.size))
+
+    def row(self, row: Row) -> Row:
+        """A stored row as the larger run would have made it. A scenario or an entrant may have a new name."""
+        id = self._new_id(row.id)
+        assert id is not None
+        game = self.new.numbering.game(id)
+        scenario = self.new.scenarios[game.scenario]
+        return msgspec.structs.replace(
+            row,
+            id=id,
+            scenario=scenario.name,
+            profiles=tuple(scenario.profiles[profile].name for profile in game.profiles),
+            agents=tuple(self.new.settings.entrants[index].name for index in game.entrants),
+        )
+
+    def _new_id(self, id: int) -> int | None:
+        game = self.old.numbering.game(id)
+        first, second = (self.entrants[index] for index in game.entrants)
+        moved = Game(self._scenarios[game.scenario], (first, second), game.order, game.repeat)
+        return self.new.numbering.id_of(moved)
+
+    def _find_entrants(self) -> list[int]:
+        was, now = self.old.settings, self.new.settings
+        positions = {now.identity(entrant): index for index, entrant in enumerate(now.entrants)}
+        found = []
+        for old in was.entrants:
+            index = positions.get(was.identity(old))
+            if index is None:
+                role = "opponent" if old.title in was.opponents else "agent"
+                raise OtherRun(self._store, f"its {role} {old.title} is left out")
+            if msgspec.structs.replace(now.entrants[index], label=old.label) != old:
+                raise OtherRun(
+                    self._store, f"its {old.title} is {old.described}, not {now.entrants[index].described}"
+                )
+            found.append(index)
+        return found
+
+    def _find_scenarios(self) -> list[int]:
+        """By content, since a new scenario with the same name makes the loader rename both."""
+        free: dict[str, list[int]] = {}
+        for position, content in enumerate(self.new.digests):
+            free.setdefault(content, []).append(position)
+        names, found = [scenario.name for scenario in self.new.scenarios], []
+        for old, content in zip(self.old.scenarios, self.old.digests, strict=True):
+            alike = free.get(content)
+            if not alike:
+                what = "has changed since" if old.name in names else "is left out"
+                raise OtherRun(self._store, f"the scenario {old.name} {what}")
+            found.append(next((position for position in alike if names[position] == old.name), alike[0]))
+            alike.remove(found[-1])
+        return found
+
+    def _check_negotiations(self) -> None:
+        """In a round robin, what holds for a pairing's first game in each profile order holds for the rest."""
+        old = self.old
+        samples = (id for pairing in range(len(old.pairings)) for id in islice(old.ids(pairing), 2))
+        for id in samples if old.settings.games is None else self._store.ids():
+            new_id = self._new_id(id)
+            if new_id is None:
+                problem = "be left out"
+            elif (old[id].terms, old[id].seats) != (self.new[new_id].terms, self.new[new_id].seats):
+                problem = "get other random draws"
+            else:
+                continue
+            pair = " against ".join(old.settings.entrants[index].title for index in old.entrants_of(id))
+            cause = changed_setting(old.settings, self.new.settings, ("focus", "self_play", "fixed_profiles"))
+            raise OtherRun(
+                self._store, (f"{cause}, so " if cause else "") + f"games of {pair} would {problem}"
+            )
