@@ -1,0 +1,95 @@
+"""`negobus replay`: one seat of a stored negotiation, played again where a debugger can follow it."""
+
+import contextlib
+import os
+import sys
+import traceback
+from bdb import BdbQuit
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from negobus_services.cli import options
+from negobus_services.cli.commentary import words
+from negobus_services.runs.store import Store
+from negobus_services.system import output
+
+if TYPE_CHECKING:
+    from negobus_services.in_process.replay import Act, Replayed
+
+EXAMPLE = options.example("negobus replay runs/first 0 --seat 1")
+INTERRUPTED = 130
+
+_VERBS = {
+    "offer": "offers",
+    "accept": "accepts",
+    "walk_away": "walks away",
+    "start": "starts without a fault",
+}
+
+
+def replay(
+    run: options.Run,
+    id: Annotated[int, Argument(metavar="ID", help="The negotiation's id in `negobus results --json`.")],
+    seat: Annotated[int, Option(metavar="N", help="The seat to play again; 0 is the one that opened.")],
+    agent: Annotated[
+        str | None, Option(metavar="A", help="Play this Python agent in place of the stored one.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="The predictor's model, if the run was given one.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Play a stored seat again, for debugging. It runs in this process, and exits 1 at the first move that differs."""
+    _use_hash_seed_of_runs()
+    from negobus_services.in_process import replay as replaying
+
+    try:
+        with Store(run) as store, contextlib.redirect_stdout(sys.stderr if json else sys.stdout):
+            result = replaying.replay(store, id, seat, agent, model)
+    except BdbQuit:
+        raise Exit(INTERRUPTED) from None
+    except KeyboardInterrupt:
+        traceback.print_exc()  # it shows where an agent hangs
+        raise Exit(INTERRUPTED) from None
+    if json:
+        output.print_json([result])
+    else:
+        _tell(result)
+    if not result.same:
+        raise Exit(1)
+
+
+def _use_hash_seed_of_runs() -> None:
+    """Start again with the hash seed that a run gives its agents, since it decides the order of their sets.
+
+    Python reads it only at start-up. A program that has called the command, such as a debugger, is left running.
+    """
+    if "PYTHONHASHSEED" not in os.environ and sys.argv[1:2] == ["replay"] and sys.gettrace() is None:
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONHASHSEED": "0"})
+
+
+def _tell(result: "Replayed") -> None:
+    for line in (result.traceback or "").splitlines():
+        output.err.print(output.plain(line))
+    who = f"{result.agent} in seat {result.seat} of negotiation {result.id}"
+    moves = f"{result.repeated:,} stored move{'' if result.repeated == 1 else 's'}"
+    if (difference := result.difference) is None:
+        lines = [f"{who} repeats its {moves}."]
+    else:
+        lines = [
+            f"{who} repeats {moves}, then differs in step {difference.step}:",
+            f"  stored:    {_in_words(difference.stored)}",
+            f"  replayed:  {_in_words(difference.replayed)}",
+        ]
+    for line in lines:
+        output.out.print(output.plain(line))
+
+
+def _in_words(act: "Act") -> str:
+    if act.reason is not None:
+        return f"faults: {act.reason}"
+    outcome = f" {words(tuple(act.outcome.values()))}" if act.outcome else ""
+    notes = ", ".join(f"{name}={value}" for name, value in (act.notes or {}).items())
+    return _VERBS[act.action] + outcome + (f"  ({notes})" if notes else "")

@@ -1,0 +1,56 @@
+"""Loads an entrant's class, and the predictor that it may ask, into this process."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from negobus.agent.base import Agent, playable_rules
+from negobus.agent.match import Predictor
+from negobus.errors import InputError
+from negobus_agents.loading import as_agent, check_parameters, load_agent
+from negobus_schemas.rule_sets import RULE_SETS
+from negobus_services.runs.entrants import Entrant
+
+
+class Loaded(NamedTuple):
+    """An agent's class, and the entrant that names it and holds its parameters."""
+
+    agent: type[Agent]
+    entrant: Entrant
+
+
+def load(given: Any, rules: str) -> Loaded:
+    """`given` is an `Entrant`, an AGENT as on the command line, or a class of ours or of NegMAS's."""
+    if isinstance(given, str | Path | Entrant):
+        entrant = given if isinstance(given, Entrant) else Entrant.parse(str(given))
+        agent = load_agent(entrant.agent)
+    elif isinstance(given, type):
+        agent, entrant = as_agent(given, given.__name__), Entrant(given.__name__)
+    else:
+        raise InputError(f"{given!r:.80} is not an agent: give a name, or a class (not an object of it)")
+    if rules not in playable_rules(agent):
+        raise InputError(
+            f"{entrant.agent} cannot play under {rules} rules, only under {' or '.join(playable_rules(agent))}"
+        )
+    return Loaded(agent, entrant)
+
+
+def check(loaded: Loaded) -> None:
+    """Refuse parameters that the class does not take."""
+    check_parameters(loaded.agent, loaded.entrant.agent, loaded.entrant.params)
+
+
+def predictor_for(
+    agent: type[Agent], rules: str, model: Path | None = None, version: str | None = None
+) -> Predictor | None:
+    """The model that answers the agent, if it asks. Without `model`, the shipped one, which must be `version`."""
+    if not (agent.predictor and RULE_SETS[rules].shows_opponent):
+        return None
+    from negobus_services.predictor.model import Model
+
+    loaded = Model(model and model.expanduser())
+    if version not in (None, loaded.version):
+        raise InputError(
+            f"the run's predictor had the model {version}, and {model or 'the shipped one'} is "
+            f"{loaded.version}: name the run's model file with --model"
+        )
+    return loaded.predict

@@ -1,0 +1,123 @@
+"""Plays one seat of a stored negotiation again, with all that the run gave it."""
+
+import contextlib
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from negobus.agent.match import Match
+from negobus.agent.replay import Replay
+from negobus.errors import InputError
+from negobus.preferences.domain import Domain
+from negobus_agents.catalog import BUILT_IN
+from negobus_schemas.play import Event, Fault, Moved, Noted
+from negobus_schemas.scenario import Value
+from negobus_services.in_process import agents
+from negobus_services.in_process.agents import Loaded
+from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.store import Store
+
+
+class Act(Struct, frozen=True):
+    """What a seat did: a move's action, `fault` with its `reason`, or `start` for a start-up without a fault."""
+
+    action: str
+    outcome: dict[str, Value] | None = None
+    reason: str | None = None
+    notes: dict[str, Any] | None = None
+
+
+class FirstDifference(Struct, frozen=True):
+    step: int
+    stored: Act
+    replayed: Act
+
+
+class Replayed(Struct, frozen=True):
+    """`repeated` counts the seat's moves before any difference. `traceback` is of the agent's exception."""
+
+    id: int
+    seat: int
+    agent: str
+    same: bool
+    repeated: int
+    difference: FirstDifference | None
+    traceback: str | None
+
+
+def replay(store: Store, id: int, seat: int, agent: Any = None, model: Path | None = None) -> Replayed:
+    """`agent` plays in place of the stored one. `model` is the predictor's, if the run had its own."""
+    trace, planned = store.trace(id), store.plan[id]
+    seats, rules = list(planned.seats), planned.terms.rules
+    if seat not in range(len(seats)):
+        raise InputError(f"--seat must be from 0 to {len(seats) - 1}, not {seat}")
+    stored = store.settings.entrants[planned.entrants[seat]]
+    model = model and model.expanduser().absolute()
+    with contextlib.ExitStack() as stack:
+        if agent is None:
+            loaded = _load_stored(stored, rules, stack)
+        else:
+            loaded = _with_parameters_of(stored, agents.load(agent, rules))
+        agents.check(loaded)
+        seats[seat] = msgspec.structs.replace(seats[seat], params=loaded.entrant.params)
+        predictor = agents.predictor_for(loaded.agent, rules, model, store.meta("predictor"))
+        scenario, players = store.scenarios[planned.scenario], {seat: loaded.agent}
+        match = Match(scenario, seats, planned.terms, players, predictor=predictor, id=trace.wire_id)
+        again = Replay(match, seat, [e for e in trace.events if isinstance(e, Moved)], trace.ending)
+        found = again.play()
+    difference = found and FirstDifference(
+        found.step,
+        _act(found.recorded, trace.events, match.game.domain),
+        _act(found.replayed, match.trace, match.game.domain),
+    )
+    return Replayed(
+        id,
+        seat,
+        loaded.entrant.typed,
+        found is None,
+        again.repeated,
+        difference,
+        None if again.error is None else "".join(traceback.format_exception(again.error)),
+    )
+
+
+def _load_stored(entrant: Entrant, rules: str, stack: contextlib.ExitStack) -> Loaded:
+    """The run's own agent. The process stays in its folder until `stack` closes."""
+    if entrant.agent.isidentifier() and entrant.agent not in BUILT_IN and not entrant.human:
+        raise InputError(
+            f"the run was given the class {entrant.agent} in Python, and does not store it: "
+            f"pass agent={entrant.agent}, or --agent FILE.py:{entrant.agent}"
+        )
+    try:
+        if entrant.directory is not None:
+            stack.enter_context(contextlib.chdir(entrant.directory))
+        return agents.load(entrant, rules)
+    except (InputError, OSError) as error:
+        raise InputError(
+            f"{str(error).rstrip('.')}. To name the seat's agent yourself, add --agent A."
+        ) from None
+
+
+def _with_parameters_of(stored: Entrant, loaded: Loaded) -> Loaded:
+    """Add the stored parameters to those that were given, unless the class does not take them."""
+    params = stored.params | loaded.entrant.params
+    merged = loaded._replace(entrant=msgspec.structs.replace(loaded.entrant, params=params))
+    try:
+        agents.check(merged)
+    except InputError:
+        return loaded
+    return merged
+
+
+def _act(done: Moved | Fault | None, events: Sequence[Event], domain: Domain) -> Act:
+    if isinstance(done, Moved):
+        noted = (
+            e.notes for e in events if isinstance(e, Noted) and (e.step, e.seat) == (done.step, done.seat)
+        )
+        outcome = None if done.outcome is None else domain.named(done.outcome)
+        return Act(done.action, outcome, notes=next(noted, None))
+    return Act("start") if done is None else Act("fault", reason=done.reason)
