@@ -1,0 +1,64 @@
+"""Gymnasium and PettingZoo environments for learning to negotiate, and the agent that plays what was learned.
+
+The environments need the extra `rl`. `PolicyAgent` needs nothing more than any other agent.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from negobus.envs.policy import PolicyAgent
+from negobus_services.system import extras
+
+if TYPE_CHECKING:
+    from negobus.envs.episodes import Scenarios
+    from negobus.envs.one_learner import NegotiationEnv
+    from negobus.envs.two_learners import NegotiationAECEnv
+
+__all__ = ["PolicyAgent", "gym_env", "pettingzoo_env"]
+
+
+def gym_env(
+    scenario: "Scenarios",
+    opponent: Any,
+    steps: int = 100,
+    *,
+    seat: int | None = None,
+    profile: int | None = None,
+    rules: str = "private",
+    fresh_reservations: bool = False,
+    learner: type[PolicyAgent] = PolicyAgent,
+    render_mode: str | None = None,
+) -> "NegotiationEnv":
+    """A Gymnasium environment in which an episode is one negotiation, and the reward is the final advantage.
+
+    `scenario` and `opponent` are what `negobus.run.tournament` takes, or lists of those, from which each episode
+    draws. It also draws the learner's `seat` and `profile`, unless they are given. `learner` is the class that
+    makes the observations and turns actions into moves.
+    """
+    extras.require("rl", "an environment")
+    from negobus.envs.episodes import Episodes
+    from negobus.envs.one_learner import NegotiationEnv
+
+    episodes = Episodes(scenario, steps, rules, fresh_reservations, learner)
+    return NegotiationEnv(episodes, opponent, seat, profile, render_mode)
+
+
+def pettingzoo_env(
+    scenario: "Scenarios",
+    steps: int = 100,
+    *,
+    profile: int | None = None,
+    rules: str = "private",
+    fresh_reservations: bool = False,
+    learner: type[PolicyAgent] = PolicyAgent,
+    render_mode: str | None = None,
+) -> "NegotiationAECEnv":
+    """A PettingZoo environment in which `seat_0` and `seat_1` both learn, taking turns.
+
+    `profile` is that of `seat_0`. The other arguments are as for `gym_env`.
+    """
+    extras.require("rl", "an environment")
+    from negobus.envs.episodes import Episodes
+    from negobus.envs.two_learners import NegotiationAECEnv
+
+    episodes = Episodes(scenario, steps, rules, fresh_reservations, learner)
+    return NegotiationAECEnv(episodes, profile, render_mode)

@@ -1,0 +1,158 @@
+"""An episode: one in-process match in which some seats wait for a learner's actions. Both environments use it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from negobus.agent.base import Agent, playable_rules
+from negobus.agent.match import Match, Predictor
+from negobus.agent.session import Session
+from negobus.envs.policy import PolicyAgent
+from negobus.errors import InputError
+from negobus.rules.turns import SEATS, opponent
+from negobus.rules.views import turn_at
+from negobus.scenarios import load_scenarios
+from negobus_schemas.limits import MAX_SEED, MAX_STEPS
+from negobus_schemas.play import Moved, Terms
+from negobus_schemas.requests import Seat
+from negobus_schemas.scenario import Scenario
+from negobus_services.runs.scoring import ScenarioScorer, advantage
+
+Scenarios = str | Path | Scenario | Iterable[str | Path | Scenario]
+
+RENDER_MODES = ["ansi"]
+MOST_OUTCOMES_HELD = 20_000
+
+
+class Opponent(NamedTuple):
+    name: str
+    agent: type[Agent]
+    params: dict[str, Any]
+    predictor: Predictor | None
+
+
+class Episode:
+    """Plays the opponent's turns by itself, and stops at each turn of a learner."""
+
+    def __init__(self, match: Match, scenario: str, learner: type[PolicyAgent], seats: Iterable[int]) -> None:
+        self.match, self.scenario = match, scenario
+        self._observations: dict[int, Any] = {}
+        self._sessions = {seat: Session(learner, match.start_message(seat), _no_user) for seat in seats}
+        for session in self._sessions.values():
+            session.agent.on_start()
+        self._play_on()
+
+    def observation(self, seat: int) -> Any:
+        """What a learner observed in its latest turn. Before its first, what it observes with no offer."""
+        if seat not in self._observations:
+            no_offer = turn_at(self.match.id, self.match.game.terms, seat, 0.0, None)
+            self._observations[seat] = self._sessions[seat].respond(no_offer)
+        return self._observations[seat]
+
+    def step(self, action: Any) -> None:
+        """Move for the learner whose turn it is."""
+        session = self._sessions[self.match.game.to_move]
+        assert isinstance(session.agent, PolicyAgent)
+        move = session.agent.move_for(action, self._turn)
+        session.move(self._turn, move, 0.0)  # it checks the move, and adds an offer to the agent's `offers`
+        self.match.move(move)
+        self._play_on()
+
+    def reward(self, seat: int) -> float:
+        """The seat's advantage, as a run scores it. Call it after the ending."""
+        game = self.match.game
+        assert game.ending is not None
+        party = game.parties[seat]
+        return advantage(game.ending.payoffs[seat], party.reservation, party.utility.maximum)
+
+    def summary(self, seat: int) -> dict[str, Any]:
+        """The `info` of the last step."""
+        game, ending = self.match.game, self.match.game.ending
+        assert ending is not None
+        return {
+            "scenario": self.scenario,
+            "ending": ending.kind,
+            "agreement": ending.agreement and game.domain.named(ending.agreement),
+            "steps": ending.steps,
+            "utility": ending.payoffs[seat],
+        }
+
+    def text(self) -> str:
+        """The moves so far, one in each line."""
+        moves = (event for event in self.match.trace if isinstance(event, Moved))
+        return "\n".join(f"step {m.step}, seat {m.seat}: {m.action} {m.outcome or ''}" for m in moves)
+
+    def _play_on(self) -> None:
+        match = self.match
+        if match.play() is None:
+            seat, self._turn = match.game.to_move, match.turn_message()
+            self._observations[seat] = self._sessions[seat].respond(self._turn)
+            return
+        for seat, session in self._sessions.items():
+            session.agent.on_end(match.end_message(seat))
+
+
+class Episodes:
+    """Draws episodes as a tournament plans negotiations: a scenario, the profiles, and each seat's seeds."""
+
+    def __init__(
+        self,
+        scenarios: Scenarios,
+        steps: int,
+        rules: str,
+        fresh_reservations: bool,
+        learner: type[PolicyAgent],
+    ) -> None:
+        if not (isinstance(learner, type) and issubclass(learner, PolicyAgent)):
+            raise InputError(f"learner must be a subclass of PolicyAgent, not {learner!r:.80}")
+        if rules not in playable_rules(learner):
+            raise InputError(f"rules must be one of {', '.join(playable_rules(learner))}, not {rules!r}")
+        if not isinstance(steps, int | np.integer) or not 1 <= steps <= MAX_STEPS:
+            raise InputError(f"steps must be a whole number from 1 to {MAX_STEPS:,}, not {steps!r}")
+        self.terms, self.learner, self._fresh = Terms(rules, int(steps)), learner, fresh_reservations
+        self._scenarios = _loaded(scenarios)
+        self._scorers = [ScenarioScorer(scenario) for scenario in self._scenarios]
+        # Holding a scenario's utilities keeps their sorted outcomes from one of its episodes to the next.
+        utilities = (scorer.utilities for scorer in self._scorers)
+        self._held = [pair for pair in utilities if pair[0].domain.size <= MOST_OUTCOMES_HELD]
+        # A session hands on whatever `respond` returns, so here it gives the observation in place of a move.
+        self._observer = type(learner.__name__, (learner,), {"respond": learner.observe})
+
+    def draw(
+        self, rng: np.random.Generator, first_profile: int | None, others: Mapping[int, Opponent]
+    ) -> Episode:
+        """A new episode. The seats that `others` leaves out are learners'."""
+        shares = iter(rng.random(2 + 3 * SEATS).tolist())  # one call, since each costs microseconds
+        index, profile = int(next(shares) * len(self._scenarios)), int(next(shares) * SEATS)
+        profile = profile if first_profile is None else first_profile
+        seats = []
+        for seat, position in enumerate((profile, opponent(profile))):
+            seed, user_seed, share = int(next(shares) * MAX_SEED), int(next(shares) * MAX_SEED), next(shares)
+            reservation = self._scorers[index].reservation(position, share) if self._fresh else None
+            params = others[seat].params if seat in others else {}
+            seats.append(Seat("", seed, params, position, reservation, user_seed=user_seed))
+        scenario, agents = self._scenarios[index], {seat: other.agent for seat, other in others.items()}
+        predictor = next((other.predictor for other in others.values()), None)
+        match = Match(scenario, seats, self.terms, agents, predictor=predictor, catch=True)
+        return Episode(match, scenario.name, self._observer, (s for s in range(SEATS) if s not in others))
+
+
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"{name} must be {', '.join(map(repr, choices))} or None, not {value!r}")
+
+
+def _loaded(given: Scenarios) -> list[Scenario]:
+    each = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for odd in (item for item in each if not isinstance(item, str | Path | Scenario)):
+        raise InputError(f"{odd!r:.80} is not a scenario: give its folder, or what load_scenario returns")
+    paths = [path for path in each if not isinstance(path, Scenario)]
+    if not each:
+        raise InputError("an environment needs at least one scenario")
+    return [scenario for scenario in each if isinstance(scenario, Scenario)] + load_scenarios(paths)
+
+
+async def _no_user(_: object) -> NoReturn:
+    raise InputError("a learner cannot ask its user")

@@ -1,0 +1,101 @@
+"""The agent between a policy and a negotiation: it makes the observations, and turns actions into moves."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from negobus.agent.base import Accept, Agent, Move, Offer, WalkAway
+from negobus.preferences.utility import TOLERANCE
+from negobus.rules.turns import SEATS
+from negobus_schemas.scenario import Outcome
+from negobus_schemas.seat import Turn
+
+if TYPE_CHECKING:
+    from gymnasium.spaces import Space
+
+DEMANDS = 21
+"""The actions: demands from an advantage of 0 to one of 1, in equal steps."""
+
+FEATURES = ("progress", "seat", "reservation", "discount", "offer", "previous", "first", "best", "own")
+
+
+class PolicyAgent(Agent):
+    """Subclass this and write `act`, and a policy plays in tournaments as it did in the environments.
+
+    The environments seat this same class, so a policy sees only what the rules tell a seat. To learn from other
+    observations or actions, override `observe` and `observation_space`, or `move_for` and `action_space`, and
+    pass the subclass to an environment as `learner`.
+
+    >>> from negobus.testing import Sparring
+    >>> class Firm(PolicyAgent):
+    ...     def act(self, observation):
+    ...         return 20
+    >>> Sparring(Firm, "job_offer", seat=0).moves
+    [Offer(outcome=('70k', 'three', '30 days', 'in three months'))]
+    """
+
+    _offer = _first = _best = -1.0
+    """Advantages of the opponent's offers, as of the latest observation."""
+
+    def act(self, observation: Any) -> Any:
+        """The policy's action. The environments never call this."""
+        raise NotImplementedError(f"{type(self).__name__} needs an act(self, observation) method")
+
+    def respond(self, turn: Turn) -> Move:
+        return self.move_for(self.act(self.observe(turn)), turn)
+
+    @classmethod
+    def observation_space(cls) -> "Space[Any]":
+        from gymnasium.spaces import Box
+
+        return Box(-1.0, 1.0, (len(FEATURES),), np.float32)
+
+    def observe(self, turn: Turn) -> Any:
+        """`FEATURES`, which mean the same in every scenario. Call it once in each turn.
+
+        The last five are advantages: of the opponent's standing, previous, first and best offers, and of the
+        seat's own last offer. One that is below -1, or of an offer that has not been made, is -1.
+        """
+        previous, own = self._offer, -1.0
+        if turn.offer is not None:
+            self._offer = offer = self._advantage(turn.offer)
+            if len(self.offers) <= SEATS:
+                self._first = offer
+            if offer > self._best:
+                self._best = offer
+            if len(self.offers) > 1:  # the offers alternate, and the standing one is the last
+                own = self._advantage(self.offers[-2])
+        offers = self._offer, previous, self._first, self._best, own
+        return np.array((turn.progress, self.seat, self._reservation, self.discount, *offers), np.float32)
+
+    @classmethod
+    def action_space(cls) -> "Space[Any]":
+        from gymnasium.spaces import Discrete
+
+        return Discrete(DEMANDS)
+
+    def move_for(self, action: Any, turn: Turn) -> Move:
+        """Accept an offer that meets the demand, and otherwise offer the worst outcome that does."""
+        demand = int(action)
+        if demand != action or not 0 <= demand < DEMANDS:
+            raise ValueError(f"an action is a whole number from 0 to {DEMANDS - 1}, not {action!r}")
+        utility, reservation = self.utility, self.reservation
+        if utility.maximum < reservation:
+            return WalkAway()
+        target = reservation + (utility.maximum - reservation) * demand / (DEMANDS - 1)
+        if turn.offer is not None and utility(turn.offer) >= target - TOLERANCE:
+            return Accept()
+        return Offer(utility.at_least(target))
+
+    @cached_property
+    def _reservation(self) -> float:
+        """On a scale from 0 at the worst outcome to 1 at the best."""
+        worst, best = self.utility.minimum, self.utility.maximum
+        return min(1.0, max(-1.0, (self.reservation - worst) / (best - worst or 1.0)))
+
+    def _advantage(self, outcome: Outcome) -> float:
+        utility, reservation = self.utility, self.reservation
+        room = utility.maximum - reservation
+        gain = (utility(outcome) - reservation) / (room if room > TOLERANCE else 1.0)
+        return -1.0 if gain < -1.0 else 1.0 if gain > 1.0 else gain
