@@ -9,7 +9,15 @@ from negobus.errors import InputError
 from negobus.preferences.domain import brief, some
 from negobus.preferences.validation import MAX_ISSUES, MAX_VALUES, check_limit, place
 from negobus.scenarios.document import Document
-from negobus.scenarios.reading import check_nesting, check_spelling, mapping, number, sequence, too_deep
+from negobus.scenarios.reading import (
+    MAX_BRACKETS,
+    check_nesting,
+    check_spelling,
+    mapping,
+    number,
+    sequence,
+    too_deep,
+)
 from negobus_schemas.scenario import Additive, DiscreteIssue, Issue, Profile, Table, Value
 
 ADDITIVE = "LinearAdditiveUtilitySpace"
@@ -18,6 +26,7 @@ ADDITIVE = "LinearAdditiveUtilitySpace"
 class GeniusWebFile(Document):
     def __init__(self, name: str, text: str) -> None:
         self.name, self.role = name, None
+        check_limit(text.count("[") + text.count("{"), MAX_BRACKETS, "opening brackets")
         try:
             self._data = json.loads(text)
         except RecursionError:

@@ -3,10 +3,11 @@
 import difflib
 import json
 import re
-import tomllib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
+
+import tomli
 
 from negobus.errors import InputError
 from negobus.preferences.domain import brief, some
@@ -21,16 +22,9 @@ from negobus.preferences.validation import (
     check_ranking,
     check_term,
 )
+from negobus.scenarios import plain_toml
 from negobus.scenarios.document import Document
-from negobus.scenarios.reading import (
-    MAX_NESTING,
-    check_nesting,
-    mapping,
-    number,
-    sequence,
-    too_deep,
-    whole_number,
-)
+from negobus.scenarios.reading import mapping, number, sequence, whole_number
 from negobus_schemas.scenario import (
     Additive,
     Bound,
@@ -54,15 +48,8 @@ SETTINGS = ("reservation", "discount", "ranking", "elicitation_cost", "cap")
 ADDITIVE_KEYS = ("weights", "scores", "offset")
 NONLINEAR_KEYS = ("boxes", "divisor")
 
-MAX_COMMAS = 1_000_000
-"""They are counted before parsing, which would take long over a file of tiny entries."""
-
 LOCATING_BUDGET = 2**20
 """Characters parsed again to find a mistake's line. Past it, the keys alone give the place."""
-
-# tomllib takes quadratic time over a dotted key, so a long one is refused before it is parsed.
-_KEY = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
-_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY}\.){{{MAX_NESTING}}}", re.MULTILINE)
 
 Keys = tuple[str | int, ...]
 
@@ -78,16 +65,7 @@ class _Mistake(InputError):
 class NativeFile(Document):
     def __init__(self, name: str, text: str) -> None:
         self.name, self._text = name, text
-        check_limit(text.count(","), MAX_COMMAS, "commas")
-        if _DEEP_KEY.search(text):
-            raise too_deep()
-        try:
-            self._data = tomllib.loads(text)
-        except RecursionError:
-            raise too_deep() from None
-        except ValueError as error:
-            raise InputError(f"it is not TOML: {error}") from None
-        check_nesting(self._data)
+        self._data = plain_toml.parse(text)
         ours = name == FILE_NAME or "issues" in self._data or isinstance(self._data.get("profiles"), dict)
         self.role = "domain" if ours else None
 
@@ -179,7 +157,7 @@ def _holds(data: Any, keys: Keys) -> bool:
 
 
 def _line(text: str, data: dict[str, Any], keys: Keys) -> int | None:
-    """The line of a key. tomllib keeps no positions, so rename each occurrence until the parsed key changes."""
+    """The line of a key. The parser keeps no positions, so rename each occurrence until the parsed key changes."""
     while keys and (isinstance(keys[-1], int) or not _holds(data, keys)):
         keys = keys[:-1]
     if not keys:
@@ -188,7 +166,7 @@ def _line(text: str, data: dict[str, Any], keys: Keys) -> int | None:
     places = re.finditer(rf"""(?<![\w-]){re.escape(name)}(?=["']?\s*[=.\]])""", text)
     for match, _ in zip(places, range(LOCATING_BUDGET // len(text)), strict=False):
         with suppress(ValueError):
-            respelled = tomllib.loads(f"{text[: match.start()]}_-_{text[match.start() :]}")
+            respelled = tomli.loads(f"{text[: match.start()]}_-_{text[match.start() :]}")
             if _holds(respelled, (*keys[:-1], f"_-_{name}")):
                 return text.count("\n", 0, match.start()) + 1
     return None

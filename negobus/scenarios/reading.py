@@ -18,6 +18,9 @@ from negobus.preferences.validation import check_limit, check_numbers
 MAX_FILE_BYTES = 8 * 2**20
 MAX_NESTING = 32
 
+MAX_BRACKETS = 300_000
+"""In TOML or JSON. They are counted before parsing, since each becomes a list or a table in memory."""
+
 _NUMBER = re.compile(r"\s*+[-+]?+(\d++\.?+\d*+|\.\d++)([eE][-+]?+\d++)?+\s*+", re.ASCII)
 
 

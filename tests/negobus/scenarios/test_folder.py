@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from negobus import InputError, load_scenario
-from negobus.scenarios import load_scenarios
+from negobus.scenarios import ScenarioChoice, load_scenarios
 from tests.scenario_files import FRUIT, TOML, fruit_json, fruit_xml, fruit_yaml, refused, utilities, write
 
 SAVED = {
@@ -108,3 +108,50 @@ def test_a_broken_scenario_among_many_is_refused_and_not_skipped(tmp_path):
     write(tmp_path / "bad", {"scenario.toml": "format ="})
     with pytest.raises(InputError, match=r"bad/scenario\.toml: it is not TOML"):
         load_scenarios([tmp_path])
+
+
+@pytest.fixture
+def collection(tmp_path):
+    write(tmp_path / "fine", fruit_xml())
+    write(tmp_path / "broken", {"scenario.toml": "format ="})
+    files = fruit_xml()
+    write(tmp_path / "three", files | {"c.xml": files["a.xml"]})
+    return tmp_path
+
+
+def test_a_collection_with_unreadable_folders_is_refused_with_each_cause_and_the_way_out(collection):
+    with pytest.raises(InputError) as refusal:
+        load_scenarios([collection])
+    lines = str(refusal.value).splitlines()
+    assert lines[0].startswith("2 of 3 scenarios") and "not TOML" in lines[1] and "3 profiles" in lines[2]
+    assert lines[3] == "Add --skip-unreadable to play the other 1."
+
+
+def test_skipped_scenarios_are_named_with_the_reason(collection, caplog):
+    assert [s.name for s in load_scenarios([collection], skip_unreadable=True)] == ["fine"]
+    broken, three = caplog.messages
+    assert broken.startswith("skipped broken: ") and "not TOML" in broken
+    assert three.startswith("skipped three: ") and three.endswith("3 profiles, and two must be chosen")
+
+
+def test_a_wrong_path_a_wrong_choice_and_the_last_scenario_are_never_skipped(collection):
+    wrong_choice = ScenarioChoice(str(collection / "three"), profiles=("a", "z"))
+    for paths, cause in [
+        ([collection, "nowhere"], "there is no folder nowhere"),
+        ([collection, wrong_choice], "has no file 'z'"),
+        ([collection / "broken"], "not TOML"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            load_scenarios(paths, skip_unreadable=True)
+
+
+def test_a_choice_replaces_its_folder_in_a_collection(collection, caplog):
+    choice = ScenarioChoice(str(collection / "three"), profiles=("c", "b"))
+    _, three = load_scenarios([collection, choice], skip_unreadable=True)
+    assert (three.name, [profile.name for profile in three.profiles]) == ("three", ["c.xml", "b.xml"])
+    assert len(caplog.messages) == 1
+
+
+def test_two_choices_from_one_folder_are_two_scenarios(collection):
+    choices = [ScenarioChoice(str(collection / "three"), profiles=tuple(pair)) for pair in ("ab", "cb", "ab")]
+    assert [s.name for s in load_scenarios(choices)] == ["three (a v b)", "three (c v b)"]

@@ -1,0 +1,142 @@
+"""Finding the scenarios that paths lead to, and giving each a name."""
+
+import logging
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from negobus.errors import InputError
+from negobus.scenarios import EXAMPLES, ScenarioChoice
+from negobus.scenarios.folder import Folder
+from negobus.scenarios.reading import distinct
+from negobus_schemas.scenario import Scenario
+
+MAX_DEPTH = 3
+"""Levels of folders that are searched for scenarios."""
+
+MAX_ERRORS_SHOWN = 30
+
+Parts = tuple[str, ...]
+"""The parts of a scenario's absolute path. The last is its name."""
+
+
+def load_one(path: str | Path, domain: str | None, profiles: Sequence[str] | None) -> Scenario:
+    folder, file = _locate(path)
+    return Folder(folder).scenario(_parts(folder, file)[-1], domain or file, profiles)
+
+
+def load_many(
+    sources: Sequence[str | Path | ScenarioChoice],
+    domain: str | None,
+    profiles: Sequence[str] | None,
+    skip_unreadable: bool,
+) -> list[Scenario]:
+    chosen = {_parts(*_locate(source.path)) for source in sources if isinstance(source, ScenarioChoice)}
+    found: defaultdict[Parts, list[Scenario]] = defaultdict(list)
+    errors: dict[Parts, str] = {}
+    for source in sources:
+        if isinstance(source, ScenarioChoice):
+            scenario = load_one(source.path, source.domain, source.profiles)
+            found[_parts(*_locate(source.path))].append(scenario)
+            continue
+        top, file = _locate(source)
+        # Where nothing is found, reading the top folder says what it lacks.
+        for folder in ([] if file else list(_scenario_folders(top, MAX_DEPTH))) or [top]:
+            parts = _parts(folder, file)
+            if folder == top or parts not in chosen:
+                try:
+                    scenario = Folder(folder).scenario(parts[-1], domain or file, profiles)
+                except InputError as error:
+                    errors[parts] = str(error)
+                else:
+                    found[parts].append(scenario)
+    scenarios = _named(found)
+    if errors and not (skip_unreadable and scenarios):
+        raise InputError(_refusal(list(errors.values()), len(scenarios)))
+    for parts, reason in errors.items():
+        logging.getLogger("negobus.scenarios").warning("%s", _one_line(f"skipped {parts[-1]}: {reason}"))
+    return scenarios
+
+
+def _locate(path: str | Path) -> tuple[Path, str | None]:
+    """The folder, and the domain's file if the path is that of a file."""
+    examples = sorted(example.name for example in EXAMPLES.iterdir() if example.is_dir())
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path, it takes an empty or overlong name for no folder
+        return Path(path), None
+    if os.path.isfile(path):  # noqa: PTH113
+        return Path(path).parent, Path(path).name
+    if str(path) in examples:
+        return EXAMPLES / path, None
+    raise InputError(
+        f"there is no folder {path}: name a scenario's folder, or a shipped example ({', '.join(examples)})"
+    )
+
+
+def _scenario_folders(path: Path, depth: int) -> Iterator[Path]:
+    """The folders at or below `path` that hold a scenario, or that cannot be looked through."""
+    try:
+        folder = Folder(path)
+        holds_scenario = folder.holds_scenario()
+    except InputError:
+        holds_scenario = True
+    if holds_scenario:
+        yield path
+    elif depth:
+        for subfolder in folder.subfolders:
+            yield from _scenario_folders(subfolder, depth - 1)
+
+
+def _parts(folder: Path, file: str | None) -> Parts:
+    parts = Path(os.path.abspath(folder)).parts  # noqa: PTH100 - a link keeps the name that it was given
+    own_file = file is not None and file.lower().endswith(".toml") and file != "scenario.toml"
+    return (*parts, Path(file).stem) if file and own_file else parts
+
+
+def _named(found: dict[Parts, list[Scenario]]) -> list[Scenario]:
+    """Several choices from one folder are told apart by their profiles. A repeated one counts once."""
+    by_path: dict[Parts, Scenario] = {}
+    for parts, repeated in found.items():
+        choices = list(dict.fromkeys(repeated))
+        pairs = distinct(" v ".join(Path(p.name).stem for p in choice.profiles) for choice in choices)
+        for pair, choice in zip(pairs, choices, strict=True):
+            by_path[parts if len(choices) == 1 else (*parts[:-1], f"{parts[-1]} ({pair})")] = choice
+    names = _shortest_names(list(by_path))
+    return [replace(scenario, name=name) for name, scenario in zip(names, by_path.values(), strict=True)]
+
+
+def _shortest_names(paths: list[Parts]) -> list[str]:
+    """Scenarios with one name are told apart by the folders above them."""
+    lengths = [1] * len(paths)
+    while True:
+        names = ["/".join(parts[-length:]) for parts, length in zip(paths, lengths, strict=True)]
+        counts = Counter(names)
+        if len(counts) == len(names):
+            return names
+        lengths = [length + (counts[name] > 1) for name, length in zip(names, lengths, strict=True)]
+
+
+def _refusal(errors: list[str], readable: int) -> str:
+    if len(errors) == 1 and not readable:
+        return errors[0]
+    lines = [f"{len(errors)} of {len(errors) + readable} scenarios cannot be read as they are:"]
+    lines += [f"  {_one_line(error)}" for error in errors[:MAX_ERRORS_SHOWN]]
+    if len(errors) > MAX_ERRORS_SHOWN:
+        lines.append(f"  and {len(errors) - MAX_ERRORS_SHOWN:,} more")
+    if readable:
+        lines.append(f"Add --skip-unreadable to play the other {readable:,}.")
+    if any(". Choose " in error for error in errors):
+        lines.append(
+            "`negobus scenario show DIR` lists a folder's choices. Choose with --domain and --profiles or, for "
+            'one scenario, in a tournament file: { path = "DIR", domain = "FILE", profiles = ["P", "Q"] }'
+        )
+    return "\n".join(lines)
+
+
+def _one_line(error: str) -> str:
+    """The first cause, without the list of files to choose from."""
+    line = re.sub(r"\. Choose (one|two) with .*", r", and \1 must be chosen", error.partition("\n")[0])
+    return "".join(character if character.isprintable() else "?" for character in line)
