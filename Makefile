@@ -16,8 +16,8 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The agents in other languages, and AsyncAPI's parser, as far as this machine has the tools. Their tests skip otherwise.
-foreign: $(if $(shell command -v npm),agents/javascript/node_modules tests/schemas/node_modules)
+# The agents in other languages, AsyncAPI's parser and axe-core, as far as this machine has the tools. Their tests skip otherwise.
+foreign: $(if $(shell command -v npm),agents/javascript/node_modules tests/schemas/node_modules tests/axe/node_modules)
 ifneq ($(and $(shell command -v javac),$(or $(JARS),$(wildcard /usr/share/java/mqtt-client.jar))),)
 	$(MAKE) -C agents/java
 endif
