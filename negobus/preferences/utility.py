@@ -3,7 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial, reduce
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,8 @@ from negobus_schemas.scenario import (
     UtilitySpec,
     Value,
 )
+
+T = TypeVar("T")
 
 SEARCHED_VALUES = 5_001
 """Evenly spaced values that a search tries of a real issue, or of an integer issue that has more."""
@@ -210,8 +213,14 @@ def shared_utility(domain: Domain, spec: UtilitySpec) -> Utility:
     return (_small_utility if domain.size <= 50_000 else _large_utility)(domain, spec)
 
 
-_cached_domain = lru_cache(maxsize=64)(Domain)
-_small_utility = lru_cache(maxsize=128)(Utility)
+def _while_held(make: Callable[..., T]) -> Callable[..., T]:
+    """`make`, but equal arguments give the same object for as long as anything else holds on to it."""
+    alive: WeakValueDictionary[object, Any] = WeakValueDictionary()
+    return lambda *arguments: alive.get(arguments) or alive.setdefault(arguments, make(*arguments))
+
+
+_cached_domain = lru_cache(maxsize=64)(_while_held(Domain))
+_small_utility = lru_cache(maxsize=128)(_while_held(Utility))
 _large_utility = lru_cache(maxsize=8)(Utility)
 
 
