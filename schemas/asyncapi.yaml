@@ -151,6 +151,7 @@ channels:
             - $ref: '#/components/schemas/Follow'
             - $ref: '#/components/schemas/Stored'
             - $ref: '#/components/schemas/Recall'
+            - $ref: '#/components/schemas/CheckIn'
   referee-to-requester:
     address: '{root}/v1/referee/{sender}/requester/{receiver}'
     description: Messages from one referee to one requester.
@@ -174,6 +175,7 @@ channels:
             - $ref: '#/components/schemas/Events'
             - $ref: '#/components/schemas/Result'
             - $ref: '#/components/schemas/Recalled'
+            - $ref: '#/components/schemas/CheckedIn'
   watcher-to-referee:
     address: '{root}/v1/watcher/{sender}/referee/{receiver}'
     description: Messages from one watcher to one referee.
@@ -1544,6 +1546,27 @@ components:
       required:
       - type
       - prefix
+    CheckIn:
+      title: CheckIn
+      description: 'Asks whether the referee is at work, and whom it is waiting for.
+
+
+        `held_up` gives, for agents that the sender runs, the seconds since its last `check_in` in which their
+
+        machine did not let them run. The sender''s negotiations do not charge them for that time.'
+      type: object
+      properties:
+        type:
+          enum:
+          - check_in
+        held_up:
+          type: object
+          additionalProperties:
+            type: number
+            minimum: 0
+          default: {}
+      required:
+      - type
     Opened:
       title: Opened
       description: Confirms an assignment. `id` is the name under which the agents know the negotiation.
@@ -1710,7 +1733,7 @@ components:
       description: 'The ending, and the trace from position `first`. A long trace''s start comes before it, as `events`.
 
 
-        `silent` is the seat whose silence ended the negotiation, if one did.'
+        `silent` is the seat whose silence ended the negotiation, or whose one turn outlasted its time limit.'
       type: object
       properties:
         type:
@@ -1804,6 +1827,21 @@ components:
       - type
       - prefix
       - results
+    CheckedIn:
+      title: CheckedIn
+      description: Answers `check_in`. `waiting` gives the seconds for which each slow agent has owed an answer.
+      type: object
+      properties:
+        type:
+          enum:
+          - checked_in
+        waiting:
+          type: object
+          additionalProperties:
+            type: number
+      required:
+      - type
+      - waiting
     Watch:
       title: Watch
       description: 'Asks for negotiations as they are played, each from its start. Repeat it every second.

@@ -1,8 +1,9 @@
-"""Kills a tournament's processes at random, and compares its rows and moves with an undisturbed run's."""
+"""Kills and stops a tournament's processes at random, and compares its rows and moves with an undisturbed run's."""
 
 import argparse
 import contextlib
 import random
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -17,12 +18,19 @@ from negobus.errors import InputError
 from negobus_services.results.traces import trace_lines
 from negobus_services.runs.store import Store
 
-VICTIMS = {"broker": ("mosquitto.conf", "amqtt_broker"), "referee": ("referee.",), "agent": ("agent-",)}
+VICTIMS = {
+    "broker": ("mosquitto.conf", "amqtt_broker"),
+    "referee": ("referee.",),
+    "agent": ("agent-",),
+    "predictor": ("predictor.",),
+}
+STOPS = {0.3: 0.6, 3.5: 0.37, 14.0: 0.03}
+"""The seconds of a stop, with their shares: brief, past the budget of a turn, and long enough for a restart."""
 STALL_SECONDS = 150
 
 
 def start(out, repeats):
-    agents = ["--agent=random", "--agent=micro", "--agent=boulware"]
+    agents = ["--agent=random", "--agent=micro", "--agent=renting", "--rules=anl2024", "--turn-seconds=2"]
     options = ["--scenario=job_offer", "--steps=5..20", "--fresh-reservations", "--seed=1", "--referees=2"]
     command = ["tournament", *agents, *options, f"--repeats={repeats}", f"--out={out}"]
     with out.with_suffix(".log").open("a") as log:
@@ -50,35 +58,48 @@ def await_progress(command, out):
         time.sleep(0.02)
 
 
-def kill_one(command, kind, rng):
-    """Kill one of the command's own children of this kind. False if none is up."""
+def victim(command, kind, rng):
+    """The command, or one of its own children of this kind. None if none is up."""
     with contextlib.suppress(psutil.Error):
-        children = psutil.Process(command.pid).children()
-        matching = [c for c in children if any(word in " ".join(c.cmdline()) for word in VICTIMS[kind])]
-        if matching:
-            rng.choice(matching).kill()
-            return True
-    return False
+        parent = psutil.Process(command.pid)
+        if kind == "command":
+            return parent
+        matching = [
+            c for c in parent.children() if any(word in " ".join(c.cmdline()) for word in VICTIMS[kind])
+        ]
+        return rng.choice(matching) if matching else None
+    return None
+
+
+def stop_for_a_while(process, rng):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        time.sleep(rng.choices(list(STOPS), list(STOPS.values()))[0])
+    finally:
+        process.send_signal(signal.SIGCONT)
 
 
 def disturb(out, repeats, kills, wanted, rng):
-    """Play one run to its end, killing until `kills` holds as many as are wanted."""
+    """Play one run to its end, killing and stopping until `kills` counts as many as are wanted."""
     command = start(out, repeats)
+    deeds = [f"{deed} {kind}" for deed in ("kill", "stop") for kind in (*VICTIMS, "command")]
     try:
         while kills.total() < wanted:
-            if rng.random() < 0.75:  # the other kills strike during start-up or recovery
+            if rng.random() < 0.75:  # the others strike during start-up or recovery
                 await_progress(command, out)
             time.sleep(rng.uniform(0, 0.3))
             if command.poll() is not None:
                 break
-            kind = min(rng.sample([*VICTIMS, "command"], 4), key=kills.__getitem__)
-            if kind == "command":
-                command.kill()
+            chosen = min(rng.sample(deeds, len(deeds)), key=kills.__getitem__)
+            deed, kind = chosen.split()
+            if (process := victim(command, kind, rng)) is None:
+                continue
+            kills[chosen] += 1
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill() if deed == "kill" else stop_for_a_while(process, rng)
+            if chosen == "kill command":
                 command.wait()
                 command = start(out, repeats)
-                kills[kind] += 1
-            else:
-                kills[kind] += kill_one(command, kind, rng)
         while command.poll() is None:
             await_progress(command, out)
         if command.returncode:
@@ -103,11 +124,13 @@ def soak(folder, wanted, repeats, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--kills", type=int, default=300, help="kills and stops in all")
     parser.add_argument("--repeats", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         kills, compared, differing = soak(Path(scratch), options.kills, options.repeats, options.seed)
-    print(f"{kills.total()} kills {dict(kills)}: {differing} of {compared:,} rows and traces differ")
+    print(
+        f"{kills.total()} kills and stops {dict(kills)}: {differing} of {compared:,} rows and traces differ"
+    )
     sys.exit(bool(differing))

@@ -9,7 +9,9 @@ from time import perf_counter
 from typing import Any
 
 from negobus.agent.base import Agent, names_in, playable_rules
+from negobus.agent.garbage import GarbageCollection
 from negobus.agent.mistakes import explain
+from negobus.agent.own_time import OwnTime
 from negobus.agent.predictors import Predictors
 from negobus.agent.questions import Questions
 from negobus.agent.session import AgentFactory, IllegalMove, Session
@@ -55,11 +57,11 @@ class _OpenSeat:
 
     __slots__ = ("id", "is_async", "questions", "referee", "reply", "session", "task", "turn")
 
-    def __init__(self, id: str, referee: Peer) -> None:
+    def __init__(self, id: str, referee: Peer, clock: OwnTime) -> None:
         self.id, self.referee = id, referee
         self.session: Session | None = None
         self.is_async = False
-        self.questions = Questions()
+        self.questions = Questions(clock.now)
         self.turn = -1  # the start
         self.reply: Ready | Move | Failed | None = None
         self.task: asyncio.Task[None] | None = None
@@ -97,21 +99,25 @@ class Host:
         self._games: dict[str, _OpenSeat] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._spawned = False
+        self._clock, self._garbage = OwnTime(), GarbageCollection()
+        self._held_up = 0.0
+        """What the clock had left out when it was last read, at most FLUSH_SECONDS before the present turn."""
 
     async def run(self) -> None:
         """Serve until cancelled."""
         async with self._bus as bus:
             try:
-                while True:
-                    batch = await bus.receive()
-                    with bus.holding():
-                        await self._work_through(batch)
+                with self._clock:
+                    while True:
+                        batch = await bus.receive()
+                        with bus.holding():
+                            await self._work_through(batch)
             finally:
                 for task in self._tasks:
                     task.cancel()
 
     async def _work_through(self, batch: list[tuple[Peer, list[Any]]]) -> None:
-        flush_at = perf_counter() + FLUSH_SECONDS
+        flush_at, self._held_up = perf_counter() + FLUSH_SECONDS, self._clock.held_up()
         for sender, messages in batch:
             for message in messages:
                 if type(message) is Turn:
@@ -123,7 +129,7 @@ class Host:
                     await asyncio.sleep(0)  # the task takes its first step in its place in the queue
                 if perf_counter() > flush_at:
                     await self._bus.flush()
-                    flush_at = perf_counter() + FLUSH_SECONDS
+                    flush_at, self._held_up = perf_counter() + FLUSH_SECONDS, self._clock.held_up()
         current_negotiation.set(None)
 
     def _on_other(self, sender: Peer, message: object) -> None:
@@ -144,7 +150,7 @@ class Host:
     def _on_start(self, referee: Peer, start: PackedStart) -> None:
         game = self._games.get(start.id)
         if game is None:
-            game = self._games[start.id] = _OpenSeat(start.id, referee)
+            game = self._games[start.id] = _OpenSeat(start.id, referee, self._clock)
             game.task = self._spawn(game, self._start(game, start))
         elif game.reply is not None:
             self._bus.send(referee, game.reply if isinstance(game.reply, Failed) else Ready(start.id))
@@ -187,7 +193,9 @@ class Host:
             reply = session.respond(turn)
             think = perf_counter() - began
             if think > session.terms.turn_seconds:
-                raise _over_budget("a turn", session.terms.turn_seconds)
+                think = max(0.0, think - (self._clock.held_up() - self._held_up))
+                if think > session.terms.turn_seconds:
+                    raise _over_budget("a turn", session.terms.turn_seconds)
             self._reply(game, session.move(turn, reply, int(think * 1e6) / 1e6))
         except (Exception, SystemExit) as error:
             self._fail(game, error)
@@ -226,6 +234,10 @@ class Host:
         except (Exception, SystemExit):  # the ending stands
             log.exception(END_FAILED, negotiation=game.id)
         self._bus.send(game.referee, Done(game.id))
+        if game.session is not None:
+            game.session.close()
+        game.session = game.task = None
+        self._garbage.ended(len(self._games))
 
     def _spawn(self, game: _OpenSeat, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         current_negotiation.set(game.id)

@@ -12,9 +12,11 @@ LONGEST_RESEND = 8.0
 class Questions:
     """The open questions of one negotiation, and the agent's clock, which stands still while there are any."""
 
-    __slots__ = ("_open", "_stopped_at", "_timeout", "_timeout_at", "_waited")
+    __slots__ = ("_now", "_open", "_stopped_at", "_timeout", "_timeout_at", "_timer", "_waited")
 
-    def __init__(self) -> None:
+    def __init__(self, now: Callable[[], float] = perf_counter) -> None:
+        self._now = now
+        self._timer: asyncio.TimerHandle | None = None
         self._open: dict[Hashable, asyncio.Future[Any]] = {}
         self._waited = 0.0
         self._stopped_at = 0.0
@@ -23,12 +25,12 @@ class Questions:
 
     def clock(self) -> float:
         """Seconds from an arbitrary origin, without those spent waiting for answers."""
-        return (self._stopped_at if self._open else perf_counter()) - self._waited
+        return (self._stopped_at if self._open else self._now()) - self._waited
 
     async def ask(self, key: Hashable, send: Callable[[], object]) -> Any:
         """Call `send`, again and again, until `answer` is called with this key. One asker to a key."""
         if not self._open:
-            self._stopped_at = perf_counter()
+            self._stopped_at = self._now()
         answer = self._open[key] = asyncio.get_running_loop().create_future()
         self._set_timeout()
         try:
@@ -41,7 +43,7 @@ class Questions:
         finally:
             del self._open[key]
             if not self._open:
-                self._waited += perf_counter() - self._stopped_at
+                self._waited += self._now() - self._stopped_at
             self._set_timeout()
 
     def answer(self, key: Hashable, value: object) -> None:
@@ -62,8 +64,16 @@ class Questions:
             return False, None
         finally:
             self._timeout = None
+            self._set_timeout()
 
     def _set_timeout(self) -> None:
-        if self._timeout is not None and not self._timeout.expired():
-            left = self._timeout_at - self.clock()
-            self._timeout.reschedule(None if self._open else asyncio.get_running_loop().time() + left)
+        """The clock may stand still while the timer runs, so the timer only says when to look at it again."""
+        if self._timer is not None:
+            self._timer.cancel()
+        if self._timeout is None or self._timeout.expired() or self._open:
+            return
+        loop, left = asyncio.get_running_loop(), self._timeout_at - self.clock()
+        if left > 0:
+            self._timer = loop.call_later(left, self._set_timeout)
+        else:
+            self._timeout.reschedule(loop.time())

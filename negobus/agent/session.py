@@ -135,6 +135,10 @@ class Session:
             return Move(self.id, turn.turn, "walk_away", None, think, self._estimate, notes)
         raise IllegalMove(f"respond returned {reply!r:.80}, not Offer(outcome), Accept() or WalkAway()")
 
+    def close(self) -> None:
+        """The agent refers to this session. Letting go of it in turn frees both as soon as nobody else holds them."""
+        del self.agent
+
     def past_turns(self) -> Iterator[Turn]:
         """The turns that this seat played before its process was lost. Play each to rebuild the agent."""
         offer, at = None, 0.0

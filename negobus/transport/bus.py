@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import socket
 import ssl
 import time
@@ -15,6 +16,7 @@ import msgspec
 from negobus.errors import InputError
 from negobus.log import get_logger
 from negobus.transport.connection import Connection
+from negobus.transport.keepalive import KEEPALIVE, pinging
 from negobus.transport.payloads import HEADER_BYTES, Connected, Gone, Reader, pack
 from negobus.transport.rate_limit import UNTRUSTED, RateLimiter
 from negobus_schemas import prediction, topics
@@ -26,18 +28,16 @@ log = get_logger(__name__)
 _client_log = logging.getLogger("negobus.mqtt")
 _client_log.setLevel(logging.CRITICAL)  # it reports each retry, and we report the outage once
 
-# An agent may keep the loop busy for a whole turn, so MQTT's keep-alive is long and the kernel's own
-# probes, which need no help from the loop, find a dead link.
-KEEPALIVE = 1200
-_TCP_PROBES = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
-_SOCKET_OPTIONS = [
-    (socket.IPPROTO_TCP, socket.TCP_NODELAY, 1),
-    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
-    *((socket.IPPROTO_TCP, getattr(socket, n), v) for n, v in _TCP_PROBES.items() if hasattr(socket, n)),
-]
+_SOCKET_OPTIONS = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
 _EARLY_DROPS = 5
 """How often a first connection may be let in and then dropped. amqtt does that to one while another subscribes."""
 
+_TAKEOVERS = 4
+"""A broker drops a connection when another takes its name. This many drops in a row, each soon after a
+connection that was made at the first try, mean that two processes keep taking it from each other."""
+_BRIEF_SECONDS = 3.0
+
+PROBE_SECONDS = 0.25
 _ACK_SECONDS = 120
 _LOGIN_REFUSED = (134, 135)
 """The reason codes for a bad user name or password, and for "not authorized"."""
@@ -56,7 +56,8 @@ class Bus:
 
     `hears` maps each role that may write to this peer to the union of its messages. `watches` lists the roles
     whose `Hello` and `Gone` it receives. The first connection is tried for `connect_seconds` seconds. A `transient`
-    broker is expected to go away, so its loss is not logged.
+    broker is expected to go away, so its loss is not logged. With `probe`, it keeps asking whether the broker
+    answers: see `unanswered_for`.
     """
 
     def __init__(
@@ -69,6 +70,7 @@ class Bus:
         watches: Iterable[str] = (),
         connect_seconds: float = 0.0,
         transient: bool = False,
+        probe: bool = False,
     ) -> None:
         if not topics.NAME.fullmatch(me.name):
             raise InputError(f"the name {me.name!r} must be {topics.NAME_RULE}")
@@ -77,7 +79,8 @@ class Bus:
         self.connected = False
         self.peers: dict[Peer, Hello] = {}
         self._hello, self._connect_seconds, self._transient = hello, connect_seconds, transient
-        self._watches = tuple(watches)
+        self._watches, self._probes = tuple(watches), probe
+        self._probed_at: float | None = None
         self.limiter = RateLimiter()
         self._readers = {
             role: Reader(messages, MAX_AGENT_PAYLOAD if role == "agent" else MAX_PAYLOAD)
@@ -98,7 +101,8 @@ class Bus:
         self._task = asyncio.create_task(self._stay_connected())
         self._task.add_done_callback(lambda _: self._arrived.set())
         try:
-            await self._arrived.wait()
+            if self._connect_seconds < math.inf:  # else the caller has its own work to do meanwhile
+                await self._arrived.wait()
         except BaseException:
             await self.__aexit__()
             raise
@@ -167,27 +171,40 @@ class Bus:
         batch, self._inbox, self._received_at = self._inbox, [], time.monotonic()
         return batch
 
+    def unanswered_for(self) -> float:
+        """The seconds for which the broker has not answered a probe. A stalled broker keeps its connections."""
+        return 0.0 if self._probed_at is None else time.monotonic() - self._probed_at
+
     def present(self, role: str) -> list[Peer]:
         return sorted(peer for peer in self.peers if peer.role == role)
 
     async def _stay_connected(self) -> None:
         loop = asyncio.get_running_loop()
         give_up: float | None = loop.time() + self._connect_seconds
-        delay, reported, drops = 0.02, "", 0
+        delay, reported, drops, takeovers, first_try = 0.02, "", 0, 0, True
         while True:
             failure: BaseException | None = None
-            admitted = False
+            admitted, began = False, loop.time()
             try:
                 async with self._client() as client:
                     admitted = True
-                    await self._serve(client)
+                    # A predictor that hangs should be missed, so that agents turn to another.
+                    with contextlib.nullcontext() if self.me.role == "predictor" else pinging(client._client):
+                        await self._serve(client)
             except* aiomqtt.MqttError as errors:
                 failure = errors.exceptions[0]
-            if self.connected:
-                if not (self._transient or isinstance(failure, _SenderBanned)):
+            if self.connected and not isinstance(failure, _SenderBanned):
+                takeovers = takeovers + 1 if first_try and loop.time() - began < _BRIEF_SECONDS else 0
+                if takeovers >= _TAKEOVERS:
+                    raise InputError(
+                        f'another process is connected to {self.connection.url} as "{self.me.name}", and a name '
+                        f"is good for one connection: stop that one, or give this one another, such as {self.me.name}.2"
+                    )
+                if not self._transient and takeovers <= 1:
                     log.warning("lost the broker; reconnecting", broker=self.connection.url)
+            if first_try := self.connected:
                 give_up, delay, reported = None, 0.02, ""
-            self.connected = False
+            self.connected, self._probed_at = False, None
             self._outbox.clear()
             self._flushed.set()
             if refusal := _refusal(self.connection, failure):
@@ -236,6 +253,8 @@ class Bus:
                 filters = self._filters()
                 tasks.create_task(self._publish(client, hello_topic, filters))
                 tasks.create_task(self._follow_bans(client, filters, tasks))
+                if self._probes:
+                    tasks.create_task(self._probe(client))
                 async for _ in client.messages:  # yields nothing, and raises when the connection is lost
                     pass
         except asyncio.CancelledError:
@@ -243,6 +262,15 @@ class Bus:
                 with contextlib.suppress(aiomqtt.MqttError):
                     await client.publish(hello_topic, b"", qos=1, retain=True, timeout=0.5)
             raise
+
+    async def _probe(self, client: aiomqtt.Client) -> None:
+        """Unsubscribing from what was never subscribed to is answered, needs no right, and changes nothing."""
+        task = asyncio.current_task()
+        while task is not None and not task.cancelling():  # see `_publish`
+            await asyncio.sleep(PROBE_SECONDS)
+            self._probed_at = time.monotonic()
+            await client.unsubscribe(f"{topics.prefix(self.connection.root)}/probe", timeout=_ACK_SECONDS)
+            self._probed_at = None
 
     def _filters(self) -> list[str]:
         root, sources = self.connection.root, self.limiter.sources

@@ -75,7 +75,7 @@ class Reader:
 
     def _read_one(self, part: msgspec.Raw) -> Any:
         try:
-            return self._one.decode(part)
+            return self._one.decode(_with_whole_numbers(part))
         except (ValueError, RecursionError, msgspec.DecodeError) as error:
             reason = f"unreadable message: {error}"
         try:
@@ -83,3 +83,13 @@ class Reader:
         except (ValueError, RecursionError, msgspec.DecodeError):
             return Malformed(reason)
         return Malformed(reason, names.id, names.key)
+
+
+def _number(text: str) -> int | float:
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) <= 2**53 else value
+
+
+def _with_whole_numbers(message: msgspec.Raw) -> bytes:
+    """JSON Schema counts 1.0 as an integer, and some JSON libraries write every number so."""
+    return msgspec.json.encode(msgspec.json.Decoder(float_hook=_number).decode(message))

@@ -33,6 +33,9 @@ MAX_PACE = 60
 ENDING_WAIT = 3.0
 """Seconds that a result waits for both agents to acknowledge the ending, so a run can stop them once it has it."""
 
+STALL_SECONDS = 10.0
+"""A run says what it is waiting for once this long has passed, and restarts a stalled process of its own."""
+
 MAX_KEY = 200
 """Characters in the key under which a requester assigns a negotiation."""
 

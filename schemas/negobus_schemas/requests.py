@@ -79,6 +79,16 @@ class Recall(Struct, frozen=True, tag="recall"):
     prefix: str
 
 
+class CheckIn(Struct, frozen=True, tag="check_in"):
+    """Asks whether the referee is at work, and whom it is waiting for.
+
+    `held_up` gives, for agents that the sender runs, the seconds since its last `check_in` in which their
+    machine did not let them run. The sender's negotiations do not charge them for that time.
+    """
+
+    held_up: dict[str, Annotated[float, Meta(ge=0)]] = {}
+
+
 class Opened(Struct, frozen=True, tag="opened"):
     """Confirms an assignment. `id` is the name under which the agents know the negotiation."""
 
@@ -108,7 +118,7 @@ class Events(Struct, frozen=True, tag="events"):
 class Result(Struct, frozen=True, tag="result"):
     """The ending, and the trace from position `first`. A long trace's start comes before it, as `events`.
 
-    `silent` is the seat whose silence ended the negotiation, if one did.
+    `silent` is the seat whose silence ended the negotiation, or whose one turn outlasted its time limit.
     """
 
     key: str
@@ -127,5 +137,11 @@ class Recalled(Struct, frozen=True, tag="recalled"):
     results: int
 
 
-RequesterToReferee = Assign | Cancel | Follow | Stored | Recall
-RefereeToRequester = Opened | Refused | Events | Result | Recalled
+class CheckedIn(Struct, frozen=True, tag="checked_in"):
+    """Answers `check_in`. `waiting` gives the seconds for which each slow agent has owed an answer."""
+
+    waiting: dict[str, float]
+
+
+RequesterToReferee = Assign | Cancel | Follow | Stored | Recall | CheckIn
+RefereeToRequester = Opened | Refused | Events | Result | Recalled | CheckedIn

@@ -18,3 +18,6 @@ def main() -> None:
     except RunError as error:
         complain(str(error))
         sys.exit(1)
+    except OSError as error:  # a file or folder went away, or may not be used
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)

@@ -5,6 +5,7 @@ Bad input is left in that file's `.error` sibling, for the launcher to report.
 
 import asyncio
 import errno
+import faulthandler
 import gc
 import logging
 import sys
@@ -15,6 +16,7 @@ import msgspec
 from negobus.errors import InputError
 from negobus.transport.connection import Connection
 from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job, PredictorJob, RefereeJob
+from negobus_services.launcher.logs import STACK_SIGNAL
 
 CONNECT_SECONDS = 600.0
 """Seconds to wait for the broker, which starts beside us."""
@@ -53,6 +55,7 @@ def _run(job: Job) -> None:
 if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")
     logging.getLogger("negobus_services").setLevel(logging.INFO)
+    faulthandler.register(STACK_SIGNAL, all_threads=False)
     job_file = Path(sys.argv[1])
     try:
         _run(msgspec.json.decode(job_file.read_bytes(), type=Job))

@@ -2,19 +2,28 @@
 
 import contextlib
 import os
+import secrets
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+import psutil
+
 from negobus.transport.connection import LOGIN_VARIABLES
+from negobus_services.launcher import logs
+from negobus_services.launcher.activity import Activity, find_descendants
 
 # A child waits at this gate until the reaper knows of it. If we die first, its input closes and it exits.
 _GATE = ["/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "negobus"]
+
+SAMPLE_SECONDS = 0.25
+FIND_SECONDS = 2.0
 
 
 @dataclass
@@ -25,16 +34,25 @@ class Child:
     env: dict[str, str] = field(default_factory=dict)
     directory: str | None = None
     process: "subprocess.Popen[bytes] | None" = None
+    activity: Activity | None = None
+    held_up: float = 0.0
+    """The seconds in which the machine did not let it run, since whoever reads this last set it to 0."""
 
 
 class Processes:
-    """Each child leads its own process group, so Ctrl-C reaches only the command, which then stops them."""
+    """Each child leads its own process group, so Ctrl-C reaches only the command, which then stops them.
+
+    A descendant that leaves its group is found through its parent or, once that is gone, by a variable that it
+    inherits.
+    """
 
     def __enter__(self) -> Self:
         self.scratch = Path(tempfile.mkdtemp(prefix="negobus-"))
         self._children: list[Child] = []
+        self._mark = f"NEGOBUS_STARTED_{secrets.token_hex(6).upper()}"
+        self._sample_at, self._find_at = 0.0, 0.0
         self._reaper = subprocess.Popen(
-            [sys.executable, "-IS", str(Path(__file__).with_name("reaper.py")), str(self.scratch)],
+            [sys.executable, "-P", str(Path(__file__).with_name("reaper.py")), str(self.scratch), self._mark],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -45,8 +63,9 @@ class Processes:
 
     def __exit__(self, *_: object) -> None:
         try:
+            self._find_descendants()
             for child in reversed(self._children):
-                self.stop(child)
+                self._kill(child)
         finally:
             self._reaper.communicate()
 
@@ -61,31 +80,60 @@ class Processes:
                 stderr=log,
                 bufsize=0,
                 cwd=child.directory,
-                env={k: v for k, v in os.environ.items() if k not in LOGIN_VARIABLES} | child.env,
+                env={k: v for k, v in os.environ.items() if k not in LOGIN_VARIABLES}
+                | child.env
+                | {self._mark: "1"},
                 start_new_session=True,
             )
         self._tell_reaper(f"+{process.pid}")
+        child.activity = Activity(process.pid)
         assert process.stdin is not None
         with contextlib.suppress(BrokenPipeError), process.stdin:
             process.stdin.write(b"\n")
 
     def stop(self, child: Child) -> None:
         """Kill the child and all that it started. Every service is built to be killed."""
-        process, child.process = child.process, None
-        if process is not None:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-            self._tell_reaper(f"-{process.pid}")
+        self._find_descendants()
+        self._kill(child)
+
+    def sample(self) -> list[Child]:
+        """Now and then, note what each child is doing and cut its log. Gives the children that it looked at."""
+        now = time.monotonic()
+        if now < self._sample_at:
+            return []
+        self._sample_at = now + SAMPLE_SECONDS
+        if now >= self._find_at:
+            self._find_descendants()
+        for child in self._children:
+            if child.activity is not None:
+                child.held_up += child.activity.sample()
+                logs.trim(child.log)
+        return self._children
 
     def dead(self) -> list[tuple[Child, int]]:
         """The children that have exited since the last call, with their exit codes."""
         found = []
         for child in self._children:
             if child.process is not None and (code := child.process.poll()) is not None:
-                self.stop(child)
+                self._kill(child)
                 found.append((child, code))
         return found
+
+    def _find_descendants(self) -> None:
+        self._find_at = time.monotonic() + FIND_SECONDS
+        find_descendants(child.activity for child in self._children if child.activity is not None)
+
+    def _kill(self, child: Child) -> None:
+        process, activity, child.process, child.activity = child.process, child.activity, None, None
+        if process is not None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            for descendant in activity.family[1:] if activity else ():
+                with contextlib.suppress(psutil.Error):
+                    descendant.kill()
+            process.wait()
+            self._tell_reaper(f"-{process.pid}")
+            logs.trim(child.log)
 
     def _tell_reaper(self, line: str) -> None:
         assert self._reaper.stdin is not None

@@ -15,7 +15,9 @@ import msgspec
 from negobus.errors import InputError, RunError
 from negobus.log import get_logger
 from negobus.transport.connection import Connection, topic_root
+from negobus_schemas.limits import STALL_SECONDS
 from negobus_services.launcher import broker
+from negobus_services.launcher import logs as log_files
 from negobus_services.launcher.jobs import BAD_INPUT, DISK_FULL, AgentJob, Job, PredictorJob
 from negobus_services.launcher.processes import Child, Processes
 from negobus_services.launcher.programs import command_of
@@ -23,6 +25,7 @@ from negobus_services.system.ports import LOOPBACK, free_port, is_listening
 
 log = get_logger(__name__)
 
+_CHILD = "negobus_services.launcher.child"
 BROKER_SECONDS = 60
 CRASHES_ALLOWED = 5
 """A service that fails by itself this often has a cause that a restart will not mend."""
@@ -46,6 +49,7 @@ class Stack:
         self._predictor = predictor
         self._processes, self._connection, self._logs = processes, connection, logs
         self._agents: dict[str, Child] = {}
+        self._services: dict[str, Child] = {}
         self._crashes: Counter[str] = Counter()
         self._broker: Child | None = None
         self._held_back: list[Child] = []
@@ -54,6 +58,7 @@ class Stack:
     def start_broker(self, kind: str | None) -> None:
         command = broker.broker_command(kind, self._connection.port, self._processes.scratch)
         self._broker = Child("broker", command, self._logs / "broker.log")
+        self._services["broker"] = self._broker
         self._processes.start(self._broker)
 
     async def broker_ready(self) -> None:
@@ -61,7 +66,7 @@ class Stack:
         while self._broker is not None and not is_listening(self._connection.port):
             self.poll()
             if time.monotonic() > give_up:
-                raise RunError(f"the broker did not start: {_last_line(self._broker.log)}")
+                raise RunError(f"the broker did not start: {log_files.last_line(self._broker.log)}")
             await asyncio.sleep(0.01)
         while self._held_back:
             self._processes.start(self._held_back.pop())
@@ -71,7 +76,7 @@ class Stack:
         name = job.name if job.name.startswith(role) and role != "agent" else f"{role}-{job.name}"
         job_file = self._processes.scratch / f"{name}.json"
         job_file.write_bytes(msgspec.json.encode(job))
-        command = [sys.executable, "-uPm", "negobus_services.launcher.child", str(job_file)]
+        command = [sys.executable, "-uPm", _CHILD, str(job_file)]
         child = Child(name, command, self._logs / f"{name}.log", self._environment())
         if isinstance(job, AgentJob):
             child.directory = job.entrant.directory
@@ -82,6 +87,8 @@ class Stack:
                 if self._broker is not None and not is_listening(self._connection.port):
                     self._held_back.append(child)
                     return
+        else:
+            self._services[job.name] = child
         self._processes.start(child)
 
     def start_predictor(self, others: bool) -> bool:
@@ -96,6 +103,11 @@ class Stack:
         self._processes.start(self._broker)
 
     def poll(self) -> list[tuple[str, int]]:
+        """Restart what has died or has been stopped. Gives the name and exit code of each agent among them."""
+        for child in self._processes.sample():
+            if child.process and child.activity and child.activity.stopped_for >= STALL_SECONDS:
+                log.warning(f"{child.name} has been stopped for {STALL_SECONDS:g} s")
+                child.process.kill()
         agents = []
         for child, code in self._processes.dead():
             error_file = self._processes.scratch / f"{child.name}.error"
@@ -109,7 +121,7 @@ class Stack:
             elif code != -signal.SIGKILL:
                 self._crashes[child.name] += 1
                 if self._crashes[child.name] >= CRASHES_ALLOWED:
-                    raise RunError(f"{child.name} keeps failing: {_last_line(child.log)}")
+                    raise RunError(f"{child.name} keeps failing: {log_files.last_line(child.log)}")
             log.warning("restarting", process=child.name, exit_code=code)
             self._processes.start(child)
         return agents
@@ -118,11 +130,33 @@ class Stack:
         self._processes.stop(self._agents[name])
         self._processes.start(self._agents[name])
 
+    def restart_if_stalled(self, name: str) -> None:
+        """For a service that does not answer. One that still uses the CPU is only slow, and is left to finish."""
+        child = self._services.get(name)
+        if child and child.process and child.activity and child.activity.idle_for >= STALL_SECONDS:
+            child.process.kill()
+
+    def held_up(self) -> dict[str, float]:
+        """For each agent, the seconds since the last call in which the machine did not let it run."""
+        found = {name: round(child.held_up, 3) for name, child in self._agents.items() if child.held_up}
+        for name in found:
+            self._agents[name].held_up = 0.0
+        return found
+
+    def where(self, name: str) -> str | None:
+        """The file and line that an agent in Python is at. Its whole stack goes to its log."""
+        child = self._agents[name]
+        return (
+            log_files.where(child.process.pid, child.log)
+            if child.process and _CHILD in child.command
+            else None
+        )
+
     def log_of(self, name: str) -> Path:
         return self._agents[name].log
 
     def last_log_line(self, name: str) -> str:
-        return _last_line(self._agents[name].log)
+        return log_files.last_line(self._agents[name].log)
 
     def _environment(self) -> dict[str, str]:
         # A fixed hash seed keeps the order of an agent's sets reproducible. The processes already fill the
@@ -131,10 +165,3 @@ class Stack:
         return {name: os.environ.get(name, value) for name, value in defaults.items()} | (
             self._connection.environment()
         )
-
-
-def _last_line(path: Path) -> str:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 2000))
-        lines = file.read().decode(errors="replace").strip().splitlines()
-    return lines[-1] if lines else "it printed nothing"

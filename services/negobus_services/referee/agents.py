@@ -31,6 +31,7 @@ def handle(
             else:
                 _other(negotiation, seat, message, now, out)
         except NotAllowed as refusal:
+            _not_hung(negotiation, seat, now)
             out.sends.append((sender, Rejected(str(refusal)[:MAX_REASON], negotiation.id)))
             _record_rejection(negotiation, seat, str(refusal), now, out)
 
@@ -77,11 +78,17 @@ def _other(negotiation: OpenNegotiation, seat: int, message: Any, now: float, ou
         case Phase.STARTING | Phase.PLAYING, Done():
             raise NotAllowed("`done` answers `end`, and the negotiation has not ended")
         case phase, Done() if seat in negotiation.not_done:
+            _not_hung(negotiation, seat, now)
             negotiation.not_done.remove(seat)
             if phase is Phase.ENDING and not negotiation.not_done:
                 negotiation.report(now, out)
             elif phase is Phase.STORED and not negotiation.not_done:
                 negotiation.close(out)
+
+
+def _not_hung(negotiation: OpenNegotiation, seat: int, now: float) -> None:
+    if negotiation.overrunning == seat:
+        negotiation.overrunning, negotiation.since = None, now
 
 
 def _answer(negotiation: OpenNegotiation, seat: int, ask: Ask, now: float, out: Effects) -> None:

@@ -13,9 +13,12 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from negobus.errors import InputError
+from negobus.log import get_logger
 from negobus_schemas.play import Ending, Event
 from negobus_schemas.requests import Assign
 from negobus_schemas.scenario import Scenario
+
+log = get_logger(__name__)
 
 HEADER = b'{"negobus_journal":1}\n'
 COMPACT_BYTES = 16 * 2**20
@@ -67,7 +70,19 @@ class Journal:
         self._size = self._size_limit = 0
 
     def read_open(self) -> list[tuple[Began, list[Record]]]:
-        """Each negotiation that was not closed, with the records that followed its first."""
+        """Each negotiation that was not closed, with the records that followed its first.
+
+        Any of them may have had a record in a damaged part, so a damaged journal gives none.
+        """
+        try:
+            return self._read_open()
+        except (msgspec.DecodeError, UnicodeDecodeError, KeyError):
+            log.warning(
+                "the journal is damaged, so its negotiations will be played again", file=str(self._path)
+            )
+            return []
+
+    def _read_open(self) -> list[tuple[Began, list[Record]]]:
         scenarios: dict[object, Scenario] = {}
         found: dict[str, tuple[Began, list[Record]]] = {}
         for record in self._read():
@@ -87,7 +102,9 @@ class Journal:
             return
         decode = msgspec.json.Decoder(list[Record]).decode
         with self._path.open("rb") as file:
-            if file.readline(len(HEADER)) not in (HEADER, b""):
+            if (header := file.readline(len(HEADER))) != HEADER and header.strip(
+                b"\0"
+            ):  # a power cut leaves zeros
                 raise InputError(
                     f"{self._path} is not a journal that this version can read: name another file"
                 )

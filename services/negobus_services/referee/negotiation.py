@@ -75,6 +75,8 @@ class OpenNegotiation:
         """The seats that have not acknowledged the ending."""
         self.silent: int | None = None
         """The seat whose silence ended it."""
+        self.overrunning: int | None = None
+        """The seat that was to move when the time ran out, until it shows that it is not hung."""
         self.rejections = 0
 
     @classmethod
@@ -116,6 +118,12 @@ class OpenNegotiation:
         if self.phase is Phase.STARTING:
             return [seat for seat, ready in enumerate(self.game.ready) if not ready]
         return [self.game.to_move] if self.phase is Phase.PLAYING else self.not_done
+
+    def excuse(self, seconds: float, now: float) -> None:
+        """Take some seconds off the present wait, and off the time that the negotiation has used."""
+        seconds = max(0.0, min(seconds, now - self.since))
+        self.since += seconds
+        self.began += seconds
 
     def record(self, event: Event, out: Effects) -> None:
         self.trace.append(event)

@@ -4,6 +4,7 @@ from typing import Any
 
 from negobus.transport.payloads import Connected, Gone
 from negobus_schemas.presence import Hello
+from negobus_schemas.requests import CheckIn
 from negobus_schemas.topics import Peer
 from negobus_services.referee import agents
 from negobus_services.referee.negotiation import Effects, OpenNegotiation
@@ -49,7 +50,10 @@ class Referee:
                 self._watchers.handle(sender, messages)
             case _:
                 for message in messages:
-                    if (opened := self._requests.handle(sender, message, now, out)) is not None:
+                    if isinstance(message, CheckIn):
+                        reply = self._timeouts.check_in(self.negotiations.values(), sender, message, now)
+                        out.sends.append((sender, reply))
+                    elif (opened := self._requests.handle(sender, message, now, out)) is not None:
                         self.add(opened, now)
                         out.records += opened.records()
                         opened.prompt(now, out)
@@ -59,6 +63,12 @@ class Referee:
         """End what is overdue, and send again what has not been answered."""
         out = Effects()
         self._timeouts.tick(self.negotiations.values(), now, out)
+        return self._settle(out)
+
+    def stalled(self, now: float) -> Effects:
+        """Call this on noticing that the broker has stalled, or that the referee itself had."""
+        out = Effects()
+        self._timeouts.stalled(self.negotiations.values(), now, out)
         return self._settle(out)
 
     def stream(self, now: float) -> Effects:

@@ -1,6 +1,5 @@
 """The referee's loop: take a batch of messages, apply it, write the journal, and only then send."""
 
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from negobus_services.referee.journal import Journal
 from negobus_services.referee.negotiation import OpenNegotiation
 from negobus_services.referee.referee import Referee
 from negobus_services.referee.watchers import WATCHING_ROLES
+from negobus_services.system.clock import Clock
 
 log = get_logger(__name__)
 
@@ -27,8 +27,10 @@ BUSY = 64
 LINGER = 10e-6
 """With BUSY or more negotiations open, the seconds between batches for each of them: less than a move takes."""
 LONGEST_LINGER = 0.005
-LONGEST_GAP = 1.0
-"""The most that the referee's clock advances between two batches. A longer gap means that it was held up."""
+SLOW_BROKER = 0.5
+"""The referee's clock stands still while the broker has not answered for this many seconds."""
+STALL = 0.5
+"""The seconds that the clock must lose in one stretch for that to count as a stall."""
 
 
 async def serve_referee(
@@ -43,6 +45,7 @@ async def serve_referee(
         hello=Hello(PROTOCOL, tuple(RULE_SETS), ("additive", "nonlinear")),
         watches=("agent", "requester", "predictor"),
         connect_seconds=connect_seconds,
+        probe=True,
     )
     with closing(Journal(journal_path)) as journal:
         referee = Referee()
@@ -53,14 +56,15 @@ async def serve_referee(
         journal.rewrite(negotiation.records() for negotiation in negotiations)
         async with bus:
             log.info("serving", name=name, broker=connection.url, root=connection.root)
-            now, tick_at, read_at = 0.0, 0.0, time.monotonic()
+            clock, tick_at, lost = Clock(), 0.0, 0.0
             while True:
                 linger = min(LINGER * len(negotiations), LONGEST_LINGER) if len(negotiations) >= BUSY else 0.0
                 batch = await bus.receive(TICK, linger)
-                before, read_at = read_at, time.monotonic()
-                if bus.connected:  # no agent is charged for the time that the referee is cut off
-                    now += min(read_at - before, LONGEST_GAP)
-                effects = []
+                now = clock.advance(bus.connected and bus.unanswered_for() < SLOW_BROKER)
+                effects = (
+                    [referee.stalled(now)] if bus.connected and lost < STALL <= lost + clock.lost else []
+                )
+                lost = lost + clock.lost if clock.lost and bus.connected else 0.0
                 for sender, messages in batch:
                     effects.append(referee.handle(sender, messages, now))
                     bus.limiter.excuse(sender, len(effects[-1].records))

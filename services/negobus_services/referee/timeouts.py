@@ -7,6 +7,7 @@ from negobus_schemas.limits import ENDING_WAIT
 from negobus_schemas.play import Dismissed
 from negobus_schemas.prediction import KEEPALIVE
 from negobus_schemas.presence import Hello
+from negobus_schemas.requests import CheckedIn, CheckIn
 from negobus_schemas.topics import Peer
 from negobus_services.referee.negotiation import Effects, OpenNegotiation, Phase
 
@@ -57,6 +58,35 @@ class Timeouts:
             if peer in (known, None) and agent.left is None:
                 agent.left = now
 
+    def check_in(
+        self, negotiations: Collection[OpenNegotiation], sender: Peer, request: CheckIn, now: float
+    ) -> CheckedIn:
+        """Excuse the sender's agents for the time that they were held up, and say who is slow."""
+        for name, seconds in request.held_up.items():
+            if (agent := self._agents.get(Peer("agent", name))) is not None:
+                agent.heard = min(now, agent.heard + seconds)
+        waiting: dict[str, float] = {}
+        lately = now - SLACK / 4  # a shorter wait needs no excuse, unless a time limit is running
+        for negotiation in [
+            n for n in negotiations if (n.since < lately or n.timed) and n.requester == sender
+        ]:
+            names = [negotiation.agents[seat].name for seat in negotiation.awaited()]
+            negotiation.excuse(max((request.held_up.get(name, 0.0) for name in names), default=0.0), now)
+            if negotiation.game.ending is None and now - negotiation.since > SLACK:
+                waiting |= {name: max(waiting.get(name, 0.0), now - negotiation.since) for name in names}
+        return CheckedIn(waiting)
+
+    def stalled(self, negotiations: Collection[OpenNegotiation], now: float, out: Effects) -> None:
+        """The referee or the broker has stalled, and the clock ran on for a moment before that was noticed.
+
+        Agents may have gone on thinking meanwhile, so a negotiation with a time limit cannot be put right.
+        """
+        for negotiation in negotiations:
+            negotiation.excuse(SLACK, now)
+            if negotiation.timed and negotiation.phase is Phase.PLAYING:
+                negotiation.game.abort(negotiation.at(now))
+                negotiation.finish(now, out)
+
     def tick(self, negotiations: Collection[OpenNegotiation], now: float, out: Effects) -> None:
         self._pause_for_predictor(negotiations, now)
         lately = now - SLACK  # nothing is overdue or sent again sooner, so most negotiations need no look
@@ -64,6 +94,8 @@ class Timeouts:
             match negotiation.phase:
                 case Phase.STARTING | Phase.PLAYING:
                     self._end_if_overdue(negotiation, now, out)
+                case Phase.ENDING if negotiation.overrunning is not None:
+                    self._report_if_hung(negotiation, now, out)
                 case Phase.ENDING if now - negotiation.since > ENDING_WAIT:
                     negotiation.report(now, out)
                 case Phase.STORED if now - negotiation.since > negotiation.assign.grace:
@@ -78,7 +110,10 @@ class Timeouts:
     def _end_if_overdue(self, negotiation: OpenNegotiation, now: float, out: Effects) -> None:
         game, at = negotiation.game, negotiation.at(now)
         if game.expire(at):
+            turn_began = negotiation.since
             negotiation.finish(now, out)
+            if self._agents[negotiation.agents[game.to_move]].left is None:
+                negotiation.overrunning, negotiation.since = game.to_move, turn_began
             return
         for seat in negotiation.awaited():
             if (reason := self._silence(negotiation, seat, now)) is not None:
@@ -89,6 +124,13 @@ class Timeouts:
                     game.fault(seat, reason, at)
                 negotiation.finish(now, out)
                 return
+
+    def _report_if_hung(self, negotiation: OpenNegotiation, now: float, out: Effects) -> None:
+        """A seat that still says nothing, when its turn has lasted as long as the whole time limit, is hung."""
+        terms = negotiation.game.terms
+        if now - negotiation.since > min(terms.turn_seconds, terms.seconds or 0.0) + SLACK / 2:
+            negotiation.silent, negotiation.overrunning = negotiation.overrunning, None
+            negotiation.report(now, out)
 
     def _silence(self, negotiation: OpenNegotiation, seat: int, now: float) -> str | None:
         """The fault's reason, if the seat has kept this negotiation waiting for too long."""
@@ -122,7 +164,7 @@ class Timeouts:
                 if negotiation.phase is Phase.PLAYING and self._asks_predictor(
                     negotiation, negotiation.game.to_move
                 ):
-                    negotiation.began += now - max(before, negotiation.since)
+                    negotiation.excuse(now - before, now)
                     negotiation.since = now
 
     def _asks_predictor(self, negotiation: OpenNegotiation, seat: int) -> bool:

@@ -8,6 +8,7 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TextColumn
 
 from negobus.transport.connection import Connection
+from negobus_schemas.limits import STALL_SECONDS
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.rows import Row
 from negobus_services.system.output import err, plain
@@ -17,7 +18,7 @@ LOG_SECONDS = 10.0
 
 
 class Waiting(Observer):
-    """Says whom a run is waiting for, when that is someone whom it did not start."""
+    """Says whom a run is waiting for: at once if the run did not start them, and otherwise when they are slow."""
 
     def __init__(self) -> None:
         self._address, self._secured = "", False
@@ -40,6 +41,9 @@ class Waiting(Observer):
             err.print(plain(f"Waiting for {', '.join(absent)}.{advice}"))
         self._named = absent
 
+    def overdue(self, names: Sequence[str]) -> None:
+        err.print(plain(f"Waiting for {', '.join(names)}: no answer for {STALL_SECONDS:g} s or more."))
+
     def forfeited(self, title: str, reason: str) -> None:
         err.print(plain(f"{title} forfeits: {reason}. --replace can play its negotiations later."))
 
@@ -61,6 +65,8 @@ class ProgressBar(Waiting):
         err.print(
             f"{plan.size:,} negotiations are planned" + (f", and {done:,} are stored." if done else ".")
         )
+        if done == plan.size:
+            err.print("Nothing is played. If an agent or its files have changed, add --replace AGENT.")
         self._task = self._bar.add_task("starting", total=plan.size, completed=done)
         self._bar.start()
 

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 
-from negobus_schemas.play import Event
+from msgspec.structs import replace
+
+from negobus_schemas.play import Event, Fault
 from negobus_schemas.requests import Events, Result
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.rows import Row, Trace, make_row
@@ -30,11 +32,16 @@ class ResultCollector:
         """Keep the result of an attempt whose trace is whole."""
         first, second = attempt.replicas
         route = self._root, attempt.referee.name, first.name, second.name
-        trace = Trace(result.id, attempt.events, result.ending, route)
+        ending = result.ending
+        if ending.kind == "deadline" and result.silent is not None:
+            # The agents were told at the deadline, before it was clear that this one had hung. Both pay the same.
+            reason = f"silence: no answer within the time limit of {attempt.planned.terms.seconds:g} s"
+            ending = replace(ending, kind="fault", fault=Fault(result.silent, reason))
+        trace = Trace(result.id, attempt.events, ending, route)
         think = sum(trace.think())
         for replica in attempt.replicas:
             replica.adapt(think)
-        return self.keep(make_row(self._plan, attempt.planned, result.ending), trace)
+        return self.keep(make_row(self._plan, attempt.planned, ending), trace)
 
     def collect_earlier(self, part: Events | Result, wanted: bool) -> bool:
         """Take a part of an attempt that is no longer open. True once its result may be acknowledged.

@@ -19,6 +19,15 @@ class Supervisor(Protocol):
     def restart(self, name: str) -> None:
         """Replace an agent's stalled process."""
 
+    def restart_if_stalled(self, name: str) -> None:
+        """Replace "broker", a referee or a predictor that does not answer, if it is the run's own and is idle."""
+
+    def held_up(self) -> dict[str, float]:
+        """For each agent, the seconds since the last call in which the machine did not let it run."""
+
+    def where(self, name: str) -> str | None:
+        """The file and line that an agent is at, if that can be found."""
+
     def start_predictor(self, others: bool) -> bool:
         """Start the run's own, unless it is to use `others` that are present or will be. True if it did."""
 
@@ -43,6 +52,9 @@ class Observer:
 
     def waiting(self, names: Sequence[str]) -> None:
         """These agents or services are not connected. The list is empty when all are."""
+
+    def overdue(self, names: Sequence[str]) -> None:
+        """These agents or services have kept the run waiting for STALL_SECONDS. It is repeated now and then."""
 
     def forfeited(self, title: str, reason: str) -> None:
         """The entrant's remaining negotiations will be stored as its faults."""

@@ -7,9 +7,10 @@ from negobus_schemas.rule_sets import RULE_SETS
 from negobus_services.runs.store import Writer
 from negobus_services.tournament.hooks import Supervisor
 from negobus_services.tournament.roster import Roster
-from negobus_services.tournament.startup import LEAST_START_SECONDS
 
 log = get_logger(__name__)
+
+LOAD_SECONDS = 60.0
 
 
 class PredictorWatch:
@@ -44,9 +45,7 @@ class PredictorWatch:
             self._absent_since = now
             if not self._ours:
                 log.warning(f"Waiting for a predictor. To start one: {command}")
-        limit = self._grace + (
-            max(LEAST_START_SECONDS, self._store.settings.start_seconds) if self._ours else 0
-        )
+        limit = self._grace + (max(LOAD_SECONDS, self._store.settings.start_seconds) if self._ours else 0)
         if now - self._absent_since > limit:
             advice = "See logs/predictor.1.log" if self._ours else f"Start one with `{command}`"
             raise RunError(

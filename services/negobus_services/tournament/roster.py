@@ -1,6 +1,5 @@
 """Which connections play for each entrant, and how much more each can take."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -27,8 +26,8 @@ class Replica:
     hello: Hello | None = None
     open: set[int] = field(default_factory=set)
     window: int = FIRST_WINDOW
-    expected: float | None = field(default_factory=time.monotonic)
-    """When its process was started, until that says hello."""
+    expected: float | None = 0.0
+    """Until its process says hello: when that was started, plus any time in which it was held up."""
     think: float | None = None
     failed_starts: int = 0
     reserved: bool = False
@@ -53,7 +52,6 @@ class Roster:
         self._plan = plan
         self.replicas = {name: Replica(name, local=True) for names in hosts for name in names}
         self.replicas_of = [[self.replicas[name] for name in names] for names in hosts]
-        self.last_arrival = 0.0
         self.out: set[int] = set()
         """The entrants that have forfeited."""
         self._kinds = {
@@ -76,7 +74,6 @@ class Roster:
             self._check(self._plan.settings.entrants[index].title, hello)
             replica = self.replicas.setdefault(name, Replica(name, local=False))
             replica.hello, replica.expected = hello, None
-            self.last_arrival = time.monotonic()
             if replica not in self.replicas_of[index]:
                 self.replicas_of[index].append(replica)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from negobus.errors import InputError
-from negobus_schemas.play import Event
+from negobus_schemas.play import Event, Terms
 from negobus_schemas.requests import Assign, Cancel, Follow, Opened, Refused
 from negobus_schemas.topics import Peer
 from negobus_services.runs.plan import Plan, PlannedNegotiation, parse_id
@@ -130,7 +130,7 @@ class Scheduler:
             planned.terms,
             scenario_id=self._plan.digests[planned.scenario][:24],
             attempt=self._next_attempt,
-            grace=self._options.grace,
+            grace=self._grace(replicas, planned.terms),
             pace=self._options.pace,
         )
         self._next_attempt += 1
@@ -140,3 +140,10 @@ class Scheduler:
             replica.open.add(id)
             replica.reserved = alone
         return attempt
+
+    def _grace(self, replicas: tuple[Replica, ...], terms: Terms) -> float:
+        """Native code can keep an agent from pinging the broker for a whole turn. We see if one of ours dies."""
+        ours = all(replica.local for replica in replicas)
+        return (
+            max(self._options.grace, terms.turn_seconds, terms.start_seconds) if ours else self._options.grace
+        )

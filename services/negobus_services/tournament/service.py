@@ -1,6 +1,6 @@
 """The tournament's loop. It joins the scheduler, the collector and recovery to the bus and the store."""
 
-import time
+import math
 from collections.abc import Iterable, Sequence
 
 from negobus.errors import RunError
@@ -11,6 +11,8 @@ from negobus.transport.payloads import Connected, Gone, Malformed
 from negobus_schemas import PROTOCOL
 from negobus_schemas.presence import Hello
 from negobus_schemas.requests import (
+    CheckedIn,
+    CheckIn,
     Events,
     Opened,
     Recall,
@@ -21,7 +23,8 @@ from negobus_schemas.requests import (
     Stored,
 )
 from negobus_schemas.topics import Peer
-from negobus_services.runs.store import Writer
+from negobus_services.runs.store import FILE_NAME, Writer
+from negobus_services.system.clock import Clock
 from negobus_services.tournament.backlog import Backlog
 from negobus_services.tournament.collector import ResultCollector, add_part
 from negobus_services.tournament.forfeits import Forfeits
@@ -32,12 +35,15 @@ from negobus_services.tournament.replacement import VOID_SITTINGS
 from negobus_services.tournament.roster import Roster
 from negobus_services.tournament.scheduler import Attempt, Keys, Options, Scheduler, Send
 from negobus_services.tournament.startup import check_arrivals, check_exit
+from negobus_services.tournament.waits import Waits
 
 log = get_logger(__name__)
 
 TICK = 0.05
 RESEND_SECONDS = 2.0
+CHECK_IN_SECONDS = 1.0
 BUSY = 64
+_PROCESSES = {"the broker": "broker", "the predictor": "predictor.1"}
 ATTEMPTS_PER_COMMAND = 10**9
 
 
@@ -61,6 +67,8 @@ class Tournament:
             {"referee": RefereeToRequester},
             hello=Hello(PROTOCOL),
             watches=("agent", "referee", "predictor"),
+            connect_seconds=math.inf if options.own_broker else 0.0,
+            probe=True,
         )
         plan, self._keys = store.plan, _next_keys(store)
         self._roster = Roster(plan, hosts)
@@ -73,6 +81,10 @@ class Tournament:
         self._own_referees = [Peer("referee", referee) for referee in referees]
         self._receipts: list[Send] = []
         self._playing = False
+        self._clock, self._waits = Clock(), Waits()
+        self._checked_in: dict[Peer, tuple[float, CheckedIn]] = {}
+        """When each referee last answered, and what."""
+        self._check_in_at = 0.0
 
     async def run(self) -> None:
         plan = self._store.plan
@@ -84,9 +96,10 @@ class Tournament:
                 for sender, messages in await bus.receive(TICK, linger):
                     for message in messages:
                         self._handle(sender, message)
-                now = time.monotonic()
+                now = self._clock.advance()
                 if now >= tick_at:
                     self._recover(now)
+                    self._check_in(now)
                     self._check_who_is_there(now)
                     tick_at = now + TICK
                 self._commit()
@@ -107,6 +120,10 @@ class Tournament:
                 self._send(self._scheduler.answered(attempt, message))
             case Recalled(results=0):
                 self._recovery.cleared.add(sender)
+            case CheckedIn():
+                self._checked_in[sender] = self._clock.now, message
+            case Refused(key=None):  # a referee of release 0.1 answers `check_in` so
+                self._checked_in[sender] = self._clock.now, CheckedIn({})
             case Connected():
                 for name in self._roster.replicas:
                     self._roster.leave(name)
@@ -140,9 +157,10 @@ class Tournament:
         if result.silent is not None and attempt.cancel is None:
             stalled = attempt.replicas[result.silent]
             if stalled.local:
-                log.warning("restarting a stalled agent", agent=stalled.name, negotiation=result.id)
+                place = self._supervisor.where(stalled.name)
+                log.warning(f"{stalled.name} does not answer{f' at {place}' if place else ''}: restarting it")
                 self._supervisor.restart(stalled.name)
-                self._send(self._recovery.process_ended(stalled, None, time.monotonic()))
+                self._send(self._recovery.process_ended(stalled, None, self._clock.now))
 
     def _play_again(self, attempt: Attempt) -> None:
         self._scheduler.release(attempt)
@@ -167,13 +185,45 @@ class Tournament:
         for attempt in self._recovery.stranded(self._bus.present("referee"), now):
             self._play_again(attempt)
 
+    def _check_in(self, now: float) -> None:
+        """Tell the referees for how long the machine held up each of our agents, and hear whom they wait for."""
+        held_up = self._supervisor.held_up()
+        for name, since in self._roster.loading().items():
+            self._roster.replicas[name].expected = since + held_up.get(name, 0.0)
+        if held_up or now >= self._check_in_at:
+            self._check_in_at = now + CHECK_IN_SECONDS
+            self._send((referee, CheckIn(held_up)) for referee in self._bus.present("referee"))
+            if not (self._store.folder / FILE_NAME).exists():
+                raise RunError(
+                    f"{self._store.folder} was deleted or moved during the run: put it back, or start again"
+                )
+
+    def _report_waits(self, missing: list[str], now: float) -> None:
+        """Say what has been awaited for too long, and restart it if it is a service of ours."""
+        waiting = dict.fromkeys(missing, 0.0)
+        if not self._bus.connected or self._bus.unanswered_for() > CHECK_IN_SECONDS:
+            waiting = {"the broker": 0.0}  # nothing can be known of the others
+        else:
+            for referee in {*self._own_referees, *self._bus.present("referee")}:
+                heard, answer = self._checked_in.get(referee, (-math.inf, CheckedIn({})))
+                waiting |= answer.waiting if now - heard < 2 * CHECK_IN_SECONDS else {referee.name: 0.0}
+        overdue = self._waits.overdue(waiting, now)
+        if news := self._waits.news(overdue, now):
+            self._observer.overdue(news)
+        for name in overdue:
+            self._supervisor.restart_if_stalled(_PROCESSES.get(name, name))
+
     def _check_who_is_there(self, now: float) -> None:
         """Begin to play once everyone is, and store the forfeits of those who stay away."""
-        if self._bus.connected:
+        if self._bus.connected and self._bus.unanswered_for() < CHECK_IN_SECONDS:
             check_arrivals(self._roster, now, self._store.settings.start_seconds, self._supervisor)
+        else:  # an agent cannot connect to a broker that is away
+            for name in self._roster.loading():
+                self._roster.replicas[name].expected = now
         referees, absent = self._bus.present("referee"), self._roster.missing()
         services = ([] if referees else ["the referee"]) + self._predictors.missing(now)
         self._observer.waiting(absent + services)
+        self._report_waits(services + (list(self._roster.loading()) or absent), now)
         held_up = self._forfeits.holds_up_play(absent, now, self._bus.connected) or bool(services)
         # Replaced rows are given up only once no agent of ours can still get the command refused.
         held_up |= self._store.tentative and bool(self._roster.loading())

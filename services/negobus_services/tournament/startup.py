@@ -8,7 +8,8 @@ from negobus_services.tournament.hooks import Supervisor
 from negobus_services.tournament.roster import Replica, Roster
 
 START_ATTEMPTS = 2
-LEAST_START_SECONDS = 60.0
+LEAST_START_SECONDS = 5.0
+"""To load and connect, however little --start-seconds allows for getting ready."""
 
 
 def check_exit(replica: Replica, code: int, supervisor: Supervisor) -> None:
@@ -24,12 +25,11 @@ def check_exit(replica: Replica, code: int, supervisor: Supervisor) -> None:
 
 
 def check_arrivals(roster: Roster, now: float, start_seconds: float, supervisor: Supervisor) -> None:
-    """Processes that load together share the cores, so each is allowed the start-up budget of them all."""
-    loading = roster.loading()
-    budget = max(start_seconds, LEAST_START_SECONDS) * len(loading)
-    for name, since in loading.items():
-        if now - max(since, roster.last_arrival) > budget:
+    budget = max(start_seconds, LEAST_START_SECONDS)
+    for name, since in roster.loading().items():
+        if now - since > budget:
+            printed, place = supervisor.last_log_line(name), supervisor.where(name)
             raise InputError(
-                f"the agent {name} did not connect within {budget:g} s: {supervisor.last_log_line(name)}. "
-                "If it needs longer to load, raise --start-seconds."
+                f"the agent {name} did not connect within {budget:g} s: {f'it was at {place}' if place else printed}. "
+                "If it is only slow to load, raise --start-seconds."
             )

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import time
 from itertools import count
 
 import aiomqtt
@@ -71,3 +72,12 @@ async def test_it_closes_although_the_client_swallows_the_cancellation(broker, m
         bus.send(Peer("referee", "one"), Hello(PROTOCOL))
         await publishing.wait()
     assert next(calls) == 2 + sends  # it said goodbye too
+
+
+async def test_a_peer_whose_loop_is_blocked_stays_connected(broker, monkeypatch):
+    for module in ("bus", "keepalive"):
+        monkeypatch.setattr(f"negobus.transport.{module}.KEEPALIVE", 1)
+    async with Bus(Connection.parse(broker.url), Peer("agent", "busy"), {}, hello=Hello(1)) as bus:
+        await bus.receive()
+        time.sleep(8)  # Mosquitto looks for silent clients every few seconds
+        assert await bus.receive(timeout=0.5) == [] and bus.connected

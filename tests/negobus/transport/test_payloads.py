@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from negobus.transport.payloads import BATCH_BYTES, Malformed, Reader, pack
-from negobus_schemas.seat import AgentToReferee, Ready
+from negobus_schemas.seat import AgentToReferee, Move, Ready
 
 reader = Reader(AgentToReferee, limit=100_000)
 
@@ -43,3 +43,11 @@ def test_garbage_is_described(payload, cause):
 @given(st.binary(max_size=30))
 def test_no_bytes_raise(payload):
     assert all(isinstance(message, Malformed) for message in reader.read(payload))
+
+
+def test_a_whole_number_may_be_written_as_a_decimal_as_json_schema_allows():
+    moves = [
+        b'{"type": "move", "id": "x", "turn": %b, "action": "accept"}' % n for n in (b"1.0", b"1E0", b"1.5")
+    ]
+    *whole, fraction = Reader(Move, 999).read(b"[%b]" % b",".join(moves))
+    assert whole == [Move("x", 1, "accept")] * 2 and "$.turn" in fraction.reason

@@ -8,7 +8,7 @@ from negobus import load_scenario
 from negobus.transport.payloads import Gone
 from negobus_schemas.play import Fault, Terms
 from negobus_schemas.presence import Hello
-from negobus_schemas.requests import Assign, Cancel, Recall, Seat, Stored
+from negobus_schemas.requests import Assign, Cancel, CheckedIn, CheckIn, Recall, Seat, Stored
 from negobus_schemas.seat import Done, Lost, Move, Ready
 from negobus_schemas.topics import Peer
 from negobus_services.referee.journal import Journal
@@ -149,3 +149,48 @@ def test_a_restored_negotiation_keeps_its_phase_rejections_clock_and_ending(tmp_
     referee.handle(RUN, [Cancel("key", fault=Fault(1, "it died"))], 2.5)
     again = restored(negotiation, tmp_path / "journal")
     assert (again.phase, again.game.ending) == (Phase.ENDING, negotiation.game.ending)
+
+
+def test_time_in_which_the_machine_held_an_agent_up_is_not_charged():
+    referee, negotiation = playing(seconds=5)
+    for now in range(1, 100):
+        referee.handle(RUN, [CheckIn({"a": 1.0})], float(now))
+        tick(referee, [now])
+    assert negotiation.game.ending is None and negotiation.at(99.0) == 0
+    for sender, held_up in [(RUN, {"b": 9.0}), (Peer("requester", "other"), {})]:
+        referee.handle(sender, [CheckIn(held_up)], 101.0)
+    assert referee.handle(RUN, [CheckIn()], 101.0).sends == [(RUN, CheckedIn({"a": 2.0}))]
+    tick(referee, [102.5])
+    assert negotiation.game.ending.fault.seat == 0
+
+
+@pytest.mark.parametrize(("seconds", "phase"), [(None, Phase.PLAYING), (60, Phase.ENDING)])
+def test_a_stall_of_ours_aborts_only_what_is_played_against_the_clock(seconds, phase):
+    referee, negotiation = playing(seconds=seconds)
+    referee.stalled(2.9)
+    tick(referee, [3.5])
+    assert negotiation.phase is phase and (seconds is None or negotiation.game.ending.kind == "aborted")
+
+
+@pytest.mark.parametrize(("answer", "silent"), [(None, 0), ("late", None), ("done", None)])
+def test_a_seat_that_says_nothing_after_its_turn_outlasted_the_time_limit_is_reported(answer, silent):
+    referee, negotiation = playing(seconds=1.5)
+    assert tick(referee, [1.5]) == [("ended", "a:end b:end")]
+    if answer:
+        referee.handle(
+            A, [Done(negotiation.id) if answer == "done" else Move(negotiation.id, 0, "accept")], 1.6
+        )
+    tick(referee, [2.1, 5])
+    assert (negotiation.phase, negotiation.game.ending.kind) == (Phase.REPORTED, "deadline")
+    assert negotiation.silent == silent
+
+
+@pytest.mark.parametrize("first", [0, 10, 2000])
+def test_a_journal_with_a_zeroed_block_holds_nothing_open(first, tmp_path):
+    path, (_, negotiation) = tmp_path / "journal", playing()
+    with closing(Journal(path)) as journal:
+        journal.rewrite([negotiation.records()] * 5)
+        whole = path.read_bytes()
+        assert len(whole) > 2600 and journal.read_open()
+        path.write_bytes(whole[:first] + bytes(512) + whole[first + 512 :])
+        assert journal.read_open() == []
