@@ -9,7 +9,7 @@ from typer import Argument, Option
 from negobus_services.running.request import NAMES
 
 AGENT_HELP = (
-    "A built-in name, human, FILE.py:Class, module:Class, negmas:module.Class, exec:COMMAND or remote:NAME; "
+    "A built-in name, human, FILE.py[:Class], module:Class, negmas:module.Class, exec:COMMAND or remote:NAME; "
     'in full, LABEL=AGENT{"param": 1}.'
 )
 

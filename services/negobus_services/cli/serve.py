@@ -53,7 +53,7 @@ def agent(
     agent: Annotated[
         str,
         Argument(
-            metavar="AGENT", help="A built-in name, human, FILE.py:Class, module:Class or exec:COMMAND."
+            metavar="AGENT", help="A built-in name, human, FILE.py[:Class], module:Class or exec:COMMAND."
         ),
     ],
     broker: options.BrokerUrl = None,

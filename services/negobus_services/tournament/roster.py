@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from negobus.errors import InputError
+from negobus_agents.catalog import BUILT_IN
 from negobus_schemas import PROTOCOL
 from negobus_schemas.presence import Hello
-from negobus_schemas.rule_sets import RULE_SETS
+from negobus_schemas.rule_sets import RULE_SETS, rule_sets_with
 from negobus_schemas.topics import is_replica
 from negobus_services.runs.plan import Plan
 
@@ -112,6 +113,11 @@ class Roster:
             raise InputError(f"{title} speaks protocol {hello.protocol}, and this negobus speaks {PROTOCOL}")
         if rules not in hello.rules:
             flags = " or ".join(f"--rules {name}" for name in hello.rules)
+            if title not in BUILT_IN and set(hello.rules) <= set(rule_sets_with(shows_opponent=True)):
+                flags += (
+                    ", which shows each seat its opponent's utility. If it can do without that, add "
+                    f"{rules!r} to its class's `rules`, or to `negobus_rules` on a NegMAS negotiator"
+                )
             raise InputError(f"{title} cannot play under {rules} rules: use {flags}")
         # An agent that has a user is sent no utility, so its kind does not matter.
         if not RULE_SETS[rules].has_user and (kinds := self._kinds - set(hello.utilities)):
