@@ -15,6 +15,11 @@ Seconds = Annotated[float, Meta(gt=0)]
 _NoteText = Annotated[str, Meta(max_length=MAX_NOTE_TEXT)]
 Notes = Annotated[dict[_NoteText, _NoteText | bool | int | float | None], Meta(max_length=MAX_NOTES)]
 
+MAX_CHANCES = 32
+_Chance = Annotated[float, Meta(ge=0, le=1)]
+Chances = Annotated[tuple[tuple[float, _Chance, _Chance], ...], Meta(max_length=MAX_CHANCES)]
+"""For some offers: [its utility to the opponent, the chance that it accepts it now, and at its last turn]."""
+
 
 class Terms(Struct, frozen=True):
     """The rules, the deadline (`steps`, `seconds` or both), and the budgets for a turn and for start-up."""
@@ -79,7 +84,7 @@ class Asked(Struct, frozen=True, tag="question"):
     at: float
 
 
-class Estimated(Struct, frozen=True, tag="estimate"):
+class Estimated(Struct, frozen=True, omit_defaults=True, tag="estimate"):
     """The predictor's estimate of the opponent's reservation value, as the seat reported it with a move."""
 
     step: int
@@ -88,6 +93,7 @@ class Estimated(Struct, frozen=True, tag="estimate"):
     point: float
     high: float
     at: float
+    chances: Chances = ()
 
 
 class Noted(Struct, frozen=True, tag="notes"):

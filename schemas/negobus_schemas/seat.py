@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from negobus_schemas.play import Action, Asked, EndingKind, Fault, Moved, Notes, Terms, View
+from negobus_schemas.play import Action, Asked, Chances, EndingKind, Fault, Moved, Notes, Terms, View
 from negobus_schemas.scenario import Issue, Outcome, Value
 
 
@@ -74,8 +74,8 @@ class Move(Struct, frozen=True, gc=False, omit_defaults=True, tag="move"):
     """Answers `turn`. An offer's `outcome` lists the values in order, or maps issue names to values.
 
     `think` is the time in seconds that the agent spent on the turn; without it the referee records its own
-    wait. `estimate` is the [low, point, high] that the predictor gave in this turn, for the trace. `notes`
-    holds the agent's own numbers and strings, which only the trace gets.
+    wait. `estimate` is the [low, point, high] that the predictor gave in this turn, for the trace, and
+    `chances` may go with it. `notes` holds the agent's own numbers and strings, which only the trace gets.
     """
 
     id: str
@@ -85,6 +85,7 @@ class Move(Struct, frozen=True, gc=False, omit_defaults=True, tag="move"):
     think: Annotated[float, Meta(ge=0)] | None = None
     estimate: tuple[float, float, float] | None = None
     notes: Notes | None = None
+    chances: Chances = ()
 
 
 class Ask(Struct, frozen=True, tag="ask"):

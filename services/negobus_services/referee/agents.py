@@ -42,7 +42,7 @@ def _move(negotiation: OpenNegotiation, seat: int, move: Move, now: float, out: 
     event = game.move(seat, move.turn, move.action, move.outcome, at, think)
     if event is not None:
         if move.estimate is not None:
-            negotiation.record(Estimated(event.step, seat, *move.estimate, at), out)
+            negotiation.record(Estimated(event.step, seat, *move.estimate, at, move.chances), out)
         if move.notes:
             negotiation.record(Noted(event.step, seat, move.notes, at), out)
         negotiation.record(event, out)
