@@ -30,9 +30,10 @@ STALL_SECONDS = 150
 
 
 def start(out, repeats):
-    agents = ["--agent=random", "--agent=micro", "--agent=renting", "--rules=anl2024", "--turn-seconds=2"]
+    agents = ["--agent=random", "--agent=micro", "--agent=renting"]
     options = ["--scenario=job_offer", "--steps=5..20", "--fresh-reservations", "--seed=1", "--referees=2"]
-    command = ["tournament", *agents, *options, f"--repeats={repeats}", f"--out={out}"]
+    rules = ["--rules=anl2024", "--turn-seconds=2"]
+    command = ["tournament", *agents, *options, *rules, f"--repeats={repeats}", f"--out={out}"]
     with out.with_suffix(".log").open("a") as log:
         return subprocess.Popen(
             [sys.executable, "-Pm", "negobus_services.cli", *command], stdout=log, stderr=log

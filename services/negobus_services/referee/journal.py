@@ -102,9 +102,8 @@ class Journal:
             return
         decode = msgspec.json.Decoder(list[Record]).decode
         with self._path.open("rb") as file:
-            if (header := file.readline(len(HEADER))) != HEADER and header.strip(
-                b"\0"
-            ):  # a power cut leaves zeros
+            header = file.readline(len(HEADER))
+            if not HEADER.startswith(header.rstrip(b"\0")):  # a power cut leaves zeros
                 raise InputError(
                     f"{self._path} is not a journal that this version can read: name another file"
                 )

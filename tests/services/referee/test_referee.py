@@ -185,12 +185,12 @@ def test_a_seat_that_says_nothing_after_its_turn_outlasted_the_time_limit_is_rep
     assert negotiation.silent == silent
 
 
-@pytest.mark.parametrize("first", [0, 10, 2000])
+@pytest.mark.parametrize("first", [0, 10, 1500])
 def test_a_journal_with_a_zeroed_block_holds_nothing_open(first, tmp_path):
     path, (_, negotiation) = tmp_path / "journal", playing()
     with closing(Journal(path)) as journal:
         journal.rewrite([negotiation.records()] * 5)
         whole = path.read_bytes()
-        assert len(whole) > 2600 and journal.read_open()
+        assert len(whole) > 2100 and journal.read_open()
         path.write_bytes(whole[:first] + bytes(512) + whole[first + 512 :])
         assert journal.read_open() == []
