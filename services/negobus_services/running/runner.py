@@ -32,9 +32,9 @@ from negobus_services.runs.plan import Plan
 from negobus_services.runs.settings import Settings, flag
 from negobus_services.runs.store import FILE_NAME, Writer
 from negobus_services.system.live_runs import LiveRun, announced
+from negobus_services.tournament.extension import extend_run, refuse_other_run
 from negobus_services.tournament.hooks import Observer
 from negobus_services.tournament.replacement import replace_entrants
-from negobus_services.tournament.resume import check_same_run
 from negobus_services.tournament.scheduler import Options
 from negobus_services.tournament.service import Tournament
 
@@ -62,6 +62,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     """Where the first human's page is served."""
     forfeit_after: float | None = None
     replace: tuple[str, ...] = ()
+    extend: bool = False
     model: str | None = None
 
     @property
@@ -120,9 +121,11 @@ async def execute(
     existed = out.exists()
     try:
         with Writer(out, seeded, scenarios) as store:
+            if setup.extend:
+                extend_run(store, settings, scenarios, setup.replace)
             if setup.replace:
                 replace_entrants(store, settings, scenarios, setup.replace)
-            check_same_run(store, settings, scenarios)
+            refuse_other_run(store, settings, scenarios)
             if origin:
                 store.set_meta("origin", json.dumps(origin))
             try:

@@ -31,7 +31,7 @@ from negobus_services.tournament.forfeits import Forfeits
 from negobus_services.tournament.hooks import Observer, Supervisor
 from negobus_services.tournament.predictors import PredictorWatch
 from negobus_services.tournament.recovery import Recovery
-from negobus_services.tournament.replacement import VOID_SITTINGS
+from negobus_services.tournament.resume import VOID_SITTINGS
 from negobus_services.tournament.roster import Roster
 from negobus_services.tournament.scheduler import Attempt, Keys, Options, Scheduler, Send
 from negobus_services.tournament.startup import check_arrivals, check_exit
