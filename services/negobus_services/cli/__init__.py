@@ -3,9 +3,12 @@
 import os
 import sys
 
+from negobus_services.system.encoding import accept_any_text
+
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its thread pool only slows the start
+    accept_any_text()
     from negobus.errors import InputError, RunError
     from negobus_services.cli.app import app
     from negobus_services.system.output import complain
@@ -14,6 +17,9 @@ def main() -> None:
         app(prog_name="negobus")
     except InputError as error:
         complain(str(error))
+        sys.exit(2)
+    except UnicodeEncodeError as error:  # a name or path whose bytes are in another encoding
+        complain(f"{error.object!r:.200} cannot be written as {error.encoding}: rename it")
         sys.exit(2)
     except RunError as error:
         complain(str(error))
