@@ -18,6 +18,7 @@ import msgspec
 
 from negobus_schemas.prediction import Estimate, Predict
 from negobus_schemas.scenario import Scenario
+from negobus_services.in_process.replay import replay
 from negobus_services.results.standings import Standings
 from negobus_services.results.traces import trace_lines
 from negobus_services.results.verification import problems
@@ -68,6 +69,16 @@ class Run:
         """What replaying and scoring the run again finds wrong: nothing, if it is sound."""
         with Store(self.folder) as store:
             return _lines(problems(store))
+
+    def replay(
+        self, id: int, seat: int, agent: str | type | None = None, model: str | Path | None = None
+    ) -> _Line:
+        """Play one seat again in this process, against the stored moves, up to its first move that differs.
+
+        `agent` plays in place of the stored one. `model` is the predictor's, if the run was given one.
+        """
+        with Store(self.folder) as store:
+            return _as_json(replay(store, int(id), int(seat), agent, None if model is None else Path(model)))
 
     def _standings(self) -> Standings:
         with Store(self.folder) as store:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from negobus.agent.base import Accept, Agent, Move, Offer, WalkAway, playable_rules
+from negobus.agent.conditions import same_conditions
 from negobus.agent.match import Match
 from negobus.agent.prediction import fixed_estimate
 from negobus.errors import InputError
@@ -66,7 +67,7 @@ class Sparring:
         seats = [Seat("you"), Seat("you")]
         seats[seat] = Seat("agent", seed, dict(params), None, reservation, ranking, elicitation_cost, seed)
         self.moves: list[Move] = []
-        self._seat, self._predictor = seat, predictor
+        self._scenario, self._seat, self._predictor = scenario, seat, predictor
         self._match = Match(
             scenario, seats, Terms(rules, steps), {seat: agent}, predictor=self._predict, id="test"
         )
@@ -96,17 +97,20 @@ class Sparring:
     def replay(self, trace: Iterable[Mapping[str, Any]]) -> list[Move]:
         """Play the other seat's moves from the lines of `negobus trace --json`, and give `moves`.
 
-        It stops early if the agent ends the negotiation sooner than the trace did.
+        It stops early if the agent ends the negotiation sooner than the trace did. It raises an `InputError` if the
+        trace was played with another profile or other terms: `negobus.run.Run.replay` takes those from the run.
         """
-        for line in trace:
-            if self.ending is None and line.get("seat") == opponent(self._seat):
-                match line.get("action"):
-                    case "offer":
-                        self.offer(line["outcome"])
-                    case "accept":
-                        self.accept()
-                    case "walk_away":
-                        self.walk_away()
+        trace = list(trace)
+        with same_conditions(trace, self._scenario, self._match, self._seat, self._predict):
+            for line in trace:
+                if self.ending is None and line.get("seat") == opponent(self._seat):
+                    match line.get("action"):
+                        case "offer":
+                            self.offer(line["outcome"])
+                        case "accept":
+                            self.accept()
+                        case "walk_away":
+                            self.walk_away()
         return self.moves
 
     def _play(self, move: Move) -> Move | None:

@@ -16,6 +16,7 @@ from negobus_services.cli import (
     options,
     play,
     predictor,
+    replay,
     report,
     results,
     scenario,
@@ -50,6 +51,7 @@ app.command(epilog=play.EXAMPLE)(play.play)
 app.command(epilog=tournament.EXAMPLE)(tournament.tournament)
 app.command(epilog=results.EXAMPLE)(results.results)
 app.command(epilog=trace.EXAMPLE)(trace.trace)
+app.command(epilog=replay.EXAMPLE)(replay.replay)
 app.command(epilog=verify.EXAMPLE)(verify.verify)
 app.command(epilog=watch.EXAMPLE)(watch.watch)
 app.command(epilog=monitor.EXAMPLE)(monitor.monitor)
