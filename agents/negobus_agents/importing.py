@@ -5,7 +5,7 @@ import importlib
 import importlib.util
 import sys
 import zlib
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from types import ModuleType
 
@@ -19,38 +19,56 @@ def import_source(source: str) -> ModuleType:
         defer_collections(source)
         return importlib.import_module(source)
     path = Path(source).expanduser().resolve()
-    packages = len(list(takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents)))
-    relative = _deepest_relative_import(path)
-    root = path.parents[min(max(packages, relative), len(path.parents) - 1)]
-    _add_to_path(path.parent)
-    _add_to_path(root)
-    # Only a relative import needs the package's __init__ files to run first, and those may import a great deal.
-    return _import_in_package(path, root) if relative else _import_alone(path)
-
-
-def _add_to_path(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-
-
-def _deepest_relative_import(path: Path) -> int:
-    """The most leading dots in an import of the file: 2 for `from ..shared import x`, and 0 if it has none."""
-    nodes = ast.walk(ast.parse(path.read_bytes(), path))
-    return max((node.level for node in nodes if isinstance(node, ast.ImportFrom)), default=0)
-
-
-def _import_alone(path: Path) -> ModuleType:
+    tree = ast.parse(path.read_bytes(), path)
+    # A package's __init__ files may import a great deal, so they run only if the file imports from that package.
+    if package := _package_used(path, tree):
+        _add_to_path(package.parent, path.parent)
+        return _import_in_package(path, package)
+    _add_to_path(path.parent, *(package.parent for package in _packages_around(path)[-1:]))
     # A file called random.py must not take the place of the standard module.
     name = path.stem if path.stem not in {*sys.modules, *sys.stdlib_module_names} else f"agent_{path.stem}"
     return _execute(name, path)
 
 
-def _import_in_package(path: Path, root: Path) -> ModuleType:
-    top, *rest = path.relative_to(root).with_suffix("").parts
-    folder = root / top
-    found = importlib.util.find_spec(top) if top.isidentifier() else None
-    if found is None or folder not in map(Path, found.submodule_search_locations or ()):
-        # The folder's name is no module name, as `team.v2`, or is taken, as `email`. Give it another.
+def _add_to_path(*folders: Path) -> None:
+    sys.path.extend(folder for folder in map(str, folders) if folder not in sys.path)
+
+
+def _packages_around(path: Path) -> list[Path]:
+    """The folders with an __init__.py that hold the file, from the innermost out."""
+    return list(takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
+
+
+def _package_used(path: Path, tree: ast.AST) -> Path | None:
+    """The top folder of the file's own package, if the file imports from it by dots or by name."""
+    dots, names = 0, set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names |= {alias.name.partition(".")[0] for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.level:
+            dots = max(dots, node.level)
+        elif isinstance(node, ast.ImportFrom):
+            names.add(str(node.module).partition(".")[0])
+    folders = path.parents[:-1]
+    if dots and folders:
+        return folders[: max(dots, len(_packages_around(path)))][-1]
+    names -= {
+        beside.stem for beside in path.parent.iterdir() if beside != path and beside.suffix in ("", ".py")
+    }
+    return next((folder for folder in folders if folder.name in names and _name_is_free(folder)), None)
+
+
+def _name_is_free(folder: Path) -> bool:
+    """Whether importing the folder's name can give this folder. It cannot for `team.v2`, nor for `email`."""
+    if not folder.name.isidentifier():
+        return False
+    found = importlib.util.find_spec(folder.name)
+    return found is None or folder in map(Path, islice(found.submodule_search_locations or (), 1))
+
+
+def _import_in_package(path: Path, folder: Path) -> ModuleType:
+    top, *rest = path.relative_to(folder.parent).with_suffix("").parts
+    if not _name_is_free(folder):
         top = f"agent_package_{zlib.crc32(bytes(folder)):x}"
         if (folder / "__init__.py").is_file():
             _execute(top, folder / "__init__.py")

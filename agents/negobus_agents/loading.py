@@ -61,12 +61,13 @@ def agent_classes(module: ModuleType) -> dict[str, type]:
 
     Base classes that make no moves, and private ones, count only if there is no other.
     """
-    names = {cls: name for name, cls in reversed(vars(module).items()) if _is_agent(cls)}
-    classes = [cls for cls in reversed(names) if cls.__module__.partition(".")[0] not in _LIBRARIES]
-    own = [cls for cls in reversed(names) if cls.__module__ == module.__name__]
-    classes = (
-        [cls for cls in own if _makes_moves(cls)] or [cls for cls in classes if _makes_moves(cls)] or own
-    )
+    names: dict[type, str] = {}
+    for name, value in vars(module).items():
+        if _is_agent(value):
+            names.setdefault(value, name)  # a later name is an alias
+    classes = [cls for cls in names if cls.__module__ == module.__name__]
+    classes = classes or [cls for cls in names if cls.__module__.partition(".")[0] not in _LIBRARIES]
+    classes = [cls for cls in classes if _makes_moves(cls)] or classes
     classes = [cls for cls in classes if not names[cls].startswith("_")] or classes
     return {names[cls]: cls for cls in classes}
 

@@ -64,8 +64,8 @@ def main() -> None:
         )
         rows = list(played.rows())
         faults = [row["fault"]["reason"] for row in rows if row["fault"]]
-        logs = "".join(log.read_text("utf-8") for log in played.folder.glob("logs/agent-*"))
-        callbacks, sees = logs.count("a callback failed"), sees_the_truth(agent, scenarios[0])
+        log = (played.folder / "logs" / f"agent-{name}.1.log").read_text("utf-8")
+        callbacks, sees = log.count("a callback failed"), sees_the_truth(agent, scenarios[0])
         deals = sum(row["agreement"] is not None for row in rows)
         print(
             f"{name}: {len(rows)} negotiations, {deals} deals, {len(faults)} faults, {callbacks} failed callbacks, "

@@ -30,10 +30,8 @@ def write(tmp_path, monkeypatch):
 
     yield write
     for name in set(sys.modules) - before:
-        if str(tmp_path) in str(vars(sys.modules[name]).get("__file__")):
+        if name in ("team", "top") or str(tmp_path) in str(vars(sys.modules[name]).get("__file__")):
             del sys.modules[name]
-    for name in {"team", "top"} & set(sys.modules) - before:
-        del sys.modules[name]
 
 
 def opening(spec):
@@ -64,14 +62,25 @@ def test_a_file_deep_in_a_package_imports_any_part_of_it(write, line):
     assert opening("a/top/in/mine.py") == 7
 
 
-def test_two_packages_of_one_name_stay_apart(write):
+@pytest.mark.parametrize("files", [("team/mine.py",), ("team/team.py", "team/__init__.py")])
+@pytest.mark.parametrize("line", ["from team.pace import N", "import team.pace\nN = team.pace.N"])
+def test_a_file_imports_its_package_by_name(write, files, line):
+    write(dict.fromkeys(files, "") | {"team/pace.py": "N = 7", files[0]: f"{HEAD}{line}\n{agent(share='N')}"})
+    assert opening(files[0]) == 7
+
+
+def test_a_folder_that_only_shares_a_name_with_an_import_is_not_its_package(write):
+    write(
+        {"negobus/top/top.py": "N = 7", "negobus/top/mine.py": f"{HEAD}from top import N\n{agent(share='N')}"}
+    )
+    assert opening("negobus/top/mine.py") == 7
+
+
+@pytest.mark.parametrize("file", ["__init__.py", "README"])
+def test_two_packages_of_one_name_stay_apart(write, file):
     for n in (1, 2):
-        write(
-            {
-                f"{n}/team/__init__.py": f"N = {n}",
-                f"{n}/team/a.py": f"{HEAD}from . import N\n{agent(share='N')}",
-            }
-        )
+        write({f"{n}/team/{file}": "", f"{n}/team/pace.py": f"N = {n}"})
+        write({f"{n}/team/a.py": f"{HEAD}from .pace import N\n{agent(share='N')}"})
     assert [opening(f"{n}/team/a.py") for n in (1, 2)] == [1, 2]
 
 
@@ -133,7 +142,7 @@ def test_a_file_alone_plays_its_one_negmas_negotiator(write):
 )
 def test_what_cannot_be_loaded_gets_a_message_that_fits(write, spec, words):
     write({"two.py": HEAD + agent("A") + agent("B", base="A"), "none.py": HEAD, "broken.py": "\nclass ("})
-    write({"idle.py": HEAD + "class Idle(Agent): pass"})
+    write({"idle.py": HEAD + "from two import A\nclass Idle(Agent): pass"})
     write(dict.fromkeys(["subs/t10/bot.py", "subs/t11.zip", "t12.zip", "bot.js"], ""))
     with pytest.raises(InputError, match=words):
         load_agent(spec)

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -5,7 +6,7 @@ from negobus import Accept, Offer
 from negobus.testing import Sparring
 from negobus_agents.catalog import BUILT_IN
 from negobus_agents.negmas_bridge.installed import installed_negotiators
-from tests.harness import json_lines, needs_negmas
+from tests.harness import needs_negmas
 
 needs_negmas()
 
@@ -33,10 +34,10 @@ def test_a_collection_is_listed_from_its_index_and_never_run(tmp_path, monkeypat
 def test_the_command_lists_them_whole_without_importing_negmas(monkeypatch):
     monkeypatch.setenv("COLUMNS", "40")
     code = (
-        "import sys; from negobus_services.cli.agents import agents; agents()\n"
+        "import sys; from negobus_services.cli.agents import agents; agents(); agents(True, json=True)\n"
         "assert not {'negmas', 'tensorflow', 'anl_agents'} & set(sys.modules)"
     )
     shown = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    names = [line["name"] for line in json_lines("agents", "--negmas")]
+    names = [json.loads(line)["name"] for line in shown.splitlines() if line.startswith('{"name"')]
     assert names == [*BUILT_IN, *(line for line in shown.splitlines() if line.startswith("negmas:"))]
     assert len(names) > len(BUILT_IN)
