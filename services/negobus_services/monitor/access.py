@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from negobus.errors import InputError
 
-Audience = Literal["organiser", "spectator"]
+Audience = Literal["organiser", "spectator", "player"]
 
 MIN_TOKEN = 16
 TOKEN_VARIABLES: dict[Audience, str] = {

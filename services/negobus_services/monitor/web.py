@@ -1,10 +1,12 @@
-"""What the monitor's server and a person's seat share: the guard, the static files, and event streams."""
+"""What the monitor, the seats and the classroom share: the guard, the static files, and event streams."""
 
 import asyncio
 import contextlib
 import socket
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
 import msgspec
@@ -12,16 +14,18 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from negobus.errors import InputError
 from negobus_services.monitor.access import Access
 
 STATIC = Path(__file__).with_name("static")
-MOST_CONNECTIONS = 1_000
+MOST_CONNECTIONS = 4_000
+"""A browser opens up to six while it loads a page, and a whole class may load at once."""
 _HEADERS = {
     "content-security-policy": (
         "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -31,34 +35,67 @@ _HEADERS = {
     "cache-control": "no-store",
 }
 
+T = TypeVar("T")
+
+
+class Refused(Exception):
+    """Ends a request with this status. An `InputError` does the same with status 400."""
+
+    def __init__(self, status: int, text: str) -> None:
+        super().__init__(text)
+        self.status = status
+
 
 class Signal:
     """An event that can fire many times. Once it has, `wait` returns at once unless it is to wait `again`."""
 
     def __init__(self) -> None:
-        self.fired = False
-        self._event = asyncio.Event()
+        self._count = 0
+        self._waiters: set[asyncio.Event] = set()
+
+    @property
+    def fired(self) -> bool:
+        return self._count > 0
 
     def fire(self) -> None:
-        self.fired = True
-        self._event.set()
-        self._event = asyncio.Event()
+        self._count += 1
+        for waiter in self._waiters:
+            waiter.set()
 
     async def wait(self, seconds: float, again: bool = False) -> bool:
         if self.fired and not again:
             return True
-        with contextlib.suppress(TimeoutError):
+        self._waiters.add(waiter := asyncio.Event())
+        try:
             async with asyncio.timeout(seconds):
-                return await self._event.wait()
-        return False
+                return await waiter.wait()
+        except TimeoutError:
+            return False
+        finally:
+            self._waiters.remove(waiter)
+
+    async def changes(self, closing: "Signal", seconds: float) -> AsyncIterator[None]:
+        """Yields at once, and again whenever this has fired or `seconds` have passed, until `closing` fires."""
+        seen, due = self._count, 0.0
+        while seen != self._count or not closing.fired:
+            if seen != self._count or time.monotonic() >= due:
+                seen, due = self._count, time.monotonic() + seconds
+                yield
+            else:
+                await self.wait(0.5, again=True)
 
 
-def page(path: str, script: str) -> Route:
+def page(path: str, script: str, *styles: str, check: Callable[[Request], object] | None = None) -> Route:
+    """`styles` are style sheets beside the common ones. `check` may refuse the request."""
     # A browser fetches a linked icon again at each step of a replay, even after the server has stopped.
     icon = f"data:image/svg+xml,{quote((STATIC / 'icon.svg').read_text())}"
     html = (STATIC / "page.html").read_text().replace("PAGE", script).replace("ICON", icon)
+    links = "".join(f'<link rel="stylesheet" href="/static/{style}.css">\n' for style in styles)
+    html = html.replace("<script", f"{links}<script")
 
-    async def respond(_: Request) -> Response:
+    async def respond(request: Request) -> Response:
+        if check is not None:
+            check(request)
         return HTMLResponse(html)
 
     return Route(path, respond)
@@ -66,6 +103,17 @@ def page(path: str, script: str) -> Route:
 
 def json_response(content: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(content), status, media_type="application/json")
+
+
+async def read_json(request: Request, kind: type[T], most_bytes: int = 4096) -> T:
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > most_bytes:
+            raise Refused(413, f"A request may have {most_bytes:,} bytes.")
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise InputError(str(error)) from None
 
 
 def event_stream(events: AsyncIterator[tuple[str, object]], closing: Signal) -> Response:
@@ -90,7 +138,10 @@ async def serve_pages(
 ) -> None:
     """Serve for as long as `work` runs. Then fire `closing`, and give the streams time to send a last event."""
     static = Mount("/static", StaticFiles(directory=STATIC))
-    app = Starlette(routes=[*routes, static], middleware=[Middleware(_Guard, access)])
+    handlers = dict.fromkeys((Refused, InputError, ClientDisconnect), _refusal_response)
+    app = Starlette(
+        routes=[*routes, static], middleware=[Middleware(_Guard, access)], exception_handlers=handlers
+    )
     config = uvicorn.Config(
         app,
         log_config=None,
@@ -112,6 +163,13 @@ async def serve_pages(
         for connection in list(web.server_state.connections):  # those still open have stopped reading
             connection.transport.abort()
         await asyncio.wait([serving], timeout=1)
+
+
+async def _refusal_response(request: Request, error: Exception) -> Response:
+    status = error.status if isinstance(error, Refused) else 400
+    if "text/html" in request.headers.get("accept", ""):
+        return PlainTextResponse(str(error), status)
+    return json_response({"error": str(error)}, status)
 
 
 class _Server(uvicorn.Server):
@@ -142,7 +200,8 @@ class _Guard:
         except ValueError:
             name = ""
         if not access.answers_to(name):
-            return PlainTextResponse("This server does not go by that name: see --allow-host.", 403)
+            flag = "--public-url" if access.anonymous == "player" else "--allow-host"
+            return PlainTextResponse(f"This server does not go by that name: see {flag}.", 403)
         foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
         followed_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
         origin = headers.get("origin")
@@ -154,8 +213,12 @@ class _Guard:
             if access.audience(offered) is None:
                 return PlainTextResponse("That token is wrong.", 401)
             # Move the token to a cookie, so that a copied address or a projector does not show it.
-            response = RedirectResponse("/" + request.scope["path"].lstrip("/\\"), 303)
-            response.set_cookie(cookie, offered, httponly=True, samesite="lax")
+            path = "/" + request.scope["path"].lstrip("/\\")
+            response = RedirectResponse(path, 303)
+            # A spectator's pages show no more with the organiser's cookie, which another tab may need.
+            if not (path.startswith("/spectator/") and access.audience(request.cookies.get(cookie))):
+                secure = headers.get("x-forwarded-proto") == "https"
+                response.set_cookie(cookie, offered, httponly=True, samesite="lax", secure=secure)
             return response
         token = headers.get("authorization", "").removeprefix("Bearer ") or request.cookies.get(cookie)
         request.state.audience = access.audience(token) or access.anonymous

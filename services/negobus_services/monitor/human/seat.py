@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from negobus.errors import InputError
-from negobus.preferences.utility import shared_domain, shared_utility
-from negobus.rules.turns import step_and_seat, turn_number
+from negobus.preferences.utility import Utility, shared_domain, shared_utility
+from negobus.rules import turns
 from negobus_schemas.play import Action, Anl2024View, Moved, UncertainView
-from negobus_schemas.scenario import Additive, Outcome, Table
+from negobus_schemas.scenario import Additive, Curve, Outcome, Table
 from negobus_schemas.seat import End, Move, Start, Turn
+from negobus_services.runs.briefing import briefing_in
 
 MOST_OFFERS_SHOWN = 1_000
 
@@ -25,23 +26,41 @@ class SeatState:
         self._other = (
             shared_utility(self._domain, view.opponent_utility) if isinstance(view, Anl2024View) else None
         )
-        self._offers = {
-            turn_number(event.step, event.seat): event.outcome
-            for event in start.history
-            if isinstance(event, Moved) and event.outcome is not None
-        }
         self.turn: Turn | None = None
         """The turn that waits for the person."""
         self.move: Move | None = None
         self.end: End | None = None
+        self._offers: dict[int, dict[str, Any]] = {}
         self._asked_at = 0.0
+        self._began_at: float | None = None
+        """When the first turn began, on this machine's clock."""
+        self._rejoined_after: float | None = None
+        """The time of the last move in the history, until a turn comes."""
+        for event in start.history:
+            if isinstance(event, Moved) and event.outcome is not None:
+                self._add_offer(turns.turn_number(event.step, event.seat), event.outcome)
+                self._rejoined_after = event.at
+        self._fixed = {
+            "id": start.id,
+            "seat": start.seat,
+            "opponent": start.opponent,
+            "briefing": briefing_in(start.params),
+            "terms": start.terms,
+            "issues": start.issues,
+            "reservation": view.reservation,
+            "discount": view.discount,
+            "range": (self._own.minimum, self._own.maximum),
+            "best": self.appraise(self._own.best),
+        } | _preferences(self._own)
 
     def prompt(self, turn: Turn) -> None:
         """Put a turn to the person, unless it is a repeat of one that was put before."""
         if self.turn is None and (self.move is None or turn.turn > self.move.turn):
-            self.turn, self._asked_at = turn, time.monotonic()
+            self.turn, self._began_at = turn, time.monotonic() - turn.elapsed
+            waited_from = turn.elapsed if self._rejoined_after is None else self._rejoined_after
+            self._asked_at, self._rejoined_after = self._began_at + waited_from, None
             if turn.offer is not None:
-                self._offers[turn.turn - 1] = turn.offer
+                self._add_offer(turn.turn - 1, turn.offer)
 
     def play(self, number: int, action: Action, values: Outcome | None) -> Move:
         """Refuses a move that the referee would count as a fault, so that the person can try again."""
@@ -52,10 +71,13 @@ class SeatState:
             raise InputError("There is no offer to accept yet.")
         outcome = None
         if action == "offer":
-            outcome = self._offers[number] = self._domain.outcome(values or ())
+            self._add_offer(number, outcome := self._domain.outcome(values or ()))
         self.turn = None
-        self.move = Move(turn.id, number, action, outcome, round(time.monotonic() - self._asked_at, 3))
+        self.move = Move(turn.id, number, action, outcome, round(self.seconds_on_turn(), 3))
         return self.move
+
+    def seconds_on_turn(self) -> float:
+        return max(0.0, time.monotonic() - self._asked_at)
 
     def appraise(self, values: Outcome) -> dict[str, Any]:
         outcome = self._domain.outcome(values)
@@ -68,36 +90,52 @@ class SeatState:
             return self.appraise(self._own.at_least(target))
         return self.appraise(max(self._own.near(target, 8), key=self._other))
 
-    def view(self) -> dict[str, Any]:
-        start, turn, terms = self.start, self.turn, self.start.terms
-        left = terms.turn_seconds if turn is None or not terms.seconds else terms.seconds - turn.elapsed
-        return {
-            "id": start.id,
-            "seat": start.seat,
-            "opponent": start.opponent,
-            "terms": terms,
-            "issues": start.issues,
-            "reservation": start.view.reservation,
-            "discount": start.view.discount,
-            "range": (self._own.minimum, self._own.maximum),
-            "best": self.appraise(self._own.best),
-            "offers": [
-                dict(zip(("step", "seat"), step_and_seat(number), strict=True)) | self.appraise(outcome)
-                for number, outcome in sorted(self._offers.items())[-MOST_OFFERS_SHOWN:]
-            ],
-            "turn": None if self.end else turn,
-            "seconds_left": min(left, terms.turn_seconds) - (time.monotonic() - self._asked_at),
-            "end": self.end,
-        } | self._preferences()
+    def own_next_turn(self) -> int:
+        """The number of the person's turn that is waiting, or else of the one that will come next."""
+        if self.turn is not None:
+            return self.turn.turn
+        latest = max(self._offers, default=-1)
+        upcoming = range(latest + 1, latest + 1 + turns.SEATS)
+        return next(number for number in upcoming if turns.step_and_seat(number)[1] == self.start.seat)
 
-    def _preferences(self) -> dict[str, Any]:
-        """What each listed value is worth, and how much each issue can change the whole."""
-        spec = self._own.spec
-        if not isinstance(spec, Additive):
-            return {}
-        worths = [
-            [t.weight * score for score in t.scores] if isinstance(t, Table) else None for t in spec.terms
-        ]
-        ends = self._domain.encode([self._own.worst, self._own.best])
-        stakes = [float(np.ptp(self._own.worth(issue, column))) for issue, column in enumerate(ends.T)]
-        return {"worths": worths, "stakes": stakes}
+    def view(self) -> dict[str, Any]:
+        """All that the page shows. `progress` is by the steps alone: the page adds the running clock."""
+        terms, own = self.start.terms, self.own_next_turn()
+        step, answered_in = turns.step_and_seat(own)[0], turns.step_and_seat(own + 1)[0]
+        elapsed = None if self._began_at is None else time.monotonic() - self._began_at
+        left = terms.turn_seconds - self.seconds_on_turn()
+        return self._fixed | {
+            "offers": list(self._offers.values())[-MOST_OFFERS_SHOWN:],
+            "turn": None if self.end else self.turn,
+            "last_action": self.move and self.move.action,
+            "can_offer": own < turns.last_turn(terms),
+            "progress": {
+                "now": turns.progress(terms, step, 0),
+                "answer": turns.progress(terms, answered_in, 0),
+            },
+            "elapsed": elapsed,
+            "seconds_left": left if terms.seconds is None else min(left, terms.seconds - (elapsed or 0)),
+            "end": self.end,
+        }
+
+    def _add_offer(self, number: int, outcome: Outcome) -> None:
+        step, seat = turns.step_and_seat(number)
+        self._offers[number] = {"step": step, "seat": seat} | self.appraise(outcome)
+
+
+def _preferences(own: Utility) -> dict[str, Any]:
+    """What each listed value is worth, how much each issue can change the whole, and where numbers are best."""
+    if not isinstance(own.spec, Additive):
+        return {}
+    terms, ends = own.spec.terms, own.domain.encode([own.worst, own.best])
+    return {
+        "worths": [[t.weight * score for score in t.scores] if isinstance(t, Table) else None for t in terms],
+        "stakes": [float(np.ptp(own.worth(issue, column))) for issue, column in enumerate(ends.T)],
+        "better": [_better_end(term) if isinstance(term, Curve) else None for term in terms],
+    }
+
+
+def _better_end(curve: Curve) -> str | None:
+    """None if the curve both rises and falls."""
+    changes = np.diff([curve.weight * score for _, score in curve.points])
+    return "higher" if (changes >= 0).all() else "lower" if (changes <= 0).all() else None

@@ -1,0 +1,163 @@
+"""A person as an agent: an ordinary one on the wire, whose moves come from a page in a browser."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+
+from negobus.errors import InputError
+from negobus.transport.bus import Bus
+from negobus.transport.connection import Connection
+from negobus_schemas import PROTOCOL
+from negobus_schemas.play import Action
+from negobus_schemas.presence import Hello
+from negobus_schemas.rule_sets import rule_sets_with
+from negobus_schemas.scenario import Outcome
+from negobus_schemas.seat import Done, End, Failed, Lost, Ready, RefereeToAgent, Start, Turn
+from negobus_schemas.topics import Peer
+from negobus_services.monitor.human.seat import SeatState
+from negobus_services.monitor.web import Refused, Signal
+
+HELLO = Hello(PROTOCOL, rule_sets_with(has_user=False), ("additive", "nonlinear"))
+MOST_PAGES = 16
+RELOAD_SECONDS = 2.0
+"""A person counts as present for this long after their page closes, so that a reload does not show."""
+HIDDEN_SECONDS = 10.0
+"""The same for a hidden page, which looks in only every few seconds."""
+
+
+class Person:
+    """`played` of their `games` are over already. `games` is None if the number is not known."""
+
+    def __init__(self, name: str, played: int = 0, games: int | None = None) -> None:
+        self.name, self.changed = name, Signal()
+        self.seat: SeatState | None = None
+        self.ending_seen_at: float | None = None
+        self._played, self._games = played, games
+        self._next: SeatState | None = None
+        """The next negotiation, which waits until the person has read the ending of this one."""
+        self._dismissed = self._replayed = False
+        self._bus: Bus | None = None
+        self._referee = Peer("referee", "")
+        self._visible_pages, self._present_until = 0, 0.0
+
+    async def run(self, connection: Connection, connect_seconds: float = 0.0) -> None:
+        """Play until cancelled."""
+        me = Peer("agent", self.name)
+        async with Bus(
+            connection, me, {"referee": RefereeToAgent}, hello=HELLO, connect_seconds=connect_seconds
+        ) as bus:
+            self._bus = bus
+            while True:
+                for referee, messages in await bus.receive():
+                    for message in messages:
+                        self._handle(referee, message)
+
+    @property
+    def present(self) -> bool:
+        return self._visible_pages > 0 or time.monotonic() < self._present_until
+
+    @property
+    def _has_result(self) -> bool:
+        return self.seat is not None and self.seat.end is not None and self.seat.end.ending != "aborted"
+
+    @contextlib.contextmanager
+    def page_open(self, hidden: bool) -> Iterator[None]:
+        self._visible_pages += not hidden
+        try:
+            self._get_ready()
+            yield
+        finally:
+            self._visible_pages -= not hidden
+            self._present_until = time.monotonic() + (HIDDEN_SECONDS if hidden else RELOAD_SECONDS)
+
+    def check_room_for_page(self) -> None:
+        if self._visible_pages >= MOST_PAGES:
+            raise Refused(429, f"This seat is open in {MOST_PAGES} pages: close some.")
+
+    def events(self) -> Iterator[tuple[str, object]]:
+        """What the page is sent after each change."""
+        if self.seat is not None:
+            place = {
+                "game": self._played + (not self._has_result),
+                "games": self._games,
+                "last": self._played == self._games,
+                "next": self._next is not None,
+                "replayed": self._replayed,
+            }
+            yield "seat", self.seat.view() | place
+
+    def seat_for(self, id: str) -> SeatState:
+        if self.seat is None or self.seat.start.id != id:
+            raise InputError("That negotiation is over.")
+        return self.seat
+
+    def play(self, id: str, turn: int, action: Action, outcome: Outcome | None) -> None:
+        self._send(self._referee, self.seat_for(id).play(turn, action, outcome))
+        self.changed.fire()
+
+    def dismiss_ending(self) -> None:
+        """Go on to the next negotiation: now if it is waiting, or else as soon as it comes."""
+        self._dismissed = True
+        if self._next is not None:
+            self._take(self._next)
+
+    def finish(self) -> None:
+        """No more negotiations will come."""
+        self._games = self._played
+        self.changed.fire()
+
+    def rejoin(self, referee: Peer, id: str) -> None:
+        """Ask for a negotiation that began before this process did."""
+        if self.seat is None or self.seat.start.id != id:
+            self._send(referee, Lost(id))
+
+    def _handle(self, referee: Peer, message: object) -> None:
+        id = getattr(message, "id", None)
+        if isinstance(message, End) and self._next is not None and self._next.start.id == id:
+            self._take(self._next)  # it has ended before the person came to it
+        seat = self.seat if self.seat is not None and self.seat.start.id == id else None
+        match message:
+            case Start() if seat is None:
+                self._on_new_start(referee, message)
+            case Start():
+                self._get_ready()
+            case Turn() if seat is None:
+                self._send(referee, Lost(message.id))
+            case Turn() if seat is not None and seat.move is not None and seat.move.turn == message.turn:
+                self._send(referee, seat.move)
+            case Turn() if seat is not None and seat.turn is None:
+                seat.prompt(message)
+                self.changed.fire()
+            case End():
+                if seat is not None and seat.end is None:
+                    seat.end = message
+                    self._played += message.ending != "aborted"
+                    self.changed.fire()
+                self._send(referee, Done(message.id))
+
+    def _on_new_start(self, referee: Peer, start: Start) -> None:
+        try:
+            seat, self._referee = SeatState(start), referee
+        except InputError as error:
+            self._send(referee, Failed(start.id, str(error)))
+            return
+        if self._dismissed or not self._has_result:
+            self._take(seat)
+        else:
+            self._next = seat
+            self.changed.fire()
+
+    def _take(self, seat: SeatState) -> None:
+        self._replayed = self.seat is not None and not self._has_result
+        self.seat, self._next, self._dismissed, self.ending_seen_at = seat, None, False, None
+        self._get_ready()
+        self.changed.fire()
+
+    def _get_ready(self) -> None:
+        """No clock starts until the person can see the page."""
+        if self._visible_pages and self.seat is not None and self.seat.end is None:
+            self._send(self._referee, Ready(self.seat.start.id))
+
+    def _send(self, referee: Peer, message: object) -> None:
+        if self._bus is not None:
+            self._bus.send(referee, message)

@@ -1,0 +1,100 @@
+"""The routes of people's seats. Each seat is at /seat/KEY/, and its key is all that opens it."""
+
+import time
+from collections.abc import AsyncIterator, Callable
+
+from msgspec import Struct
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route
+
+from negobus_schemas.limits import MAX_AGENT_PAYLOAD
+from negobus_schemas.play import Action
+from negobus_schemas.scenario import Outcome
+from negobus_services.monitor.human.person import Person
+from negobus_services.monitor.web import Refused, Signal, event_stream, json_response, page, read_json
+
+REPEAT_SECONDS = 10.0
+"""The view is sent again this often, so that a page can tell a dead connection from a slow opponent."""
+
+
+class _Game(Struct):
+    id: str
+
+
+class _Query(_Game):
+    outcome: Outcome | None = None
+    target: float = 0.0
+
+
+class _Choice(_Game):
+    turn: int
+    action: Action
+    outcome: Outcome | None = None
+
+
+def seat_path(key: str) -> str:
+    return f"seat/{key}/"
+
+
+def seat_routes(find: Callable[[str], Person | None], script: str, closing: Signal) -> list[BaseRoute]:
+    """`find` gives the person whose key it is. A program may send the key as a bearer token to /api instead."""
+
+    def key_of(request: Request) -> str:
+        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+        return str(request.path_params.get("key", bearer))
+
+    def person_of(request: Request) -> Person:
+        if (person := find(key_of(request))) is None:
+            raise Refused(
+                401, "This is not the link of a seat, or no longer is. Open the link that you were given."
+            )
+        return person
+
+    async def views(request: Request) -> Response:
+        person, key = person_of(request), key_of(request)
+        person.check_room_for_page()
+
+        async def events() -> AsyncIterator[tuple[str, object]]:
+            with person.page_open(hidden="hidden" in request.query_params):
+                async for _ in person.changed.changes(closing, REPEAT_SECONDS):
+                    if find(key) is not person:
+                        return
+                    for event in person.events():
+                        yield event
+
+        return event_stream(events(), closing)
+
+    async def move(request: Request) -> Response:
+        person, choice = person_of(request), await read_json(request, _Choice, MAX_AGENT_PAYLOAD)
+        person.play(choice.id, choice.turn, choice.action, choice.outcome)
+        return json_response({})
+
+    async def appraise(request: Request) -> Response:
+        person, query = person_of(request), await read_json(request, _Query, MAX_AGENT_PAYLOAD)
+        seat = person.seat_for(query.id)
+        return json_response(
+            seat.suggest(query.target) if query.outcome is None else seat.appraise(query.outcome)
+        )
+
+    async def seen(request: Request) -> Response:
+        person, game = person_of(request), await read_json(request, _Game)
+        if person.seat_for(game.id).end is not None:
+            person.ending_seen_at = time.monotonic()
+        return json_response({})
+
+    async def go_on(request: Request) -> Response:
+        person, game = person_of(request), await read_json(request, _Game)
+        if person.seat_for(game.id).end is not None:
+            person.dismiss_ending()
+        return json_response({})
+
+    routes = [
+        page("/", script, "seat/seat", check=person_of),
+        Route("/api/seat", views),
+        Route("/api/move", move, methods=["POST"]),
+        Route("/api/appraise", appraise, methods=["POST"]),
+        Route("/api/seen", seen, methods=["POST"]),
+        Route("/api/next", go_on, methods=["POST"]),
+    ]
+    return [Mount("/seat/{key}", routes=routes), *routes]

@@ -1,0 +1,86 @@
+// The offer that the person is putting together. The controls are the draft: what they show is what is sent.
+import { card, h, refill, tagged } from "../dom.js";
+import { outcomeText } from "../words.js";
+import { chooser } from "./choosers.js";
+import { button } from "./controls.js";
+import { paysOnAnswer } from "./payoffs.js";
+import { ask } from "./server.js";
+import { mine, payoffFigure, theirOffer, theirs } from "./wording.js";
+
+const DRAFT_KEY = `draft ${location.pathname}`;
+
+export class Composer {
+  /** For one game. `onChange` is called when the draft or its worth changes. */
+  constructor(view, { onChange, onSend, onWalkAway }) {
+    Object.assign(this, { view, onChange, appraisal: view.best, asked: 0 });
+    this.choosers = view.issues.map((_, index) => chooser(view, index, () => this.edited()));
+    this.summary = h("p.note", { id: "draft" });
+    this.figure = h("", { id: "worth" });
+    this.sendButton = button(`.primary.${mine(view)}`, { id: "offer" }, () => onSend(this.outcome), "Send offer");
+    this.walkButton = button("", { id: "walk" }, onWalkAway, "Walk away");
+    this.target = h("input", { type: "range", min: 0, max: 1, step: 0.01, value: 1, "aria-label": "Find an offer, from generous to greedy", oninput: () => this.suggest() });
+    const legend = h(".legend", view.worths && h("span", "Each choice shows what it adds for you."), tagged(theirs(view), "in their offer"));
+    const finder = h(".finder", h("span.note", "Or slide to find an offer"), h(".number-field", h("span.note", "generous"), this.target, h("span.note", "greedy")));
+    this.element = card(tagged(mine(view), "Your offer"), null, legend, this.choosers.map((each) => each.element), finder, h(".send", this.summary, this.figure, this.sendButton), this.walkButton);
+    this.element.classList.add("composer", mine(view));
+    const saved = JSON.parse(localStorage.getItem(DRAFT_KEY));
+    this.set(saved?.id === view.id ? saved.values : view.best.outcome);
+  }
+
+  get values() {
+    return this.choosers.map((each) => each.get());
+  }
+
+  /** Null while a control holds no legal value. */
+  get outcome() {
+    return this.values.includes(undefined) ? null : this.values;
+  }
+
+  /** The draft's worth, or null until the server has said what it is. */
+  get worth() {
+    return JSON.stringify(this.appraisal.outcome) === JSON.stringify(this.values) ? this.appraisal.worth : null;
+  }
+
+  set(values) {
+    this.choosers.forEach((each, i) => each.set(values[i]));
+    this.edited();
+  }
+
+  async edited() {
+    const { id, range } = this.view;
+    const asked = ++this.asked;
+    localStorage.setItem(DRAFT_KEY, JSON.stringify({ id, values: this.values }));
+    queueMicrotask(this.onChange);
+    if (!this.outcome || this.worth != null) return;
+    const reply = await ask("api/appraise", { id, outcome: this.outcome });
+    if (reply.error || asked !== this.asked) return;
+    this.appraisal = reply;
+    if (document.activeElement !== this.target) this.target.value = (reply.worth - range[0]) / (range[1] - range[0] || 1);
+    this.onChange();
+  }
+
+  async suggest() {
+    const { id, range } = this.view;
+    const asked = ++this.asked;
+    const reply = await ask("api/appraise", { id, target: range[0] + this.target.value * (range[1] - range[0]) });
+    if (reply.error || asked !== this.asked) return;
+    this.appraisal = reply;
+    this.set(reply.outcome.map((value, i) => this.choosers[i].round?.(value) ?? value));
+  }
+
+  update(view, mayMove) {
+    const { outcome, worth } = this;
+    this.view = view;
+    this.sendButton.disabled = !mayMove || !view.can_offer || !outcome;
+    this.walkButton.disabled = !mayMove;
+    this.summary.textContent = outcome && view.can_offer ? outcomeText(outcome) : "";
+    const offer = theirOffer(view);
+    this.choosers.forEach((each, i) => each.markTheirs(offer?.outcome[i]));
+    if (!view.can_offer) refill(this.figure, "over", () => h("p.note", "No turn is left in which they could accept."));
+    else if (worth == null) refill(this.figure, Boolean(outcome), () => [h("p.figure", "–"), h("p.note", outcome ? "Working out its worth" : "Correct the marked value.")]);
+    else {
+      const figures = [paysOnAnswer(view, worth), paysOnAnswer(view, view.reservation)];
+      refill(this.figure, [figures, this.appraisal], () => payoffFigure(...figures, "if they accept", this.appraisal.opponent_worth));
+    }
+  }
+}

@@ -1,0 +1,34 @@
+// Controls that act only when that is meant: never on the second click of a double click, or on a key held down.
+import { fill, h } from "../dom.js";
+import { mount } from "../frame.js";
+
+/** How long a control that has just changed its meaning ignores a press. */
+export const SETTLE_MS = 700;
+
+export function button(selector, attributes, action, ...content) {
+  const onclick = (event) => event.detail <= 1 && action();
+  const onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
+  return h(`button${selector}`, { type: "button", ...attributes, onclick, onkeydown }, content);
+}
+
+/** Ask before something that cannot be undone. Gives whether the answer was `yes`. */
+export function confirmed(question, consequence, yes, no = "Cancel") {
+  const agree = button(".primary.bad", { id: "confirm", disabled: true }, () => dialog.close("yes"), yes);
+  const refuse = button("", { autofocus: true }, () => dialog.close(), no);
+  const dialog = h("dialog", { "aria-label": question }, h("h2", question), h("p", consequence), h(".buttons", refuse, agree));
+  document.body.appendChild(dialog).showModal();
+  setTimeout(() => (agree.disabled = false), SETTLE_MS);
+  return new Promise((resolve) => dialog.addEventListener("close", () => (dialog.remove(), resolve(dialog.returnValue === "yes"))));
+}
+
+/** A place for an error, which screen readers announce. `say(null)` clears it. */
+export function errorBox() {
+  const element = h("p.problem", { role: "alert" });
+  return { element, say: (text) => element.textContent !== (text ?? "") && fill(element, text) };
+}
+
+/** As `mount`, for a page that has no home page to lead back to. */
+export function mountAlone(...sections) {
+  mount(...sections);
+  document.querySelector(".brand").removeAttribute("href");
+}

@@ -1,0 +1,131 @@
+// A seat's game. The server sends the whole of the seat's view whenever it changes.
+import { fill, h, icon, refill, tagged } from "../dom.js";
+import { setPlace } from "../frame.js";
+import { score } from "../words.js";
+import { briefing } from "./briefing.js";
+import { Composer } from "./composer.js";
+import { SETTLE_MS, button, confirmed, errorBox } from "./controls.js";
+import { offerHistory } from "./history.js";
+import { paysNow } from "./payoffs.js";
+import { ask } from "./server.js";
+import { statusOf, timeLeft } from "./status.js";
+import { opponentName, payoffFigure, termsOf, theirOffer, theirs } from "./wording.js";
+
+export class Game {
+  /** `ending` is the element that takes the place of the offers once the game is over. */
+  constructor(ending) {
+    Object.assign(this, { ending, view: null, connection: "live", sending: false, settledAt: 0 });
+    this.status = h("strong", { id: "status", role: "status" });
+    this.clock = h("span", { id: "left" });
+    this.error = errorBox();
+    this.strip = h(".strip", this.status, this.clock, this.error.element);
+    this.offer = h(".contents");
+    this.acceptButton = button(".primary.good", { id: "accept" }, () => this.move("accept"), icon("agreement"), "Accept");
+    const copyButton = button("", { id: "copy" }, () => this.composer.set(theirOffer(this.view).outcome), "Start from this");
+    this.answers = h(".buttons", copyButton, this.acceptButton);
+    this.standing = h("section.card.standing", { id: "standing", tabindex: -1, "aria-label": "Their offer" }, this.offer, this.answers);
+    this.element = h(".game", { hidden: true });
+    setInterval(() => this.render(), 1000);
+  }
+
+  /** `label` says which game this is, if there are several. */
+  show(view, label) {
+    const before = this.view;
+    this.view = { ...view, receivedAt: performance.now() };
+    if (view.id !== before?.id) this.begin(label, before != null);
+    else if (view.turn?.turn !== before.turn?.turn || view.end) this.error.say(null);
+    this.render();
+    if (view.end && !before?.end) this.reveal(this.ending);
+  }
+
+  setConnection(state) {
+    this.connection = state;
+    if (state === "live") this.composer?.edited(); // its worth may have been asked for in vain
+    this.render();
+  }
+
+  begin(label, afterAnother) {
+    const actions = { onChange: () => this.render(), onSend: (outcome) => this.move("offer", outcome), onWalkAway: () => this.walkAway() };
+    this.composer = new Composer(this.view, actions);
+    this.history = offerHistory(this.view);
+    const again = this.view.replayed && h("p.problem", "The last attempt was interrupted, so this game starts again.");
+    const about = h("section.card.briefing", again, briefing(this.view, label));
+    fill(this.element, this.strip, this.ending, about, this.standing, this.composer.element, this.history.element).hidden = false;
+    this.error.say(null);
+    if (!afterAnother) return;
+    this.settle();
+    about.querySelector("h1").focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+
+  /** An agent answers faster than the second click of a double click comes, so the buttons rest for a moment. */
+  settle() {
+    this.settledAt = performance.now() + SETTLE_MS;
+    setTimeout(() => this.render(), SETTLE_MS + 10);
+  }
+
+  reveal(element) {
+    element.focus({ preventScroll: true });
+    const { top, bottom } = element.getBoundingClientRect();
+    const below = this.strip.offsetHeight + 12;
+    if (top < below || bottom > innerHeight / 2) scrollBy(0, element === this.ending || innerWidth > 1000 ? -scrollY : top - below);
+  }
+
+  get mayMove() {
+    return Boolean(this.view.turn) && this.connection === "live" && !this.sending && performance.now() >= this.settledAt;
+  }
+
+  async move(action, outcome) {
+    if (!this.mayMove) return;
+    const { id, turn } = this.view;
+    this.composer.edited(); // a suggestion that is still on its way must not change what was sent
+    this.sending = true;
+    this.settle();
+    this.reveal(this.standing);
+    this.render();
+    const reply = await ask("api/move", { id, turn: turn.turn, action, outcome });
+    this.sending = false;
+    if (this.view.id === id && this.view.turn?.turn === turn.turn) {
+      this.error.say(reply.error);
+      if (!reply.error) this.view.turn = null;
+    }
+    this.render();
+  }
+
+  async walkAway() {
+    const { id, turn, reservation } = this.view;
+    const consequence = `The game ends with no deal, which pays you ${score(paysNow(this.view, reservation))}.`;
+    const sure = await confirmed("Walk away?", consequence, "Yes, walk away", "Keep negotiating");
+    if (sure && this.view.id === id && this.view.turn?.turn === turn.turn) this.move("walk_away");
+  }
+
+  render() {
+    const { view, connection } = this;
+    if (!view) return;
+    const [text, tone] = statusOf(view, connection);
+    refill(this.status, text, () => text);
+    this.strip.className = `strip ${tone}`;
+    this.clock.textContent = timeLeft(view, connection);
+    this.ending.hidden = !view.end;
+    this.standing.hidden = this.composer.element.hidden = Boolean(view.end);
+    this.element.classList.toggle("over", Boolean(view.end));
+    this.renderTheirOffer();
+    this.composer.update(view, this.mayMove);
+    this.history.update(view);
+    setPlace([view.turn && connection === "live" ? "Your turn" : view.end ? "Game over" : "Your seat"]);
+  }
+
+  renderTheirOffer() {
+    const { view } = this;
+    const offer = theirOffer(view);
+    const stands = offer != null && offer === view.offers.at(-1);
+    const figures = stands ? [paysNow(view, offer.worth), paysNow(view, view.reservation)] : null;
+    this.answers.hidden = !offer;
+    this.acceptButton.disabled = !this.mayMove || !stands;
+    refill(this.offer, [view.id, view.offers.at(-1), figures], () => {
+      const title = h("h2", tagged(theirs(view), stands || !offer ? "Their offer" : "Their last offer"));
+      const waiting = view.offers.length ? `Your offer is sent. ${opponentName(view)} is thinking.` : view.seat ? "They make the first offer." : "None yet: you make the first offer.";
+      return [title, offer && termsOf(view.issues, offer.outcome), stands ? h("", payoffFigure(...figures, "if you accept now", offer.opponent_worth)) : h("p.muted", waiting)];
+    });
+  }
+}

@@ -1,0 +1,25 @@
+// What a seat would be paid, by the rules: a worth times the discount to the power of the progress.
+// `view.receivedAt` is when the view came, so that the clocks can run on between views.
+
+const sinceView = (view) => (performance.now() - view.receivedAt) / 1000;
+
+export const secondsOnTurn = (view) => Math.max(0, view.seconds_left - sinceView(view));
+
+/** Null if the game has no time limit. */
+export function secondsOfGame(view) {
+  const { seconds } = view.terms;
+  return seconds == null || view.elapsed == null ? seconds : Math.max(0, seconds - view.elapsed - sinceView(view));
+}
+
+function paid(view, worth, byStep) {
+  const byClock = view.terms.seconds ? 1 - secondsOfGame(view) / view.terms.seconds : 0;
+  return worth * view.discount ** Math.min(1, Math.max(byStep, byClock));
+}
+
+/** If the game ends with this seat's next move. */
+export const paysNow = (view, worth) => paid(view, worth, view.progress.now);
+
+/** If the opponent's answer to this seat's next move ends it. */
+export const paysOnAnswer = (view, worth) => paid(view, worth, view.progress.answer);
+
+export const paysAtDeadline = (view, worth) => paid(view, worth, 1);
