@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from negobus.errors import InputError
 from negobus.preferences.domain import brief
 from negobus.preferences.validation import MAX_ISSUES, check_issue, check_limit, place
-from negobus.scenarios import markup
+from negobus.scenarios import markup, negmas_xml
 from negobus.scenarios.document import Document, Role
 from negobus.scenarios.markup import Element
 from negobus.scenarios.reading import distinct, number, warn, whole_number
@@ -26,6 +26,7 @@ from negobus_schemas.scenario import (
     Profile,
     RealIssue,
     Table,
+    UtilitySpec,
 )
 
 SMALLEST_MAXIMUM = 1e-5
@@ -57,7 +58,7 @@ class GeniusFile(Document):
         issues: dict[int, Issue] = {}
         for name, element in zip(names, elements, strict=True):
             with place(f"issue {brief(name)}"):
-                index = _index(element)
+                index = element.index()
                 if index in issues:
                     raise InputError(f"its index {index} is also that of issue {brief(issues[index].name)}")
                 issues[index] = _issue(name, element)
@@ -73,9 +74,16 @@ class GeniusFile(Document):
                 'profiles of type="constraint" hold ranks and rules, not utilities, and are not read'
             )
         discount = self._setting(root, "discount_factor", 1.0)
+        utility: UtilitySpec
+        if kind == "nonlinear":
+            utility = _nonlinear(root, list(by_index))
+        elif negmas_xml.is_from_negmas(root):
+            utility = self._written_by_negmas(root, by_index)
+        else:
+            utility = _additive(root, by_index)
         profile = Profile(
             self.name,
-            _nonlinear(root, list(by_index)) if kind == "nonlinear" else _additive(root, by_index),
+            utility,
             self._setting(root, "reservation", 0.0),
             discount if 0 < discount <= 1 else 1.0,
         )
@@ -90,6 +98,24 @@ class GeniusFile(Document):
         return replace(
             profile, ranking=ranking, elicitation_cost=self._setting(root, "elicitation_cost", 0.0)
         )
+
+    def _written_by_negmas(self, root: Element, issues: dict[int, Issue]) -> UtilitySpec:
+        """Genius' meaning comes first. Where Genius fails, as it does on NegMAS' integer issues, NegMAS' counts."""
+        if root.first("cost") is not None:
+            warn(self.name, "its <cost> is ignored, as it is when Genius or NegMAS reads the file")
+        try:
+            as_genius = _additive(root, issues)
+        except InputError:
+            try:
+                return negmas_xml.negmas_utility(root, issues)
+            except InputError as error:
+                raise InputError(f"{error}. {negmas_xml.SAVE_AS_YAML}") from None
+        if not negmas_xml.means_the_same(root, issues, as_genius):
+            warn(
+                self.name,
+                f"it is read as in Genius, and NegMAS gives it other utilities. {negmas_xml.SAVE_AS_YAML}",
+            )
+        return as_genius
 
     def _setting(self, root: Element, tag: str, default: float) -> float:
         """Each level's first element counts, and a later level overrides an earlier one."""
@@ -112,10 +138,6 @@ def _below(parent: Element, tag: str) -> list[Element]:
         elif child.tag in ("utility_space", "objective"):
             found += _below(child, tag)
     return found
-
-
-def _index(element: Element) -> int:
-    return whole_number(element.get("index"), f"the index of <{element.tag}>")
 
 
 def _kind(element: Element) -> str:
@@ -156,8 +178,8 @@ def _issue(name: str, element: Element) -> Issue:
 
 
 def _additive(root: Element, issues: dict[int, Issue]) -> Additive:
-    elements = {_index(element): element for element in _below(root, "issue")}
-    weights = {_index(element): element.get("value") for element in _below(root, "weight")}
+    elements = {element.index(): element for element in _below(root, "issue")}
+    weights = {element.index(): element.get("value") for element in _below(root, "weight")}
     terms: list[Table | Curve] = []
     for index, issue in issues.items():
         with place(f"issue {brief(issue.name)}"):
@@ -268,7 +290,7 @@ def _weight(element: Element) -> float:
 
 
 def _bound(element: Element, positions: dict[int, int]) -> Bound:
-    index = _index(element)
+    index = element.index()
     if index not in positions:
         raise InputError(f"a <hyperRectangle> bounds index {index}, and the domain has no such issue")
     return Bound(positions[index], _attribute(element, "min"), _attribute(element, "max"))

@@ -37,6 +37,10 @@ class GeniusWebFile(Document):
         if isinstance(self._data, dict):
             if "issuesValues" in self._data:
                 self.role = "domain"
+            elif str(self._data.get("type")).endswith("OutcomeSpace"):
+                raise InputError(
+                    'NegMAS\' JSON is not read, even by NegMAS: save it with dumpas(folder, type="yml")'
+                )
             elif ADDITIVE in self._data or any(_embeds_domain(body) for body in self._data.values()):
                 self.role = "profile"
 

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 
 from negobus.errors import InputError
 from negobus.preferences.validation import check_limit
-from negobus.scenarios.reading import MAX_NESTING, too_deep
+from negobus.scenarios.reading import MAX_NESTING, too_deep, whole_number
 
 MAX_TAGS = 500_000
 """They are counted before parsing, which would take long over a file of tiny ones."""
@@ -27,6 +27,9 @@ class Element:
 
     def get(self, name: str) -> str | None:
         return self.attributes.get(name)
+
+    def index(self) -> int:
+        return whole_number(self.get("index"), f"the index of <{self.tag}>")
 
     def all(self, tag: str) -> list["Element"]:
         """The direct children with this tag."""

@@ -1,7 +1,7 @@
 """NegMAS' value functions, each of which scores one issue, as tables and curves."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from negobus.errors import InputError
 from negobus.preferences.domain import Floats, brief, value_count
-from negobus.preferences.validation import check_limit
+from negobus.preferences.validation import MAX_VALUES, check_limit
 from negobus.scenarios.reading import check_spelling, mapping, number, sequence
 from negobus_schemas.scenario import Curve, DiscreteIssue, IntegerIssue, Issue, RealIssue, Table, Value
 
@@ -31,6 +31,15 @@ class _Shape(NamedTuple):
 
     score: Score
     corners: list[float] | None
+
+
+_CONSTANT = _Shape(np.ones_like, [])
+
+_MODES = {
+    "MultiModalTrapezoidalFun": ("TrapezoidalFun", "start", "rise_end", "fall_start", "end"),
+    "MultiModalGaussianFun": ("GaussianFun", "center", "sigma"),
+}
+"""Functions that add up several of another kind. They hold a list for each of its parameters."""
 
 
 def kind_of(data: Data) -> str:
@@ -57,14 +66,32 @@ def weights_of(data: Data, count: int) -> list[float]:
 def term(issue: Issue, weight: float, function: Data) -> Table | Curve:
     kind = kind_of(function)
     if kind in ("TableFun", ""):
-        table = mapping(function.get("mapping"), "its mapping") if kind else function
-        return _looked_up(issue, weight, table)
+        return _looked_up(issue, weight, function if kind else {"mapping": function})
     parts = list(islice(_parts(function, 1.0), MAX_PARTS + 1))
     check_limit(len(parts), MAX_PARTS, "or more functions in its sum")
-    if isinstance(issue, DiscreteIssue):
-        xs = [0.0 if kind == "ConstFun" else number(value, f"a value under {kind}") for value in issue.values]
-    else:
+    shapes = [(share, part) for share, part in parts if isinstance(part, _Shape)]
+    tables = [_looked_up(issue, weight * share, part) for share, part in parts if isinstance(part, dict)]
+    computed = _computed(issue, weight, kind, shapes)
+    return added([computed, *tables]) if tables else computed
+
+
+def added(terms: Sequence[Table | Curve]) -> Table | Curve:
+    """The sum of some terms of one issue."""
+    if tables := [term for term in terms if isinstance(term, Table)]:
+        return Table(1.0, tuple(np.sum([t.weight * np.array(t.scores) for t in tables], axis=0).tolist()))
+    curves = [term for term in terms if isinstance(term, Curve)]
+    xs = sorted({x for curve in curves for x, _ in curve.points})
+    worths = np.sum([curve.weight * np.interp(xs, *np.array(curve.points).T) for curve in curves], axis=0)
+    return Curve(1.0, tuple(zip(xs, worths.tolist(), strict=True)))
+
+
+def _computed(issue: Issue, weight: float, kind: str, parts: list[tuple[float, _Shape]]) -> Table | Curve:
+    if not isinstance(issue, DiscreteIssue):
         xs = _sample_points(issue, kind, [shape for _, shape in parts])
+    elif all(shape is _CONSTANT for _, shape in parts):
+        xs = [0.0] * len(issue.values)
+    else:
+        xs = [number(value, f"a value under {kind}") for value in issue.values]
     column = np.array(xs)
     with np.errstate(all="ignore"):  # a score that is not finite is refused with the rest of the profile
         scores = sum((share * shape.score(column) for share, shape in parts), np.zeros(len(xs))).tolist()
@@ -73,14 +100,16 @@ def term(issue: Issue, weight: float, function: Data) -> Table | Curve:
     return Curve(weight, tuple(zip(xs, scores, strict=True)))
 
 
-def _looked_up(issue: Issue, weight: float, table: Data) -> Table | Curve:
+def _looked_up(issue: Issue, weight: float, function: Data) -> Table | Curve:
     if isinstance(issue, RealIssue):
         raise InputError("a table cannot score a continuous issue")
+    check_limit(value_count(issue), MAX_VALUES, "values for its table to score")
+    table = mapping(function.get("mapping"), "its mapping")
     # Quoting a number in one file and not in the other leaves it the same value.
     by_text = {str(key): score for key, score in table.items()}
 
     def score(value: Value) -> float:
-        found = table.get(value, by_text.get(str(value)))
+        found = table.get(value, by_text.get(str(value), function.get("default")))
         return found if isinstance(found, float) else number(found, f"the score of {brief(value)}")
 
     if isinstance(issue, DiscreteIssue):
@@ -94,16 +123,21 @@ def _sample_points(issue: IntegerIssue | RealIssue, kind: str, shapes: list[_Sha
         corners = (x for shape in shapes for x in shape.corners or () if issue.low < x < issue.high)
         return sorted({float(issue.low), float(issue.high), *corners})
     if isinstance(issue, RealIssue):
-        raise InputError(f"its {kind} is curved, and a continuous issue is scored only by straight lines")
+        raise InputError(
+            f"its {kind} is curved, and a continuous issue is scored only by straight lines. "
+            "List the values that may be offered, or make it a ContiguousIssue"
+        )
     check_limit(value_count(issue), MAX_TABULATED, f"values under its curved {kind}")
     return [float(x) for x in range(issue.low, issue.high + 1)]
 
 
-def _parts(function: Data, share: float) -> Iterator[tuple[float, _Shape]]:
-    """The shapes that the function adds up. NegMAS applies `normalize` before it saves, so that is not read."""
+def _parts(function: Data, share: float) -> Iterator[tuple[float, _Shape | Data]]:
+    """The shapes and tables that the function adds up. NegMAS has applied `normalize` before it saves."""
+    if kind_of(function) in _MODES:
+        function = _as_sum(function)
     check_spelling(function, ("bias", "scale", "base"))
     if bias := parameter(function, "bias", 0.0):
-        yield share * bias, _Shape(np.ones_like, [])
+        yield share * bias, _CONSTANT
     match kind_of(function):
         case "AggregatingFun":
             inner = sequence(function.get("funs"), "the list of funs")
@@ -111,10 +145,25 @@ def _parts(function: Data, share: float) -> Iterator[tuple[float, _Shape]]:
                 yield from _parts(mapping(part, "each of its funs"), share * weight)
         case "BiasedFun":
             yield from _parts(mapping(function.get("fun"), "its fun"), share)
+        case "TableFun":
+            yield share, function
         case "ConstFun":
             pass
         case _:
             yield share * parameter(function, "scale", 1.0), _shape(function)
+
+
+def _as_sum(function: Data) -> Data:
+    kind, *names = _MODES[kind_of(function)]
+    lists = {name: sequence(function.get(f"{name}s"), f"the list of {name}s") for name in names}
+    for name, key in (("bias", "biases"), ("scale", "scales")):
+        if function.get(key):
+            lists[name] = sequence(function[key], f"the list of {key}")
+    if len(set(map(len, lists.values()))) > 1:
+        raise InputError(f"the lists of its {kind_of(function)} differ in length")
+    funs = [dict(zip(lists, row, strict=True), type=kind) for row in zip(*lists.values(), strict=True)]
+    kept = {key: function[key] for key in ("weights", "bias") if key in function}
+    return {"type": "AggregatingFun", "funs": funs, **kept}
 
 
 def _shape(function: Data) -> _Shape:
@@ -147,7 +196,10 @@ def _shape(function: Data) -> _Shape:
             height, rate, phase = given("amplitude", 1.0), given("multiplier", 1.0), given("phase", 0.0)
             return _Shape(lambda xs: height * wave(rate * xs + phase), None)
         case "LambdaFun":
-            raise InputError("functions of type 'LambdaFun' are not read: they are Python code")
+            raise InputError(
+                "functions of type 'LambdaFun' are not read: they are Python code. "
+                "In NegMAS, put a TableFun of its scores in its place"
+            )
     raise unsupported("functions", kind)
 
 

@@ -98,9 +98,7 @@ def _scalar(event: Any) -> Any:
 
 
 def _mapping(event: Any, items: list[Any]) -> dict[Any, Any]:
-    # A list as a key stands for a tuple. Nothing that is read has one, but a stray file may.
-    keys = [brief(key) if isinstance(key, list | dict) else key for key in items[::2]]
-    data = dict(zip(keys, items[1::2], strict=True))
+    data = dict(zip(map(_hashable, items[::2]), items[1::2], strict=True))
     merged = data.pop("<<", [])
     for other in merged if isinstance(merged, list) else [merged]:
         if not isinstance(other, dict):
@@ -108,6 +106,13 @@ def _mapping(event: Any, items: list[Any]) -> dict[Any, Any]:
         for key, value in other.items():
             data.setdefault(key, value)
     return data
+
+
+def _hashable(key: Any) -> Any:
+    """A list as a key stands for a tuple."""
+    if isinstance(key, list):
+        return tuple(map(_hashable, key))
+    return brief(key) if isinstance(key, dict) else key
 
 
 def _refusal(event: Any, message: str) -> InputError:

@@ -120,7 +120,7 @@ def test_a_curved_function_is_refused_where_its_values_cannot_be_listed(tmp_path
         ),
         (ADDITIVE.format("{type: IdentityFun}, {type: IdentityFun}"), "it has 2 values for 1 issues"),
         (ADDITIVE.format("{type: LogFun, tau: -1}"), "issue 'n': each half of a point must be a number"),
-        ("{type: LinDiscountedUFun}", "type 'LinDiscountedUFun' are not read"),
+        ("{type: LinDiscountedUFun, cost: 0.1}", "Set `cost: 0` to play without it"),
         ("{type: AffineUtilityFunction, reserved_value: .nan}", "reserved_value must be a number"),
         ("{type: AffineUtilityFunction, reserved_valeu: 1}", "did you mean 'reserved_value'?"),
         ("{type: AffineUtilityFunction, constraints: [code]}", "it has constraints"),
