@@ -40,7 +40,7 @@ def load_agent(spec: str, pickled: bytes | None = None) -> type[Agent]:
     if len(classes) > 1:
         choices = " or ".join(f"{source}:{name}" for name in classes)
         raise InputError(f"{source} holds {len(classes)} agent classes: name the class too, as in {choices}")
-    return as_agent(*classes.values(), spec)
+    return as_agent(next(iter(classes.values())), spec)
 
 
 def as_agent(found: Any, name: str) -> type[Agent]:

@@ -2,8 +2,11 @@
 
 import json
 import math
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
+import pulp
 import pytest
 
 from negobus import Accept, Domain, Front, Offer, Ranking, Utility
@@ -67,6 +70,42 @@ def test_eq_11_13_and_14_hold_at_the_solution(size):
     assert slack(utility, ranking.outcomes) == pytest.approx(0, abs=1e-6)
     assert all(term.weight * score >= 0 for term in utility.spec.terms for score in term.scores)
     assert utility(ranking.outcomes[-1]) == pytest.approx(1)
+
+
+def test_of_all_solutions_it_takes_the_one_with_the_widest_margin():
+    # Three outcomes from 0 to 1 leave two margins, and the narrower is widest when both are 1/2.
+    food = Domain(MENU.issues[:1])
+    utility = linear_program_utility(food, Ranking((("fish",), ("soup",), ("pie",))))
+    assert utility.listed() == pytest.approx([0.5, 1, 0])
+
+
+def test_a_forced_tie_does_not_tie_the_other_pairs():
+    outcomes = (("soup", "tea"), ("soup", "ale"), ("pie", "ale"), ("pie", "tea"), ("fish", "tea"))
+    soup, _, _, pie, fish = map(linear_program_utility(MENU, Ranking(outcomes)), outcomes)
+    assert min(pie - soup, fish - pie) > 0.2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_eq_5_no_outcome_is_rated_above_the_best(seed):
+    ranking = ranking_of(truth(JOB), 10, seed)
+    assert linear_program_utility(Domain(JOB.issues), ranking).maximum == pytest.approx(1)
+
+
+def test_it_solves_after_the_process_has_used_highs_with_two_threads():
+    def both():
+        problem = pulp.LpProblem("theirs", pulp.LpMaximize)
+        problem += problem.add_variable("x", upBound=1)
+        assert problem.solve(pulp.HiGHS(msg=False, threads=2)) == pulp.LpStatusOptimal
+        return linear_program_utility(Domain(JOB.issues), ranking_of(truth(JOB), 10))
+
+    with ThreadPoolExecutor(1) as thread:  # so that no other test meets the two threads
+        assert thread.submit(both).result().maximum == pytest.approx(1)
+
+
+def test_a_failed_solve_is_an_error(monkeypatch):
+    monkeypatch.setattr(pulp, "HiGHS", partial(pulp.HiGHS, presolve="off", simplex_iteration_limit=0))
+    with pytest.raises(RuntimeError, match="HiGHS did not solve"):
+        linear_program_utility(Domain(JOB.issues), ranking_of(truth(JOB), 10))
 
 
 def test_eq_15_hardheadedness():
