@@ -12,6 +12,7 @@ from negobus.agent.host import END_FAILED
 from negobus_services.cli import options
 from negobus_services.cli.commentary import Commentary, conclude
 from negobus_services.cli.monitor import monitoring
+from negobus_services.cli.seats import Host, PublicUrl, keep_endings
 from negobus_services.running.progress import Waiting
 from negobus_services.running.request import RunRequest, prepare
 from negobus_services.runs.store import Store
@@ -46,6 +47,8 @@ def play(
     monitor: options.Monitor = False,
     pace: options.Pace = None,
     port: options.Port = None,
+    host: Host = None,
+    public_url: PublicUrl = None,
     json: options.Json = False,
 ) -> None:
     """Play one negotiation. A takes the first profile and opens."""
@@ -68,7 +71,7 @@ def show(request: RunRequest, json: bool = False, monitor: bool = False) -> None
         tempfile.TemporaryDirectory(prefix="negobus-") as scratch,
         monitoring(monitor, folder := out or Path(scratch), settings, request.setup) as setup,
     ):
-        asyncio.run(
+        seats = asyncio.run(
             request._replace(setup=setup).play(folder, Waiting() if quiet else Commentary(output.out))
         )
         with Store(folder) as store:
@@ -88,3 +91,4 @@ def show(request: RunRequest, json: bool = False, monitor: bool = False) -> None
                 else "An agent's log"
             )
             output.err.print(output.plain(f"{what}: {shutil.copy(log, kept) if kept else log}"))
+    keep_endings(seats, waited=monitor)

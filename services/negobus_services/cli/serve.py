@@ -12,6 +12,7 @@ from negobus.errors import InputError
 from negobus.transport.connection import Connection
 from negobus_services.cli import options
 from negobus_services.cli.foreground import serve
+from negobus_services.cli.seats import Host, PublicUrl
 from negobus_services.runs.entrants import Entrant
 from negobus_services.system import output
 
@@ -60,6 +61,8 @@ def agent(
     topic_root: options.TopicRoot = None,
     name: Name = None,
     port: Annotated[int | None, Option(metavar="N", help="The port of a human's page.")] = None,
+    host: Host = None,
+    public_url: PublicUrl = None,
 ) -> None:
     """Host an agent, for runs to seat as remote:NAME."""
     from negobus_services.launcher.hosting import label_output, make_host
@@ -74,20 +77,21 @@ def agent(
     )
     connection.check_name(name)
     if entrant.human:
-        _host_human(connection, name, port)
+        _host_human(connection, name, host, port, public_url)
         return
-    if port is not None:
-        raise InputError("--port is for the page of a human")
+    for flag, value in (("--port", port), ("--host", host), ("--public-url", public_url)):
+        if value is not None:
+            raise InputError(f"{flag} is for the page of a human")
     program = command_of(entrant)
     if program and entrant.params:
         raise InputError("an exec: agent gets its parameters from the run: give them as remote:NAME{...}")
-    host = None if program else make_host(entrant, connection, name)
+    hosted = None if program else make_host(entrant, connection, name)
     output.err.print(output.plain(f"Seat this agent as remote:{name}"))
-    if host is None:
+    if hosted is None:
         assert program is not None
         os.execvpe(program[0], program, os.environ | connection.environment() | {"NEGOBUS_NAME": name})
     label_output()
-    serve(host.run())
+    serve(hosted.run())
 
 
 @app.command(epilog=options.example("negobus serve broker secrets"))
@@ -116,11 +120,18 @@ def predictor(
     serve(serve_predictor(connection, name, Path(model).expanduser() if model else None))
 
 
-def _host_human(connection: Connection, name: str, port: int | None) -> None:
-    from negobus_services.monitor.human.service import serve_human
-    from negobus_services.system.ports import LOOPBACK, listen
+def _host_human(
+    connection: Connection, name: str, host: str | None, port: int | None, url: str | None
+) -> None:
+    from negobus_services.monitor.human.person import Person
+    from negobus_services.monitor.human.service import Seats
+    from negobus_services.monitor.site import Site
 
-    with listen(LOOPBACK, port) as server:
-        address = f"http://{LOOPBACK}:{server.getsockname()[1]}/"
-        output.err.print(output.plain(f"Seat this person as remote:{name}. The seat's page is at {address}"))
-        serve(serve_human(connection, name, server))
+    seats = Seats(Site(host, port, url), [Person(name)])
+    output.err.print(
+        output.plain(f"Seat this person as remote:{name}. The seat's page is at {seats.links[name]}")
+    )
+    output.err.print(
+        f"""To tell them their role and the story, seat them as 'remote:{name}{{"briefing": true}}'"""
+    )
+    serve(seats.serve(connection))

@@ -11,6 +11,7 @@ from negobus.errors import InputError
 from negobus_services.cli import options
 from negobus_services.cli.monitor import monitoring
 from negobus_services.cli.results import results
+from negobus_services.cli.seats import Host, PublicUrl, keep_endings
 from negobus_services.running.progress import ProgressBar
 from negobus_services.running.request import prepare, read_settings
 from negobus_services.system import output
@@ -92,6 +93,8 @@ def tournament(
     monitor: options.Monitor = False,
     pace: options.Pace = None,
     port: options.Port = None,
+    host: Host = None,
+    public_url: PublicUrl = None,
     json: options.Json = False,
 ) -> None:
     """Play every pair of agents on every scenario. Each plays both seats and both profiles."""
@@ -103,8 +106,9 @@ def tournament(
     assert request.out is not None
     with monitoring(monitor, request.out, request.settings, request.setup) as setup:
         with ProgressBar() as progress:
-            asyncio.run(request._replace(setup=setup).play(request.out, progress))
+            seats = asyncio.run(request._replace(setup=setup).play(request.out, progress))
         results(request.out, json=json)
     if not (json or monitor):
         command = output.plain(shlex.join(["negobus", "monitor", str(request.out)]))
         output.err.print(f"\nTo see each negotiation: {command}")
+    keep_endings(seats, waited=monitor)

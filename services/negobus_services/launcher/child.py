@@ -35,11 +35,6 @@ def _run(job: Job) -> None:
             service = serve_predictor(
                 connection, job.name, Path(job.model) if job.model else None, CONNECT_SECONDS
             )
-        case AgentJob(page=(port, games)):
-            from negobus_services.monitor.human.service import serve_human
-            from negobus_services.system.ports import LOOPBACK, listen
-
-            service = serve_human(connection, job.name, listen(LOOPBACK, port), games, CONNECT_SECONDS)
         case AgentJob():
             from negobus_services.launcher.hosting import label_output, make_host
 

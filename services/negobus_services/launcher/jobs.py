@@ -20,8 +20,6 @@ class AgentJob(Struct, tag=True):
     entrant: Entrant
     pickled: bytes | None = None
     path: list[str] = []
-    page: tuple[int, int] | None = None
-    """For a human: the port of the seat's page, and the negotiations that are left to play there."""
 
 
 class PredictorJob(Struct, tag=True):

@@ -1,44 +1,36 @@
-"""The seats that people take: one process and one page for each."""
+"""The seats that people take in a run. The command serves them itself, so that they can outlast the run."""
 
-import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from negobus.errors import RunError
-from negobus_services.launcher.stack import Stack
-from negobus_services.runs.entrants import Entrant
+from negobus_services.monitor.human.person import Person
+from negobus_services.monitor.human.service import Seats
+from negobus_services.monitor.site import Site
 from negobus_services.runs.store import Store
-from negobus_services.system.ports import LOOPBACK, free_port, is_listening, listen
 from negobus_services.tournament.hooks import Observer
 
 
-def seat_people(store: Store, hosts: Sequence[list[str]], port: int | None) -> dict[str, tuple[int, int]]:
-    """Each human's port and number of negotiations left, by host name. Drops a human's replicas from `hosts`."""
-    plan, pages = store.plan, {}
-    for index, (entrant, names) in enumerate(zip(plan.settings.entrants, hosts, strict=True)):
-        if entrant.human:
-            del names[2 if plan.settings.self_play else 1 :]
-            games = plan.size // len(plan.pairings) * sum(index in pair for pair in plan.pairings)
-            games -= sum(index in plan.entrants_of(id) for id in store.ids())
-            for name in names:
-                with listen(LOOPBACK, port or free_port()) as probe:
-                    pages[name], port = (probe.getsockname()[1], games), None
-    return pages
-
-
-async def invite(
-    entrants: Sequence[Entrant],
-    hosts: Sequence[Sequence[str]],
-    pages: Mapping[str, tuple[int, int]],
-    stack: Stack,
-    observer: Observer,
-) -> None:
-    """Give out each page's address once it can be opened."""
-    for entrant, names in zip(entrants, hosts, strict=True):
-        for name in names:
-            port, games = pages.get(name, (0, 0))
-            while games and not is_listening(port):
-                if any(dead == name for dead, _ in stack.poll()):
-                    raise RunError(f"the page for {entrant.title} did not start: {stack.last_log_line(name)}")
-                await asyncio.sleep(0.02)
-            if games:
-                observer.seated(entrant.title, f"http://{LOOPBACK}:{port}/")
+def seat_people(store: Store, hosts: Sequence[list[str]], site: Site, observer: Observer) -> Seats:
+    """Gives out the link of each seat that has something left to play. Drops a human's replicas from `hosts`."""
+    plan, stored = store.plan, set(store.ids())
+    entrants = plan.settings.entrants
+    people: list[Person] = []
+    labels: dict[str, Person] = {}
+    for index, (entrant, names) in enumerate(zip(entrants, hosts, strict=True)):
+        if not entrant.human:
+            continue
+        ids = [id for at, pair in enumerate(plan.pairings) if index in pair for id in plan.ids(at)]
+        played, label = len(stored.intersection(ids)), entrant.title
+        if entrants.count(entrant) > 1:  # as in `play human human`
+            label += f" as {plan.scenarios[0].profiles[index].name}"
+        if plan.settings.self_play:  # two seats, which share the negotiations as they fall free
+            del names[2:]
+            seated = {f"{label} {number}": Person(name) for number, name in enumerate(names, 1)}
+        else:
+            del names[1:]
+            seated = {label: Person(names[0], played, len(ids))}
+        people += seated.values()
+        labels |= seated if played < len(ids) else {}
+    seats = Seats(site, people)
+    for label, person in labels.items():
+        observer.seated(label, seats.links[person.name])
+    return seats

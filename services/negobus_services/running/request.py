@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -19,6 +19,9 @@ from negobus_services.running.runner import Setup, execute
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.settings import AS_OPPONENT, Settings, build
 from negobus_services.tournament.hooks import Observer
+
+if TYPE_CHECKING:
+    from negobus_services.monitor.human.service import Seats
 
 
 class _Sources(Struct, frozen=True):
@@ -61,8 +64,10 @@ class RunRequest(NamedTuple):
     classes: Mapping[str, bytes] = {}
     origin: Mapping[str, Any] = {}
 
-    async def play(self, folder: Path, observer: Observer) -> None:
-        await execute(self.settings, self.scenarios, folder, self.setup, observer, self.classes, self.origin)
+    async def play(self, folder: Path, observer: Observer) -> "Seats | None":
+        return await execute(
+            self.settings, self.scenarios, folder, self.setup, observer, self.classes, self.origin
+        )
 
 
 def prepare(values: Mapping[str, Any], single: bool = False) -> RunRequest:

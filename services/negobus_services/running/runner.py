@@ -10,6 +10,7 @@ import sqlite3
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -21,7 +22,6 @@ from negobus_agents.catalog import locate
 from negobus_schemas import topics
 from negobus_schemas.limits import MAX_PACE
 from negobus_schemas.scenario import Scenario
-from negobus_services.launcher import people
 from negobus_services.launcher.broker import is_own
 from negobus_services.launcher.jobs import AgentJob, PredictorJob, RefereeJob
 from negobus_services.launcher.processes import Processes
@@ -37,6 +37,9 @@ from negobus_services.tournament.hooks import Observer
 from negobus_services.tournament.replacement import replace_entrants
 from negobus_services.tournament.scheduler import Options
 from negobus_services.tournament.service import Tournament
+
+if TYPE_CHECKING:
+    from negobus_services.monitor.human.service import Seats
 
 log = get_logger(__name__)
 
@@ -59,7 +62,9 @@ class Setup(Struct, frozen=True, kw_only=True):
     pace: float = 0.0
     """The seconds of a pause after each offer, for an audience."""
     port: int | None = None
-    """Where the first human's page is served."""
+    host: str | None = None
+    public_url: str | None = None
+    """These three say where people's seats are served."""
     forfeit_after: float | None = None
     replace: tuple[str, ...] = ()
     extend: bool = False
@@ -98,13 +103,15 @@ async def execute(
     observer: Observer,
     classes: Mapping[str, bytes] | None = None,
     origin: Mapping[str, object] | None = None,
-) -> None:
-    """Play whatever `out` still lacks. `classes` and `origin` are those of a `RunRequest`."""
+) -> "Seats | None":
+    """Play whatever `out` still lacks, and give people's seats. `classes` and `origin` are a `RunRequest`'s."""
     classes = classes or {}
     settings.check()
     setup.check()
     if setup.pace and settings.seconds:
         raise InputError("--pace would use up the time that --seconds allows: give --steps instead")
+    if (setup.host or setup.public_url) and not any(entrant.human for entrant in settings.entrants):
+        raise InputError("--host and --public-url are for a person's page: seat a human, or leave them out")
     setup = _fit_to_login(setup, settings.entrants)
     if setup.model is not None and setup.referees == 0:
         raise InputError("this run starts no services of its own: give --model to `negobus serve predictor`")
@@ -129,7 +136,7 @@ async def execute(
             if origin:
                 store.set_meta("origin", json.dumps(origin))
             try:
-                await _play(store, setup, observer, classes)
+                seats = await _play(store, setup, observer, classes)
             except InputError:
                 if store.created and not store.count():  # so the corrected command can use the same folder
                     _discard(out, existed)
@@ -144,9 +151,12 @@ async def execute(
             f"the disk that holds {out} is full. What was stored is safe: "
             "make room, then run the same command to resume."
         ) from None
+    return seats
 
 
-async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mapping[str, bytes]) -> None:
+async def _play(
+    store: Writer, setup: Setup, observer: Observer, classes: Mapping[str, bytes]
+) -> "Seats | None":
     settings = store.settings
     logs, journals = store.folder / "logs", store.folder / "journals"
     for folder in (logs, journals):
@@ -159,7 +169,7 @@ async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mappin
     referees = _referee_names(setup.referees, 1 if settings.single else max(1, cores // 4), journals)
     replicas = setup.replicas or (1 if settings.single else max(1, cores // len(settings.entrants)))
     hosts = _host_names(settings.entrants, max(replicas, 2) if settings.self_play else replicas)
-    pages = people.seat_people(store, hosts, setup.port)
+    seats = _seat_people(store, hosts, setup, observer)
     with Processes() as processes:
         model = setup.model and str(Path(setup.model).expanduser().resolve())
         stack = Stack(
@@ -171,16 +181,26 @@ async def _play(store: Writer, setup: Setup, observer: Observer, classes: Mappin
             stack.start(RefereeJob(name, str((journals / name).resolve())))
         for entrant, names in zip(settings.entrants, hosts, strict=True):
             pickled = classes.get(entrant.agent)
-            for name in names:
-                stack.start(
-                    AgentJob(name, entrant, pickled, _import_path() if pickled else [], pages.get(name))
-                )
+            for name in [] if entrant.human else names:
+                stack.start(AgentJob(name, entrant, pickled, _import_path() if pickled else []))
         await stack.broker_ready()
         observer.connected(connection)
-        await people.invite(settings.entrants, hosts, pages, stack, observer)
         options = Options(setup.grace, setup.pace, setup.forfeit_after, setup.own_broker, observer.live)
         with announced(_live_run(store, connection, hosts)):
-            await Tournament(store, connection, hosts, referees, stack, observer, options).run()
+            playing = Tournament(store, connection, hosts, referees, stack, observer, options).run()
+            await (playing if seats is None else seats.serve(connection, playing))
+    return seats
+
+
+def _seat_people(
+    store: Writer, hosts: Sequence[list[str]], setup: Setup, observer: Observer
+) -> "Seats | None":
+    if not any(entrant.human for entrant in store.settings.entrants):
+        return None
+    from negobus_services.launcher.people import seat_people  # the web server is slow to import
+    from negobus_services.monitor.site import Site
+
+    return seat_people(store, hosts, Site(setup.host, setup.port, setup.public_url), observer)
 
 
 def _live_run(store: Writer, connection: Connection, hosts: Sequence[Sequence[str]]) -> LiveRun:

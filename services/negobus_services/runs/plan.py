@@ -15,6 +15,7 @@ from negobus_schemas.limits import MAX_SEED
 from negobus_schemas.play import Terms
 from negobus_schemas.requests import Seat
 from negobus_schemas.scenario import Scenario
+from negobus_services.runs.briefing import params_for
 from negobus_services.runs.numbering import GameList, Ids, RoundRobin
 from negobus_services.runs.scoring import ScenarioScorer
 from negobus_services.runs.settings import Settings
@@ -101,7 +102,7 @@ class Plan:
                 Seat(
                     agent="",
                     seed=seed,
-                    params=entrant.params,
+                    params=params_for(entrant, self.scenarios[scenario], profile),
                     profile=profile,
                     reservation=reservation,
                     ranking=settings.ranking,

@@ -51,7 +51,11 @@ class Roster:
 
     def __init__(self, plan: Plan, hosts: Sequence[Sequence[str]]) -> None:
         self._plan = plan
-        self.replicas = {name: Replica(name, local=True) for names in hosts for name in names}
+        self.replicas = {
+            name: Replica(name, local=not entrant.human)  # a person's seat has no process of its own
+            for entrant, names in zip(plan.settings.entrants, hosts, strict=True)
+            for name in names
+        }
         self.replicas_of = [[self.replicas[name] for name in names] for names in hosts]
         self.out: set[int] = set()
         """The entrants that have forfeited."""

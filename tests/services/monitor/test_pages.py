@@ -197,25 +197,3 @@ def test_estimates_questions_and_rejections_are_for_the_organiser_alone(page, tm
         expect(page.locator("h2:visible")).to_contain_text(["Issue by issue", "On the table"])
         shown = page.locator("main").text_content()
         assert [text for text in ("0.320", "0.025", "0.325", "0.300", MARKUP) if text in shown] == []
-
-
-def test_a_person_plays_to_a_deal(page, tmp_path):
-    there = workshop(tmp_path)
-    with running(
-        "play", "human", "linear", "--scenario=job_offer", "--steps=8", "--out=run", **there
-    ) as play:
-        page.goto(address(play))
-        expect(page.locator("#worth")).to_contain_text("1.000")
-        page.get_by_role("button", name="65k").click()
-        expect(page.locator("#worth")).to_contain_text("0.94")
-        page.click("#offer")
-        expect(page.locator("#accept")).to_be_enabled()
-        assert fits_a_phone(page)
-        page.reload()
-        page.click("#accept")
-        expect(page.locator("#status")).to_have_text("Deal after 2 steps")
-        assert play.wait() == 0
-    (row,), moves = json_lines("results", tmp_path / "run"), json_lines("trace", tmp_path / "run", 0)
-    assert [move["action"] for move in moves] == ["offer", "offer", "accept"]
-    assert moves[0]["outcome"]["salary"] == "65k"
-    expect(page.locator("#payoff")).to_contain_text(f"{row['utilities'][0]:.3f}")

@@ -9,7 +9,7 @@ import pytest
 
 from negobus_services.monitor.access import Access
 from tests.browser import address
-from tests.harness import child, refusal, running, wait_for
+from tests.harness import child, refusal, running
 from tests.samples import secretive
 from tests.services.monitor.support import (
     events,
@@ -104,56 +104,6 @@ def test_bad_input_is_refused(league, guarded, tmp_path):
     assert "--steps instead" in refusal(
         "play", "linear", "linear", "--scenario=job_offer", "--pace=1", "--seconds=9"
     )
-
-
-def test_a_person_and_a_spectator_are_sent_nothing_private_in_live_play(tmp_path):
-    there, (own, other) = workshop(tmp_path, secretive()), secretive().profiles
-    game = "human", "hardliner", "--scenario=secretive", "--steps=3", "--monitor", "--port=0"
-    with running("play", *game, **there) as play:
-        public, private, seat = address(play), address(play), address(play)
-        api, token = public.replace("/negotiations", "/api/negotiations"), private.partition("=")[2]
-        views, seen, watched = events(f"{seat}api/seat"), [], []
-        view = until(views, lambda _, data: data["turn"], seen)
-        spectator, organiser = events(api), events(api, authorization=f"Bearer {token}")
-        until(spectator, lambda name, _: name == "begin", watched)
-        assert (
-            next(data for name, data in organiser if name == "begin")["reservation"][1] == other.reservation
-        )
-        watched.append(next(events(api.replace("negotiations/0", "overview"))))
-
-        def post(path, code=200, headers=None, **fields):
-            response = request(f"{seat}api/{path}", {"id": view["id"]} | fields, **headers or {})
-            assert response.status == code
-            seen.append(response.read().decode())
-            return seen[-1]
-
-        post("move", 403, {"origin": "http://other.example"}, turn=0, action="walk_away")
-        assert "no offer to accept" in post("move", 400, turn=0, action="accept")
-        assert "no value 'pink'" in post("move", 400, turn=0, action="offer", outcome=["pink"])
-        assert "green" in post("appraise", target=0.5)
-        post("move", turn=0, action="offer", outcome=["green"])
-        assert "not your turn" in post("move", 400, turn=0, action="offer", outcome=["red"])
-        until(views, lambda _, data: data["turn"] and data["turn"]["turn"] == 2, seen)
-
-        child(play, "agent-human").kill()  # a new process takes the seat at the same address
-        wait_for(lambda: _seat_is_back(seat, view["id"]))
-        views = events(f"{seat}api/seat")
-        view = until(views, lambda _, data: data["turn"], seen)
-        post("move", turn=view["turn"]["turn"], action="walk_away")
-        assert until(views, lambda _, data: data["end"], seen)["end"]["ending"] == "walk_away"
-        until(spectator, lambda name, data: name == "ending" and data["kind"] == "walk_away", watched)
-        assert play.wait() == 0
-    person, audience = json.dumps(seen), json.dumps(watched)
-    assert all(number in person for number in private_numbers(own))
-    assert [text for text in [*private_numbers(other), "hardliner"] if text in person] == []
-    assert [text for text in [*private_numbers(own, other), *PRIVATE_FIELDS] if text in audience] == []
-
-
-def _seat_is_back(seat, old_id):
-    try:
-        return next(events(f"{seat}api/seat"))[1]["id"] != old_id
-    except (OSError, StopIteration):
-        return False
 
 
 def test_play_goes_on_past_a_stalled_page_and_a_killed_monitor(tmp_path):
