@@ -19,6 +19,9 @@ import msgspec
 from negobus_schemas.prediction import Estimate, Predict
 from negobus_schemas.scenario import Scenario
 from negobus_services.in_process.replay import replay
+from negobus_services.results.caveats import about_run, about_scores
+from negobus_services.results.measures import DEFAULT
+from negobus_services.results.selection import rows_without, seat_lines
 from negobus_services.results.standings import Standings
 from negobus_services.results.traces import trace_lines
 from negobus_services.results.verification import problems
@@ -30,7 +33,7 @@ from negobus_services.tournament.hooks import Observer
 __all__ = ["Run", "load_predictor", "open_run", "play", "tournament"]
 
 _Agent = str | type | Mapping[str, Any]
-_Scenario = str | Path | Scenario
+_Scenario = str | Path | Scenario | Mapping[str, Any]
 _Line = dict[str, Any]
 
 
@@ -48,22 +51,38 @@ class Run:
         with Store(self.folder) as store:
             yield from map(_as_json, store.rows())
 
-    def trace(self, id: int, everything: bool = False) -> list[_Line]:
-        """A negotiation's moves or, with `everything`, all its events."""
+    def trace(self, id: int, everything: bool = False, logs: bool = False) -> list[_Line]:
+        """A negotiation's moves or, with `everything`, all its events. `logs` adds the agents' log lines."""
         with Store(self.folder) as store:
-            return _lines(trace_lines(store, int(id), everything))
+            return _lines(trace_lines(store, int(id), everything, logs))
 
-    def leaderboard(self) -> list[_Line]:
-        return _lines(self._standings().leaderboard())
+    def table(self, without: Iterable[str] = ()) -> list[_Line]:
+        """One line for each agent and negotiation, with that agent's scores in columns of their own."""
+        with Store(self.folder) as store:
+            return list(seat_lines(store.plan, rows_without(store.plan, store.timed_rows(), without)))
 
-    def by_opponent(self) -> list[_Line]:
-        return _lines(self._standings().by_opponent())
+    def scenarios(self) -> dict[str, Scenario]:
+        """The run's own copies, by the names that its rows give them."""
+        with Store(self.folder) as store:
+            return {scenario.name: scenario for scenario in store.plan.scenarios}
 
-    def by_scenario(self) -> list[_Line]:
-        return _lines(self._standings().by_scenario())
+    def leaderboard(self, measure: str = DEFAULT, without: Iterable[str] = ()) -> list[_Line]:
+        """Ranked by `measure`, and without the negotiations of the entrants named in `without`."""
+        return _lines(self._standings(measure, without).leaderboard())
 
-    def comparisons(self) -> list[_Line]:
-        return _lines(self._standings().comparisons())
+    def by_opponent(self, measure: str = DEFAULT, without: Iterable[str] = ()) -> list[_Line]:
+        return _lines(self._standings(measure, without).by_opponent())
+
+    def by_scenario(self, measure: str = DEFAULT, without: Iterable[str] = ()) -> list[_Line]:
+        return _lines(self._standings(measure, without).by_scenario())
+
+    def comparisons(self, measure: str = DEFAULT, without: Iterable[str] = ()) -> list[_Line]:
+        return _lines(self._standings(measure, without).comparisons())
+
+    def caveats(self) -> list[str]:
+        """What `negobus results` says beside its table, such as that the run stopped early."""
+        with Store(self.folder) as store:
+            return about_run(store) + about_scores(Standings.of(store))
 
     def verify(self) -> list[_Line]:
         """What replaying and scoring the run again finds wrong: nothing, if it is sound."""
@@ -80,9 +99,9 @@ class Run:
         with Store(self.folder) as store:
             return _as_json(replay(store, int(id), int(seat), agent, None if model is None else Path(model)))
 
-    def _standings(self) -> Standings:
+    def _standings(self, measure: str, without: Iterable[str]) -> Standings:
         with Store(self.folder) as store:
-            return Standings.of(store)
+            return Standings.of(store, measure, without)
 
 
 def play(first: _Agent, second: _Agent, scenario: _Scenario, **settings: Any) -> _Line:

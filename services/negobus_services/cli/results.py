@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Struct
@@ -10,22 +10,19 @@ from typer import Option
 
 from negobus.errors import InputError
 from negobus_services.cli import options, tables
+from negobus_services.results.caveats import about_run, about_scores
+from negobus_services.results.columns import Table, table_named
+from negobus_services.results.faults import count_faults
+from negobus_services.results.latex import latex_table
+from negobus_services.results.measures import DEFAULT, MEASURES, measure_named
+from negobus_services.results.selection import rows_without
 from negobus_services.results.spreadsheet import write_csv
-from negobus_services.results.standings import Comparison, Matchup, ScenarioScore, Standing, Standings
+from negobus_services.results.standings import Comparison, Standing, Standings
 from negobus_services.runs.rows import Row
 from negobus_services.runs.store import Store
 from negobus_services.system import output
 
 EXAMPLE = options.example("negobus results runs/first --by opponent")
-
-_VIEWS: dict[
-    str, tuple[type[Struct], Callable[[Standings], Sequence[Struct]], Callable[[Standings], None]]
-] = {
-    "agent": (Standing, Standings.leaderboard, tables.leaderboard),
-    "opponent": (Matchup, Standings.by_opponent, tables.by_opponent),
-    "scenario": (ScenarioScore, Standings.by_scenario, tables.by_scenario),
-    "pair": (Comparison, Standings.comparisons, tables.comparisons),
-}
 
 
 def results(
@@ -34,29 +31,59 @@ def results(
         str | None,
         Option(metavar="TABLE", help="agent (the leaderboard), opponent, scenario, or pair (comparisons)."),
     ] = None,
+    measure: Annotated[
+        str | None, Option(metavar="M", help=f"Rank and compare by one of {', '.join(MEASURES)}.")
+    ] = None,
+    without: Annotated[
+        list[str] | None, Option(metavar="A", help="Leave out every negotiation that this entrant played.")
+    ] = None,
     json: options.Json = False,
     csv: Annotated[bool, Option("--csv", help="Print only CSV on standard output.")] = False,
+    latex: Annotated[bool, Option("--latex", help="Print only a LaTeX table on standard output.")] = False,
 ) -> None:
     """Show a run's leaderboard. --json and --csv give a line for each negotiation, or the table of --by."""
-    if json and csv:
-        raise InputError("choose --json or --csv, not both")
-    if by not in (None, *_VIEWS):
-        raise InputError(f"--by must be one of {', '.join(_VIEWS)}, not {by!r}")
-    kind, lines, show = _VIEWS[by or "agent"]
+    formats = [name for name, given in (("--json", json), ("--csv", csv), ("--latex", latex)) if given]
+    if len(formats) > 1:
+        raise InputError(f"choose {formats[0]} or {formats[1]}, not both")
+    table, chosen, left_out = table_named(by or "agent"), measure_named(measure or DEFAULT), without or []
     with Store(run) as store:
-        if (stored := store.count()) < store.plan.size:
-            output.err.print(
-                f"The run is unfinished: {stored:,} of {store.plan.size:,} negotiations are stored."
-            )
-        if not (json or csv):
-            if stored:
-                show(standings := Standings.of(store))
-                if kind is Standing and any(line.faults for line in standings.leaderboard()):
-                    tables.faults(store)
-        elif by is None:
-            _export(Row, store.rows(), csv)
-        else:
-            _export(kind, lines(Standings.of(store)), csv)
+        rows = rows_without(store.plan, store.timed_rows(), left_out)
+        _warn(notes := about_run(store))
+        if (json or csv) and by is None and measure is None:
+            _export(Row, (timed.row for timed in rows), csv)
+            return
+        standings = Standings(store.plan, rows, chosen)
+        caveats = about_scores(standings, compares=table.kind in (Standing, Comparison))
+        if latex:
+            sys.stdout.buffer.write(latex_table(table, standings, notes + caveats).encode())
+        elif json or csv:
+            _export(table.kind, table.lines(standings), csv)
+        elif standings.stored:
+            _show(store, table, standings, left_out)
+        _warn(caveats, "" if formats else "\n")
+
+
+def _show(store: Store, table: Table, standings: Standings, left_out: list[str]) -> None:
+    lines = table.lines(standings)
+    if not standings.leaderboard():
+        output.out.print(f"No negotiation of this run has a value for {standings.measure.name}.")
+    elif not lines:
+        output.out.print(
+            "No two agents met the same field. Give --agent for each one that you want to compare."
+        )
+    elif table.kind is not Standing:
+        tables.show(table, lines, standings.measure)
+    else:
+        tables.leaderboard(standings)
+        if any(line.faults for line in lines):
+            faulted = rows_without(store.plan, store.faulted_rows(), left_out)
+            tables.faults(store, count_faults(store.plan, faulted))
+
+
+def _warn(notes: list[str], before: str = "") -> None:
+    if notes:
+        sys.stdout.flush()
+        output.err.print(before + "\n".join(map(output.plain, notes)))
 
 
 def _export(kind: type[Struct], lines: Iterable[Struct], csv: bool) -> None:

@@ -24,6 +24,12 @@ EXAMPLE = options.example(
 def tournament(
     context: Context,
     agent: Annotated[list[str] | None, Option(metavar="A", help=f"An entrant. {options.AGENT_HELP}")] = None,
+    sweep: Annotated[
+        list[str] | None,
+        Option(
+            metavar="A", help='An agent for each value in its lists, as in boulware{"e": [0.1, 0.2, 0.5]}.'
+        ),
+    ] = None,
     opponent: Annotated[
         list[str] | None,
         Option(metavar="A", help="An opponent. Every --agent then meets every opponent, and no one else."),
@@ -52,8 +58,18 @@ def tournament(
             "--fixed-profiles", help="The agent in focus, or else the earlier one, keeps the first profile."
         ),
     ] = None,
+    stop_early: Annotated[
+        bool | None, Option("--stop-early", help="Stop once a test says which of two agents is ahead.")
+    ] = None,
     domain: options.Domain = None,
     profiles: options.Profiles = None,
+    skip_unreadable: Annotated[
+        bool | None,
+        Option(
+            "--skip-unreadable",
+            help="Leave out, and name, the scenarios that cannot be read or need a choice.",
+        ),
+    ] = None,
     rules: options.RulesName = None,
     steps: options.Steps = None,
     seconds: options.Seconds = None,
@@ -98,7 +114,8 @@ def tournament(
     json: options.Json = False,
 ) -> None:
     """Play every pair of agents on every scenario. Each plays both seats and both profiles."""
-    typed = options.given(context.params | {"agents": agent, "opponents": opponent, "scenarios": scenario})
+    lists = {"agents": agent, "sweeps": sweep, "opponents": opponent, "scenarios": scenario}
+    typed = options.given(context.params | lists)
     values = (read_settings(config) if config else {}) | typed
     if "out" not in values:
         raise InputError("a tournament needs a folder to keep its results in: add --out RUN")

@@ -25,8 +25,13 @@ def verify(run: options.Run, json: options.Json = False) -> None:
             elif number == SHOWN:
                 output.out.print("There are more, which --json lists.")
         planned, missing = store.plan.size, store.plan.size - store.count()
+        stopped = (
+            f" It stopped early, after {len(store.plan.scenarios):,} scenarios." if store.stopped else ""
+        )
     if failed:
         hint = " The command that made the run will play those that are missing." if missing > 0 else ""
         raise RunError(f"{failed:,} of {planned:,} negotiations failed the check.{hint}")
     if not json:
-        output.out.print(f"Verified {planned:,} of {planned:,} negotiations: every move and score replays.")
+        output.out.print(
+            f"Verified {planned:,} of {planned:,} negotiations: every move and score replays.{stopped}"
+        )

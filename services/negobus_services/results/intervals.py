@@ -1,9 +1,10 @@
-"""Confidence intervals over scenarios.
+"""Confidence intervals and p-values over scenarios.
 
 Negotiations on one scenario are alike, so they count as one observation: their mean. More repeats make that
 mean steadier, and only more scenarios say more about the scenarios that were not played.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from negobus.preferences.utility import TOLERANCE
 
 LEVEL = 0.95
+ALPHA = 0.05
 
 
 class Interval(NamedTuple):
@@ -25,6 +27,22 @@ class Interval(NamedTuple):
     @property
     def excludes_zero(self) -> bool:
         return (self.low or 0.0) > TOLERANCE or (self.high or 0.0) < -TOLERANCE
+
+    def within(self, least: float, most: float) -> "Interval":
+        """Cut to a range in which the true mean must lie, which costs no coverage."""
+        if self.low is None or self.high is None:
+            return self
+        return self._replace(low=max(self.low, least), high=min(self.high, most))
+
+
+def holm(ps: Sequence[float | None]) -> list[float | None]:
+    """The p-values corrected for their number by Holm's method. None stands for a test that was not made."""
+    made = sorted((p, index) for index, p in enumerate(ps) if p is not None)
+    adjusted: list[float | None] = [None] * len(ps)
+    highest = 0.0
+    for rank, (p, index) in enumerate(made):
+        adjusted[index] = highest = min(1.0, max(highest, (len(made) - rank) * p))
+    return adjusted
 
 
 def interval(values: ArrayLike, level: float = LEVEL) -> Interval:
@@ -61,5 +79,21 @@ class Moments:
             return Interval(mean, None, None, count)
         from scipy.special import stdtrit  # slow to load, and a run on one scenario never needs it
 
-        half = float(stdtrit(count - 1, (1 + level) / 2) * np.sqrt(self._squares[cell] / (count - 1) / count))
+        half = float(stdtrit(count - 1, (1 + level) / 2)) * self._standard_error(cell)
         return Interval(mean, mean - half, mean + half, count)
+
+    def p_value(self, cell: tuple[int, ...]) -> float | None:
+        """Of the two-sided t-test that the mean is 0. If every value is 0, it is 1."""
+        count, size = int(self.counts[cell]), abs(self.mean(cell))
+        if count < 2:
+            return None
+        from scipy.special import stdtr
+
+        error = self._standard_error(cell)
+        if size <= TOLERANCE and error <= TOLERANCE:
+            return 1.0
+        return float(2 * stdtr(count - 1, -size / error)) if error else 0.0
+
+    def _standard_error(self, cell: tuple[int, ...]) -> float:
+        count = int(self.counts[cell])
+        return float(np.sqrt(self._squares[cell] / (count - 1) / count))

@@ -2,23 +2,30 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations, groupby, islice, product
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
 from negobus.preferences.domain import Floats
+from negobus.preferences.utility import TOLERANCE
 from negobus.rules.turns import SEATS, opponent
-from negobus_services.results.intervals import Moments
+from negobus_services.results.intervals import Moments, holm
+from negobus_services.results.measures import DEFAULT, MEASURES, Measure, measure_named
+from negobus_services.results.selection import rows_without
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.store import Store, TimedRow
 
 CHUNK = 4096
 # What is summed for each seat.
-_GAMES, _ADVANTAGE, _UTILITY, _AGREED, _PARETO, _NASH, _HAS_NASH, _FAULTS, _THINK = range(_MEASURES := 9)
+_GAMES, _ADVANTAGE, _UTILITY, _WELFARE, _AGREED, _PARETO, _NASH, _HAS_NASH = range(8)
+_VALUE, _HAS_VALUE, _FAULTS, _THINK, _NEGATIVE_NO_DEAL = range(8, _SUMS := 13)
+# The two means that are taken on each scenario.
+_OF_ADVANTAGE, _OF_MEASURE = range(2)
 
 
 class Standing(Struct, frozen=True):
-    """An entrant's means. `low` and `high` bound its advantage; `faults` counts its own."""
+    """An entrant's means. `mean` is that of `measure`, and `low` and `high` bound it. `faults` are its own."""
 
     agent: str
     focus: bool
@@ -32,6 +39,9 @@ class Standing(Struct, frozen=True):
     faults: int
     think_seconds: float
     negotiations: int
+    welfare: float
+    measure: str
+    mean: float
 
 
 class Matchup(Struct, frozen=True):
@@ -47,6 +57,9 @@ class Matchup(Struct, frozen=True):
     agreement_rate: float
     faults: int
     negotiations: int
+    welfare: float
+    measure: str
+    mean: float
 
 
 class ScenarioScore(Struct, frozen=True):
@@ -59,10 +72,16 @@ class ScenarioScore(Struct, frozen=True):
     agreement_rate: float
     faults: int
     negotiations: int
+    welfare: float
+    measure: str
+    mean: float
 
 
 class Comparison(Struct, frozen=True):
-    """The lead of `agent` over `other`, paired by scenario. `distinct` says that the interval excludes 0."""
+    """The lead of `agent` over `other`, paired by scenario. `distinct` says that the interval excludes 0.
+
+    `p` is from the paired t-test, and `p_adjusted` has Holm's correction for all the run's comparisons.
+    """
 
     agent: str
     other: str
@@ -71,135 +90,175 @@ class Comparison(Struct, frozen=True):
     high: float | None
     distinct: bool
     scenarios: int
+    p: float | None
+    p_adjusted: float | None
+    same_opponents: bool
+    measure: str
 
 
 class Standings:
-    """One pass over the rows, which must come in the order of their ids. No row is kept."""
+    """One pass over the rows, which must come in the order of their ids. No row of a round robin is kept."""
 
-    def __init__(self, plan: Plan, rows: Iterable[TimedRow]) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, rows: Iterable[TimedRow], measure: Measure = MEASURES[DEFAULT]) -> None:
+        self.plan, self.measure = plan, measure
         self._titles = [entrant.title for entrant in plan.settings.entrants]
         self._focus = [plan.settings.in_focus(entrant) for entrant in plan.settings.entrants]
         count = len(self._titles)
-        self._totals = np.zeros((count, count, _MEASURES))
-        self._by_scenario = np.zeros((len(plan.scenarios), count, _MEASURES))
-        self._overall, self._against = Moments((count,)), Moments((count, count))
+        self._least, self._most = measure.low, measure.high
+        self._totals = np.zeros((count, count, _SUMS))
+        self._by_scenario = np.zeros((len(plan.scenarios), count, _SUMS))
+        self._overall, self._against = Moments((count, 2)), Moments((count, count, 2))
         self._leads = Moments((count, count))
         if plan.settings.games is not None:  # a list may come back to a scenario
             rows = sorted(rows, key=lambda timed: plan.scenario_of(timed.row.id))
         for scenario, group in groupby(rows, lambda timed: plan.scenario_of(timed.row.id)):
-            sums = _sum_by_pair(plan, group)
+            sums = self._sum_by_pair(group)
             self._totals += sums
             self._by_scenario[scenario] = sums.sum(axis=1)
-            advantages = _mean_advantage(self._by_scenario[scenario])
-            self._overall.add(advantages)
-            self._against.add(_mean_advantage(sums))
-            self._leads.add(np.subtract.outer(advantages, advantages))
+            means = _means(self._by_scenario[scenario])
+            self._overall.add(means)
+            self._against.add(_means(sums))
+            self._leads.add(np.subtract.outer(means[:, _OF_MEASURE], means[:, _OF_MEASURE]))
         self.stored = int(self._totals[..., _GAMES].sum()) // SEATS
+        self.negative_no_deals = int(self._totals[..., _NEGATIVE_NO_DEAL].sum())
         # Focus agents meet everyone and the rest meet only them, so each group is ranked by itself.
+        sign = 1 if measure.lower_is_better else -1
         self._ranked = sorted(
-            np.flatnonzero(self._overall.counts).tolist(),
-            key=lambda index: (not self._focus[index], -self._overall.mean((index,))),
+            np.flatnonzero(self._overall.counts[:, _OF_MEASURE]).tolist(),
+            key=lambda index: (not self._focus[index], sign * self._overall.mean((index, _OF_MEASURE))),
         )
 
     @classmethod
-    def of(cls, store: Store) -> "Standings":
-        return cls(store.plan, store.timed_rows())
+    def of(cls, store: Store, measure: str = DEFAULT, without: Iterable[str] = ()) -> "Standings":
+        return cls(store.plan, rows_without(store.plan, store.timed_rows(), without), measure_named(measure))
 
     def leaderboard(self) -> list[Standing]:
         """Best first, with the focus agents above the rest."""
         lines = []
-        for index in self._ranked:
-            sums = self._totals[index].sum(axis=0).tolist()
-            games = sums[_GAMES]
-            mean, low, high, _ = self._overall.interval((index,))
+        for own in self._ranked:
+            sums = self._totals[own].sum(axis=0).tolist()
             lines.append(
                 Standing(
-                    self._titles[index],
-                    self._focus[index],
-                    mean,
-                    low,
-                    high,
-                    sums[_UTILITY] / games,
-                    sums[_AGREED] / games,
-                    sums[_PARETO] / games,
-                    sums[_NASH] / sums[_HAS_NASH] if sums[_HAS_NASH] else None,
-                    int(sums[_FAULTS]),
-                    sums[_THINK] / games,
-                    int(games),
+                    agent=self._titles[own],
+                    focus=self._focus[own],
+                    distance_to_pareto=sums[_PARETO] / sums[_GAMES],
+                    distance_to_nash=sums[_NASH] / sums[_HAS_NASH] if sums[_HAS_NASH] else None,
+                    think_seconds=sums[_THINK] / sums[_GAMES],
+                    **self._estimates(self._overall, own),
+                    **self._shared(sums),
                 )
             )
         return lines
 
     def by_opponent(self) -> list[Matchup]:
-        lines = []
-        for own, other in product(self._ranked, repeat=2):
-            if self._against.counts[own, other]:
-                mean, low, high, _ = self._against.interval((own, other))
-                agent, opponent = self._titles[own], self._titles[other]
-                theirs, basics = self._against.mean((other, own)), _basics(self._totals[own, other])
-                lines.append(Matchup(agent, opponent, mean, low, high, theirs, *basics))
-        return lines
+        return [
+            Matchup(
+                agent=self._titles[own],
+                opponent=self._titles[other],
+                opponent_advantage=self._against.mean((other, own, _OF_ADVANTAGE)),
+                **self._estimates(self._against, own, other),
+                **self._shared(self._totals[own, other].tolist()),
+            )
+            for own, other in product(self._ranked, repeat=2)
+            if self._against.counts[own, other, _OF_MEASURE]
+        ]
 
     def by_scenario(self) -> list[ScenarioScore]:
         return [
             ScenarioScore(
-                scenario.name, self._titles[own], float(_mean_advantage(sums[own])), *_basics(sums[own])
+                scenario=scenario.name,
+                agent=self._titles[own],
+                advantage=sums[own][_ADVANTAGE] / sums[own][_GAMES],
+                mean=sums[own][_VALUE] / sums[own][_HAS_VALUE],
+                **self._shared(sums[own]),
             )
-            for scenario, sums in zip(self._plan.scenarios, self._by_scenario, strict=True)
+            for scenario, sums in zip(self.plan.scenarios, self._by_scenario.tolist(), strict=True)
             for own in self._ranked
-            if sums[own, _GAMES]
+            if sums[own][_HAS_VALUE]
         ]
 
     def comparisons(self) -> list[Comparison]:
-        """Each two entrants that met the same field, the higher in the leaderboard first."""
+        """Each two entrants of one group, the higher in the leaderboard first. Opponents are not compared."""
+        compared = [own for own in self._ranked if self._focus[own] or not self.plan.settings.opponents]
+        pairs = [
+            (own, other)
+            for own, other in combinations(compared, 2)
+            if self._focus[own] == self._focus[other] and self._leads.counts[own, other]
+        ]
+        ps = [self._leads.p_value(pair) for pair in pairs]
+        met, width = (self._totals[..., _GAMES] > 0).tolist(), self._most - self._least
         lines = []
-        for own, other in combinations(self._ranked, 2):
-            if self._focus[own] == self._focus[other] and self._leads.counts[own, other]:
-                lead = self._leads.interval((own, other))
-                names = self._titles[own], self._titles[other]
-                lines.append(
-                    Comparison(*names, lead.mean, lead.low, lead.high, lead.excludes_zero, lead.scenarios)
+        for (own, other), p, adjusted in zip(pairs, ps, holm(ps), strict=True):
+            lead = self._leads.interval((own, other)).within(-width, width)
+            lines.append(
+                Comparison(
+                    *(self._titles[own], self._titles[other], lead.mean, lead.low, lead.high),
+                    *(lead.excludes_zero, lead.scenarios, p, adjusted, met[own] == met[other]),
+                    self.measure.name,
                 )
+            )
         return lines
 
+    def _estimates(self, moments: Moments, *cell: int) -> dict[str, Any]:
+        mean, low, high, _ = moments.interval((*cell, _OF_MEASURE)).within(self._least, self._most)
+        return {"advantage": moments.mean((*cell, _OF_ADVANTAGE)), "mean": mean, "low": low, "high": high}
 
-def _sum_by_pair(plan: Plan, rows: Iterator[TimedRow]) -> Floats:
-    """The sum of each measure, for each entrant against each opponent."""
-    count = len(plan.settings.entrants)
-    sums = np.zeros((count, count, _MEASURES))
-    while chunk := [_numbers(plan, timed) for timed in islice(rows, CHUNK)]:
-        columns = np.array(chunk, dtype=np.float64).T
-        entrants, advantages, utilities, think = columns[:8].reshape(4, 2, -1)
-        agreed, pareto, nash, culprit = columns[8:]
-        shared = agreed, pareto, np.nan_to_num(nash), ~np.isnan(nash)
-        for seat in range(SEATS):
-            measures = np.ones(len(chunk)), advantages[seat], utilities[seat], *shared, culprit == seat
-            cells = entrants[seat].astype(np.intp), entrants[opponent(seat)].astype(np.intp)
-            np.add.at(sums, cells, np.column_stack([*measures, think[seat]]))
-    return sums
+    def _shared(self, sums: list[float]) -> dict[str, Any]:
+        """The fields that every table of means has."""
+        return {
+            "utility": sums[_UTILITY] / sums[_GAMES],
+            "welfare": sums[_WELFARE] / sums[_GAMES],
+            "agreement_rate": sums[_AGREED] / sums[_GAMES],
+            "faults": int(sums[_FAULTS]),
+            "negotiations": int(sums[_GAMES]),
+            "measure": self.measure.name,
+        }
+
+    def _sum_by_pair(self, rows: Iterator[TimedRow]) -> Floats:
+        """Each sum, for each entrant against each opponent. Widens the measure's range to hold every value."""
+        sums = np.zeros_like(self._totals)
+        while chunk := [self._numbers(timed) for timed in islice(rows, CHUNK)]:
+            columns = np.array(chunk, dtype=np.float64).T
+            entrants, advantages, utilities, think, values = columns[: 5 * SEATS].reshape(5, SEATS, -1)
+            agreed, pareto, nash, culprit = columns[5 * SEATS :]
+            self._least = float(np.fmin.reduce(values, axis=None, initial=self._least))
+            self._most = float(np.fmax.reduce(values, axis=None, initial=self._most))
+            for seat in range(SEATS):
+                parts = {
+                    _GAMES: np.ones(len(chunk)),
+                    _ADVANTAGE: advantages[seat],
+                    _UTILITY: utilities[seat],
+                    _WELFARE: utilities.sum(axis=0),
+                    _AGREED: agreed,
+                    _PARETO: pareto,
+                    _NASH: np.nan_to_num(nash),
+                    _HAS_NASH: ~np.isnan(nash),
+                    _VALUE: np.nan_to_num(values[seat]),
+                    _HAS_VALUE: ~np.isnan(values[seat]),
+                    _FAULTS: culprit == seat,
+                    _THINK: think[seat],
+                    _NEGATIVE_NO_DEAL: (agreed == 0) & (advantages[seat] < -TOLERANCE),
+                }
+                cells = entrants[seat].astype(np.intp), entrants[opponent(seat)].astype(np.intp)
+                np.add.at(sums, cells, np.column_stack([parts[index] for index in range(_SUMS)]))
+        return sums
+
+    def _numbers(self, timed: TimedRow) -> tuple[float | None, ...]:
+        row, think = timed
+        return (
+            *self.plan.entrants_of(row.id),
+            *row.advantages,
+            *row.utilities,
+            *think,
+            *self.measure.of(row),
+            row.ending == "agreement",
+            row.distance_to_pareto,
+            row.distance_to_nash,
+            None if row.fault is None else row.fault.seat,
+        )
 
 
-def _numbers(plan: Plan, timed: TimedRow) -> tuple[float | None, ...]:
-    row, think = timed
-    return (
-        *plan.entrants_of(row.id),
-        *row.advantages,
-        *row.utilities,
-        *think,
-        row.ending == "agreement",
-        row.distance_to_pareto,
-        row.distance_to_nash,
-        None if row.fault is None else row.fault.seat,
-    )
-
-
-def _mean_advantage(sums: Floats) -> Floats:
-    """NaN where nothing was played."""
+def _means(sums: Floats) -> Floats:
+    """The mean advantage and the mean of the measure, along the last axis. NaN where there is no value."""
     with np.errstate(invalid="ignore"):
-        return sums[..., _ADVANTAGE] / sums[..., _GAMES]
-
-
-def _basics(sums: Floats) -> tuple[float, float, int, int]:
-    games = int(sums[_GAMES])
-    return float(sums[_UTILITY]) / games, float(sums[_AGREED]) / games, int(sums[_FAULTS]), games
+        return sums[..., [_ADVANTAGE, _VALUE]] / sums[..., [_GAMES, _HAS_VALUE]]

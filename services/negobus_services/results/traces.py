@@ -1,17 +1,30 @@
 """A stored trace as plain lines, with outcomes in the scenario's own words."""
 
-from collections.abc import Iterator
+import heapq
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 
 from negobus.agent.conditions import conditions
-from negobus_schemas.play import Moved
+from negobus_schemas.play import Event, Moved, Noted, Notes
+from negobus_services.results.agent_logs import LogLine, log_lines
 from negobus_services.runs.store import Store
 
 
-def trace_lines(store: Store, id: int, everything: bool = False) -> Iterator[dict[str, Any]]:
-    """The valid moves or, with `everything`, each event with its `type` and timing, between start and end."""
+def with_logs(events: Iterable[Event], lines: Iterable[LogLine]) -> Iterator[Event | LogLine]:
+    """Each log line goes before the events of its turn."""
+    both: list[Iterable[Event | LogLine]] = [lines, events]
+    return heapq.merge(*both, key=lambda item: (item.step, item.seat))
+
+
+def trace_lines(
+    store: Store, id: int, everything: bool = False, logs: bool = False
+) -> Iterator[dict[str, Any]]:
+    """The valid moves or, with `everything`, each event with its `type` and timing, between start and end.
+
+    With `logs`, the agents' log lines come before the moves that they led to, with the `type` "log".
+    """
     trace, planned = store.trace(id), store.plan[id]
     scenario = store.scenarios[planned.scenario]
     names = [issue.name for issue in scenario.issues]
@@ -23,11 +36,16 @@ def trace_lines(store: Store, id: int, everything: bool = False) -> Iterator[dic
     if everything:
         start = {"type": "start", "negotiation": trace.wire_id, "seeds": [s.seed for s in planned.seats]}
         yield start | {"conditions": conditions(scenario, planned.seats, planned.terms)}
-    for event in trace.events:
+    notes: dict[tuple[int, int], Notes] = {}
+    for event in with_logs(trace.events, log_lines(store, id) if logs else []):
         fields = named(msgspec.to_builtins(event), "outcome")
-        if everything:
+        if isinstance(event, Noted):
+            notes[event.step, event.seat] = event.notes
+        elif isinstance(event, Moved):
+            fields["notes"] = notes.pop((event.step, event.seat), None)
+        if everything or isinstance(event, LogLine):
             yield fields
         elif isinstance(event, Moved):
-            yield {key: fields[key] for key in ("step", "seat", "action", "outcome")}
+            yield {key: fields[key] for key in ("step", "seat", "action", "outcome", "notes")}
     if everything:
         yield {"type": "end"} | named(msgspec.to_builtins(trace.ending), "agreement")

@@ -10,6 +10,7 @@ from msgspec import Struct
 from negobus.errors import InputError
 from negobus.rules.negotiation import Negotiation, NotAllowed, replay, replay_ending
 from negobus_schemas.play import Asked, Ending, Moved
+from negobus_services.results.sequential import decide, looks
 from negobus_services.runs.plan import Plan, PlannedNegotiation
 from negobus_services.runs.rows import Trace, make_row
 from negobus_services.runs.store import Damaged, Store
@@ -32,6 +33,21 @@ class _Mismatch(Exception):
 
 def problems(store: Store) -> Iterator[Problem]:
     """Every difference between what the run holds and what its plan and its moves call for."""
+    yield from _wrong_rows(store)
+    if store.stopped and list(store.ids()) == list(range(store.plan.size)) and not _stop_is_justified(store):
+        yield Problem(store.plan.size, "not played, though the stored rows do not call for stopping here")
+
+
+def _stop_is_justified(store: Store) -> bool:
+    try:
+        decision = decide(store.plan, store.timed_rows())
+    except Damaged:  # each row at fault has been named
+        return True
+    played = len(store.plan.scenarios)
+    return decision is not None and decision.scenarios == played and played in looks(len(store.scenarios))
+
+
+def _wrong_rows(store: Store) -> Iterator[Problem]:
     size, expected = store.plan.size, 0
     for id in chain(store.ids(), [None]):
         reached = size if id is None else min(id, size)

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from negobus_services.results.intervals import LEVEL
+from negobus_services.results.intervals import ALPHA, LEVEL
 from negobus_services.results.standings import Comparison, Standing
 from negobus_services.runs.plan import Plan
 
 INTERVAL = f"{LEVEL:.0%} interval"
+NEGATIVE_NO_DEAL = (
+    "Ending without a deal gave a negative advantage: a discount or a fee lowers the pay-off, "
+    "while advantage is measured from the full reservation value."
+)
 
 
 def number(value: float | None) -> str:
@@ -18,20 +22,35 @@ def span(low: float | None, high: float | None) -> str:
     return "-" if low is None else f"{number(low)} to {number(high)}"
 
 
+def p_value(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else number(p)
+
+
+def verdict(lead: Comparison) -> str:
+    if lead.p_adjusted is None:
+        return "needs two scenarios"
+    if not lead.distinct:
+        return "cannot be told apart"
+    return "ahead" if lead.p_adjusted <= ALPHA else "not after correction"
+
+
 def verdicts(lines: Sequence[Standing], comparisons: Iterable[Comparison]) -> list[str]:
     """Whether each line of a leaderboard is ahead of the next."""
     if all(line.low is None for line in lines):
         return ["Intervals and comparisons need at least two scenarios."]
     leads = {(lead.agent, lead.other): lead for lead in comparisons}
     neighbours = (leads.get((first.agent, second.agent)) for first, second in pairwise(lines))
-    return [_verdict(lead) for lead in neighbours if lead is not None and lead.low is not None]
+    return [_sentence(lead) for lead in neighbours if lead is not None and lead.low is not None]
 
 
-def _verdict(lead: Comparison) -> str:
+def _sentence(lead: Comparison) -> str:
     gap = f"{number(lead.difference)} ({span(lead.low, lead.high)})"
-    if lead.distinct:
-        return f"{lead.agent} is ahead of {lead.other} by {gap}."
-    return f"{lead.agent} and {lead.other} cannot be told apart: the gap is {gap}."
+    if not lead.distinct:
+        return f"{lead.agent} and {lead.other} cannot be told apart: the gap is {gap}."
+    ahead = f"{lead.agent} is ahead of {lead.other} by {gap}."
+    if verdict(lead) == "ahead":
+        return ahead
+    return f"{ahead} That may be chance: corrected for all the comparisons, p is {p_value(lead.p_adjusted)}."
 
 
 def facts(plan: Plan) -> list[str]:

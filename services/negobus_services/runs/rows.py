@@ -3,6 +3,7 @@
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from negobus.rules.negotiation import positions, reservations
 from negobus_schemas.play import Ending, EndingKind, Event, Fault, Moved
@@ -29,6 +30,11 @@ class Row(Struct, frozen=True):
     distance_to_pareto: float
     distance_to_nash: float | None
     fault: Fault | None
+    welfare: float = 0.0
+    """The sum of the utilities. It is always worked out anew, since older rows were stored without it."""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "welfare", sum(self.utilities))
 
 
 class Trace(Struct, frozen=True):

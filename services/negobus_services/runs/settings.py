@@ -16,6 +16,8 @@ from negobus_services.runs.entrants import Entrant
 
 DEFAULT_STEPS = 100
 MAX_SECONDS = 10**7
+FIRST_LOOK = 8
+"""The scenarios that are played before --stop-early first looks at the results."""
 AS_OPPONENT = " (opponent)"
 """Ends the label of an opponent that is also entered as an agent."""
 
@@ -65,6 +67,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     seed: int | None = None
     opponents: tuple[str, ...] = ()
     games: tuple[Game, ...] | None = None
+    stop_early: bool = False
 
     def step_range(self) -> tuple[int, int] | None:
         if self.steps is None:
@@ -76,6 +79,10 @@ class Settings(Struct, frozen=True, kw_only=True):
         if self.opponents:
             return entrant.title not in self.opponents
         return entrant.title in self.focus or entrant.name in self.focus
+
+    def compared(self) -> list[Entrant]:
+        """Those in focus, or else all."""
+        return [entrant for entrant in self.entrants if self.in_focus(entrant)] or list(self.entrants)
 
     def identity(self, entrant: Entrant) -> tuple[bool, str]:
         """Whether it is an opponent, and its title. Neither changes when other entrants are added."""
@@ -100,6 +107,8 @@ class Settings(Struct, frozen=True, kw_only=True):
         self._check_user()
         if not self.single:
             self._check_field()
+        if self.stop_early:
+            self._check_stop_early()
 
     def _check_user(self) -> None:
         for name in ("ranking", "elicitation_cost"):
@@ -135,6 +144,18 @@ class Settings(Struct, frozen=True, kw_only=True):
                 raise InputError(f"with --opponent, agents meet only the opponents: leave {flag(name)} out")
         if self.games is None and not any(map(self.in_focus, self.entrants)):
             raise InputError("the opponents need an agent to play: add --agent NAME")
+
+    def _check_stop_early(self) -> None:
+        if (count := len(self.compared())) != 2:
+            raise InputError(
+                f"--stop-early compares two agents, not {count}: give two with --agent and the rest with --opponent"
+            )
+        if self.games is not None:
+            raise InputError("--stop-early needs a round robin, not listed games")
+        if self.fixed_profiles and not self.opponents:
+            raise InputError(
+                "with --fixed-profiles the two agents differ in their profile too: add --opponent"
+            )
 
     def _check_games(self, games: tuple[Game, ...]) -> None:
         if self.repeats != 1 or self.fixed_profiles:

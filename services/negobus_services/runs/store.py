@@ -1,8 +1,10 @@
 """The run store: one SQLite file that holds a run's settings, scenarios, results and traces."""
 
 import contextlib
+import errno
 import os
 import secrets
+import shutil
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -22,6 +24,7 @@ from negobus_services.runs.settings import Settings
 
 FORMAT = 2
 """The newest format. A run is stored in format 1 unless release 0.1.0 would misread its settings."""
+BUSY_SECONDS = 5.0
 PAGE = 2048
 """Rows are read this many at a time. No lock is held between pages, so a slow reader holds up no writer."""
 FILE_NAME = "run.sqlite"
@@ -53,8 +56,15 @@ _FORMAT_1_FIELDS = {
     ),
 }
 
+_STOPPED_AFTER = "stopped after scenarios"
 _FAULTED = "json_extract(row, '$.ending') = 'fault'"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+_CANNOT_OPEN = {
+    sqlite3.SQLITE_BUSY: "close the other program that has it open",
+    sqlite3.SQLITE_CANTOPEN: "check its permissions, or copy it to a short path on a local disk",
+    sqlite3.SQLITE_READONLY: "copy it to a folder that you may write to",
+}
 
 T = TypeVar("T")
 
@@ -83,11 +93,11 @@ class Store:
     def __init__(self, folder: Path, mode: str = "ro") -> None:
         self.folder = folder
         path = folder / FILE_NAME
-        if not path.is_file():
-            raise InputError(f"{folder} is not a run: name the folder that was given as --out")
-        with self._reporting_damage():
+        with _opening(folder), self._reporting_damage():
+            if not path.is_file():
+                raise InputError(f"{folder} is not a run: name the folder that was given as --out")
             self._db = sqlite3.connect(
-                f"{path.resolve().as_uri()}?mode={mode}", uri=True, check_same_thread=False
+                f"{path.resolve().as_uri()}?mode={mode}", BUSY_SECONDS, uri=True, check_same_thread=False
             )
             ours = self._db.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID
             version = self._db.execute("PRAGMA user_version").fetchone()[0]
@@ -121,7 +131,15 @@ class Store:
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.settings, self.scenarios)
+        """Of a run that stopped early, only the scenarios that were played."""
+        with self._reporting_damage(ValueError):
+            played = int(self.meta(_STOPPED_AFTER) or len(self.scenarios))
+        return Plan(self.settings, self.scenarios[:played])
+
+    @property
+    def stopped(self) -> bool:
+        """Whether --stop-early ended the run before its last scenario."""
+        return len(self.plan.scenarios) < len(self.scenarios)
 
     def meta(self, key: str) -> str | None:
         return next(self._read(str, "SELECT value FROM meta WHERE key = ?", key), None)
@@ -196,14 +214,16 @@ class Writer(Store):
     """The one writer of a run. It creates the store if the folder is new or empty."""
 
     def __init__(self, folder: Path, settings: Settings, scenarios: Sequence[Scenario]) -> None:
-        self._lock = _lock_folder(folder)
+        with _opening(folder):
+            self._lock = _lock_folder(folder)
         try:
-            self.created = not (folder / FILE_NAME).exists()
-            if self.created:
-                _create(folder, settings, scenarios)
-            super().__init__(folder, "rw")
-            with self._reporting_damage():
-                self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            with _opening(folder):
+                self.created = not (folder / FILE_NAME).exists()
+                if self.created:
+                    _create(folder, settings, scenarios)
+                super().__init__(folder, "rw")
+                with self._reporting_damage():
+                    self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         except BaseException:
             os.close(self._lock)
             raise
@@ -253,13 +273,19 @@ class Writer(Store):
         """Store other settings, scenarios and values, tentatively. None unsets a value."""
         self.revision = secrets.token_hex(4)
         with self._reporting_damage():
-            for key, value in {**meta, "revision": self.revision}.items():
+            for key, value in {_STOPPED_AFTER: None, **meta, "revision": self.revision}.items():
                 self._db.execute("DELETE FROM meta WHERE key = ?", (key,))
                 if value is not None:
                     self._db.execute("INSERT INTO meta VALUES (?, ?)", (key, value))
             _write_plan(self._db, settings, scenarios)
         self.settings, self.scenarios = settings, list(scenarios)
-        self.plan = Plan(settings, self.scenarios)
+        vars(self).pop("plan", None)
+
+    def stop_after(self, scenarios: int) -> None:
+        """End the run with its first scenarios. Any rows of later ones go, as if they were never planned."""
+        self.remove([id for id in self.ids() if self.plan.scenario_of(id) >= scenarios])
+        self.replan(self.settings, self.scenarios, {_STOPPED_AFTER: str(scenarios)})
+        self.confirm()
 
     def confirm(self) -> None:
         self._db.commit()
@@ -285,15 +311,36 @@ def _checksum_matches(packed: bytes, checksum: int) -> bool:
     return zlib.crc32(packed) == checksum
 
 
+@contextlib.contextmanager
+def _opening(folder: Path) -> Iterator[None]:
+    """A folder that cannot be used is bad input. A full disk is not."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _DISK_FULL:
+            raise
+        raise InputError(f"cannot open the run in {folder}: {error.strerror}") from None
+    except sqlite3.OperationalError as error:
+        advice = _CANNOT_OPEN.get(error.sqlite_errorcode & 0xFF)
+        if advice is None or shutil.disk_usage(folder).free < 2**16:
+            raise
+        raise InputError(f"cannot open the run in {folder} ({error}): {advice}") from None
+
+
 def _lock_folder(folder: Path) -> int:
     from filelock import lock_descriptor  # slow to load, and readers never need it
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+    except OSError as error:
+        if error.errno in _DISK_FULL:
+            raise
         raise InputError(
             f"cannot make the folder {folder} ({error.strerror}): choose another --out"
         ) from None
+    for path in (folder, folder / FILE_NAME):
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"cannot write to {path}: change its permissions, or choose another --out")
     lock = os.open(folder, os.O_RDONLY)
     if not lock_descriptor(lock, blocking=False):
         os.close(lock)

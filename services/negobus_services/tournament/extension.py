@@ -20,8 +20,6 @@ from negobus_services.tournament.resume import (
     version_key,
 )
 
-_MAY_GROW = ("entrants", "opponents", "focus", "games", "repeats", "self_play", "fixed_profiles")
-
 
 def extend_run(
     store: Writer, settings: Settings, scenarios: Sequence[Scenario], replaced: Collection[str] = ()
@@ -58,6 +56,16 @@ def refuse_other_run(store: Store, settings: Settings, scenarios: Sequence[Scena
     )
 
 
+def _may_change(field: str, was: Settings, now: Settings) -> bool:
+    """Whether this change of a setting can leave the stored negotiations as they are."""
+    allowed = dict.fromkeys(("entrants", "opponents", "focus", "self_play", "fixed_profiles"), True) | {
+        "games": (was.games is None) == (now.games is None),
+        "repeats": now.repeats > was.repeats,
+        "stop_early": not now.stop_early or was.stop_early,
+    }
+    return not was.single and allowed.get(field, False)
+
+
 class _Growth:
     """Where each entrant, scenario and negotiation of a stored run is in a larger one.
 
@@ -69,11 +77,9 @@ class _Growth:
     ) -> None:
         self._store, self.old = store, store.plan
         was, now = store.settings, as_stored(store, settings)
-        fixed = [field for field in Settings.__struct_fields__ if was.single or field not in _MAY_GROW]
+        fixed = [field for field in Settings.__struct_fields__ if not _may_change(field, was, now)]
         if found := changed_setting(was, now, fixed):
             raise OtherRun(store, found)
-        if (was.games is None) != (now.games is None) or now.repeats < was.repeats:
-            raise OtherRun(store, changed_setting(was, now, ("games", "repeats")) or "")
         kept = {
             entrant.title: entrant for entrant in was.entrants if {entrant.title, entrant.name} & {*replaced}
         }

@@ -10,8 +10,6 @@ from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Writer
 from negobus_services.tournament.resume import VOID_SITTINGS, check_same_run, version_key
 
-__all__ = ["VOID_SITTINGS", "replace_entrants"]
-
 
 def replace_entrants(
     store: Writer, settings: Settings, scenarios: Sequence[Scenario], names: Sequence[str]

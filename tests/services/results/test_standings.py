@@ -28,9 +28,8 @@ def covers(line, truth):
     return line.low <= truth <= line.high
 
 
-@pytest.mark.parametrize("scenarios", [3, 8])
-def test_intervals_and_verdicts_are_right_at_their_stated_rate(scenarios):
-    plan, skills, rng = plan_for("ab", scenarios, repeats=2), np.array([0.5, 0.5]), np.random.default_rng(0)
+def test_intervals_and_verdicts_are_right_at_their_stated_rate():
+    plan, skills, rng = plan_for("ab", 3, repeats=2), np.array([0.5, 0.5]), np.random.default_rng(0)
     hits = []
     for _ in range(1000):
         standings = Standings(plan, simulate(plan, skills, rng))

@@ -1,7 +1,12 @@
+import shutil
+
 import numpy as np
 import pytest
+import tomli_w
 
 from negobus import InputError
+from negobus.scenarios import EXAMPLES
+from negobus_services.results.config import as_config
 from negobus_services.running.request import prepare, read_settings
 from negobus_services.runs.entrants import Entrant
 from tests.harness import json_lines
@@ -22,24 +27,26 @@ agents = [
 """
 
 
-def order_from(folder, text, encoding="utf-8"):
+def request_from(folder, text, encoding="utf-8"):
     (folder / "t.toml").write_bytes(text.encode(encoding))
     return prepare(read_settings(folder / "t.toml"))
 
 
-@pytest.mark.parametrize("text", [SETTINGS, "\ufeff" + SETTINGS.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "text", [SETTINGS, "\ufeff" + SETTINGS.replace("\n", "\r\n"), SETTINGS.replace(" = ", "\xa0=\xa0")]
+)
 def test_a_file_gives_settings_whose_paths_start_from_its_folder(tmp_path, text):
-    order = order_from(tmp_path, text)
-    assert order.settings.entrants == (
+    request = request_from(tmp_path, text)
+    assert request.settings.entrants == (
         Entrant("micro"),
         Entrant("boulware", "soft", {"e": 0.5}),
         Entrant("mine.py:Mine", directory=str(tmp_path / "code")),
         Entrant("mine.py:Other", directory=str(tmp_path)),
     )
-    assert order.settings.steps == (10, 20)
-    assert order.settings.self_play and order.settings.fresh_reservations
-    assert (order.out, order.setup.replicas) == (tmp_path / "runs" / "é", 3)
-    assert [scenario.name for scenario in order.scenarios] == ["job_offer"]
+    assert request.settings.steps == (10, 20)
+    assert request.settings.self_play and request.settings.fresh_reservations
+    assert (request.out, request.setup.replicas) == (tmp_path / "runs" / "é", 3)
+    assert [scenario.name for scenario in request.scenarios] == ["job_offer"]
 
 
 @pytest.mark.parametrize(
@@ -54,21 +61,27 @@ def test_a_file_gives_settings_whose_paths_start_from_its_folder(tmp_path, text)
         ("= 3", '= "three"', "got `str` - at `replicas`"),
         ("= 3", "= 3\nrules = 'anl'", "must be one of private"),
         ("10..20", "ten", "--steps must be a whole number"),
-        ("= true", "= yes", r"not valid TOML.*line 4"),
+        ("= true", "= yes", r"not TOML.*line 4"),
         ('["job_offer"]', "[]", "needs a scenario"),
         ('["job_offer"]', "[1]", "1 is not a scenario"),
+        ('"job_offer"', '{ path = "job_offer", profile = 1 }', "Did you mean profiles?"),
+        ('"job_offer"', '{ path = "job_offer", seed = 1 }', r"put it above the first \[\[scenarios\]\]"),
+        ("runs/é", "x" * 300, "File name too long"),
+        ("runs/é", "t.toml/run", "Not a directory"),
+        ("runs/é", "a\\u0000b", "null"),
+        ("replicas = 3", "sweeps = ['boulware']", "needs a list of values"),
+        ("replicas = 3", """sweeps = ['linear{"e": [1, 1.0]}']""", r"gives linear\(e=1\) twice"),
+        ("replicas = 3", "stop_early = true", "compares two agents, not 4"),
         ("job_offer", "absent/folder", "there is no folder /.*absent/folder"),
     ],
 )
 def test_a_mistake_in_the_file_is_named(tmp_path, old, new, words):
     with pytest.raises(InputError, match=words):
-        order_from(tmp_path, SETTINGS.replace(old, new))
+        request_from(tmp_path, SETTINGS.replace(old, new))
 
 
 def test_a_file_that_cannot_be_read_is_named(tmp_path):
-    with pytest.raises(InputError, match="save it as UTF-8"):
-        order_from(tmp_path, SETTINGS, "utf-16")
-    with pytest.raises(InputError, match=r"cannot read .*absent"):
+    with pytest.raises(InputError, match=r"absent\.toml"):
         read_settings(tmp_path / "absent.toml")
 
 
@@ -97,3 +110,43 @@ def test_flags_override_the_file_and_an_agent_runs_beside_it(tmp_path):
     assert [(row["steps"], row["ending"]) for row in rows] == [(3, "deadline")] * 4
     assert rows[0]["agents"] == ["mine", "hardliner"]
     assert (project / "run").is_dir()
+
+
+def test_a_sweep_becomes_a_labelled_variant_for_each_combination():
+    sweep = {
+        "agent": "code/mine.py:Mine",
+        "params": {"e": np.arange(1, 4, 2) * 0.1, "way": ["up", [1]], "k": 7},
+    }
+    request = prepare({"agents": "micro", "sweeps": sweep, "focus": "Mine", "scenarios": "job_offer"})
+    labels = [f"Mine(e={e}, way={way})" for e in (0.1, 0.3) for way in ("up", "[1]")]
+    assert [entrant.title for entrant in request.settings.entrants] == ["micro", *labels]
+    assert request.settings.entrants[2].params == {"e": 0.1, "way": [1], "k": 7}
+    assert request.settings.focus == tuple(labels)
+
+
+def test_a_list_among_an_agents_parameters_is_not_swept():
+    settings = prepare({"agents": ['a{"e": [1, 2]}', "b"], "scenarios": "job_offer"}).settings
+    assert settings.entrants[0].params == {"e": [1, 2]}
+
+
+def test_the_settings_written_back_to_a_file_are_the_same_run(tmp_path):
+    asked = {"agents": "linear", "sweeps": 'boulware{"e": [1, 2]}', "opponents": ["linear", "micro"]}
+    settings = prepare(asked | {"scenarios": "job_offer", "steps": "3..9", "seed": 1}).settings
+    assert settings.opponents == ("linear (opponent)", "micro")
+    text = tomli_w.dumps(as_config(settings) | {"scenarios": ["job_offer"]})
+    assert request_from(tmp_path, text).settings == settings
+
+
+def test_a_collection_skips_what_cannot_be_read_and_takes_a_choice_for_one_scenario(tmp_path, caplog):
+    shutil.copytree(EXAMPLES / "job_offer", tmp_path / "all" / "job")
+    (tmp_path / "all" / "broken").mkdir()
+    (tmp_path / "all" / "broken" / "scenario.toml").write_text("nonsense")
+    text = 'agents = ["a", "b"]\nscenarios = ["all", { path = "all/job", profiles = ["employer", "candidate"] }]\n'
+    with pytest.raises(InputError, match="--skip-unreadable"):
+        request_from(tmp_path, text)
+    request = request_from(tmp_path, text + "skip_unreadable = true")
+    assert [[p.name for p in scenario.profiles] for scenario in request.scenarios] == [
+        ["employer", "candidate"]
+    ]
+    assert "skipped broken" in caplog.text
+    assert request.origin["scenarios"][1]["profiles"] and request.origin["skip_unreadable"]

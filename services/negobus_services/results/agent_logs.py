@@ -1,0 +1,46 @@
+"""What the agents printed or logged during one stored negotiation."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from negobus_services.runs.store import Store
+
+_RECORD_START = re.compile(r"negotiation=|\d{4}-\d\d-\d\dT")
+
+
+class LogLine(Struct, frozen=True, tag="log"):
+    """What was written before the seat's first turn counts as step 0, and after the ending as one step more."""
+
+    step: int
+    seat: int
+    text: str
+
+
+def log_lines(store: Store, id: int) -> list[LogLine]:
+    """In the order of play. An agent that ran elsewhere, or whose log is gone, has none."""
+    trace = store.trace(id)
+    found = []
+    for seat, name in enumerate(trace.route[2:] if trace.route else ()):
+        path = store.folder / "logs" / f"agent-{name}.log"
+        if path.is_file():
+            with path.open(encoding="utf-8", errors="replace") as file:
+                found += [LogLine(step, seat, text) for step, text in _about(trace.wire_id, file)]
+    return sorted(found, key=lambda line: (line.step, line.seat))
+
+
+def _about(wire_id: str, log: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """An agent's line begins with the negotiation's label. Ours name it anywhere, and a traceback may follow."""
+    label = f"negotiation={wire_id}"
+    step, in_record = 0, False
+    for line in map(str.rstrip, log):
+        if _RECORD_START.match(line):
+            in_record = label in line.split()[1:] and not line.startswith("negotiation=")
+        first, _, rest = line.partition(" ")
+        if first == label:
+            yield step, rest
+        elif first == f"{label}:" and (number := re.fullmatch(r"step (\d{1,9})", rest)):
+            step = int(number[1])
+        elif in_record:
+            yield step, line

@@ -1,0 +1,48 @@
+"""What a reader must know before trusting a table. The terminal, LaTeX and the report all say it."""
+
+from negobus_services.results.measures import DEFAULT
+from negobus_services.results.sequential import decide
+from negobus_services.results.standings import Standings
+from negobus_services.results.wording import NEGATIVE_NO_DEAL
+from negobus_services.runs.store import Store
+
+
+def about_run(store: Store) -> list[str]:
+    """Whether the run is unfinished, and what became of --stop-early."""
+    plan = store.plan
+    if (stored := store.count()) < plan.size:
+        return [f"The run is unfinished: {stored:,} of {plan.size:,} negotiations are stored."]
+    if not plan.settings.stop_early:
+        return []
+    decision, total = decide(plan, store.timed_rows()), len(store.scenarios)
+    if decision is None:
+        return [f"The test of --stop-early named no winner, so all {total:,} scenarios were played."]
+    found = f"{decision.winner} is ahead of {decision.other} (sequential p = {decision.p:.2g})"
+    if decision.scenarios == total:
+        return [f"Decided only after all {total:,} scenarios: {found}."]
+    return [
+        f"Stopped early, after {decision.scenarios:,} of {total:,} scenarios: {found}.",
+        "Quote that p. The table's intervals and p-values do not allow for stopping, and its gap may be too large.",
+    ]
+
+
+def about_scores(standings: Standings, compares: bool = True) -> list[str]:
+    """With `compares`, the table ranks entrants against each other."""
+    notes = _different_opponents(standings) if compares else []
+    if standings.negative_no_deals and standings.measure.name == DEFAULT:
+        notes.append(NEGATIVE_NO_DEAL)
+    return notes
+
+
+def _different_opponents(standings: Standings) -> list[str]:
+    uneven = [lead for lead in standings.comparisons() if not lead.same_opponents]
+    if not uneven or len(standings.leaderboard()) == 2:  # two who met only each other are compared directly
+        return []
+    settings = standings.plan.settings
+    who = f"{uneven[0].agent} and {uneven[0].other}" if len(uneven) == 1 else "these agents"
+    if settings.opponents or settings.games is not None or settings.self_play:
+        return [f"The comparison of {who} rests on different opponents."]
+    return [
+        f"The comparison of {who} rests on different opponents, since each met the other but not itself. "
+        "To score agents against one field, enter that field with --opponent."
+    ]

@@ -1,0 +1,35 @@
+"""A run's settings as the values of a settings file that plays it again."""
+
+from typing import Any
+
+import msgspec
+
+from negobus.errors import InputError
+from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.settings import Settings
+
+
+def as_config(settings: Settings) -> dict[str, Any]:
+    """The agents, any opponents, and each setting that is not at its default. Scenarios are not among them."""
+    values = {
+        field.name: msgspec.to_builtins(value)
+        for field in msgspec.structs.fields(Settings)
+        if (value := getattr(settings, field.name)) != field.default
+        and field.name not in ("entrants", "single", "opponents")
+    }
+    if isinstance(settings.steps, tuple):
+        values["steps"] = "{}..{}".format(*settings.steps)
+    for entrant in settings.entrants:
+        role = "opponents" if entrant.title in settings.opponents else "agents"
+        values.setdefault(role, []).append(_written(entrant))
+    return values
+
+
+def _written(entrant: Entrant) -> object:
+    """As it is typed, if that says it all. Otherwise as a table."""
+    try:
+        if Entrant.parse(entrant.typed) == entrant:
+            return entrant.typed
+    except InputError:
+        pass
+    return msgspec.to_builtins(entrant)

@@ -1,0 +1,56 @@
+"""The measures by which entrants can be ranked and compared. A new one takes one entry in `MEASURES`."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from negobus.errors import InputError
+from negobus.rules.turns import SEATS
+from negobus_services.runs.rows import Row
+
+
+class Measure(NamedTuple):
+    """`of` gives a row's value for each seat, or None where it has none. `column` is its title in a table.
+
+    `low` and `high` are its usual range. Discounts, fees and utilities that are not normalised can exceed it.
+    """
+
+    name: str
+    column: str
+    of: Callable[[Row], Sequence[float | None]]
+    low: float = 0.0
+    high: float = 1.0
+    lower_is_better: bool = False
+
+
+def _distance(name: str, column: str) -> Measure:
+    return Measure(
+        name, column, lambda row: [getattr(row, name)] * SEATS, high=math.inf, lower_is_better=True
+    )
+
+
+MEASURES = {
+    measure.name: measure
+    for measure in (
+        Measure("advantage", "advantage", lambda row: row.advantages),
+        Measure("utility", "utility", lambda row: row.utilities),
+        Measure("welfare", "welfare", lambda row: [row.welfare] * SEATS, high=SEATS),
+        Measure("agreement_rate", "deals", lambda row: [row.ending == "agreement"] * SEATS),
+        _distance("distance_to_pareto", "to Pareto"),
+        _distance("distance_to_nash", "to Nash"),
+        Measure("steps", "steps", lambda row: [row.steps] * SEATS, high=math.inf, lower_is_better=True),
+    )
+}
+DEFAULT = "advantage"
+
+
+def measure_named(name: str) -> Measure:
+    """By its name or by its column's title, with spaces, hyphens or underscores."""
+
+    def key(text: str) -> list[str]:
+        return text.lower().replace("-", " ").replace("_", " ").split()
+
+    for measure in MEASURES.values():
+        if key(name) in (key(measure.name), key(measure.column)):
+            return measure
+    raise InputError(f"--measure must be one of {', '.join(MEASURES)}, not {name!r}")

@@ -1,0 +1,58 @@
+"""A run's rows without some entrants, and split into one line for each agent and negotiation."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from negobus.errors import InputError
+from negobus.rules.turns import opponent
+from negobus_services.results.measures import MEASURES
+from negobus_services.runs.plan import Plan
+from negobus_services.runs.store import TimedRow
+from negobus_services.runs.sweeps import titles_named
+
+
+def rows_without(plan: Plan, rows: Iterable[TimedRow], names: Iterable[str]) -> Iterable[TimedRow]:
+    """The rows in which none of the named entrants played. A name that is no entrant's is refused at once."""
+    entrants = plan.settings.entrants
+    titles, left_out = [entrant.title for entrant in entrants], set[int]()
+    for name in [names] if isinstance(names, str) else names:
+        found = titles_named(name, entrants)
+        if not found:
+            raise InputError(f"--without {name!r} is not an entrant; they are {', '.join(titles)}")
+        left_out.update(map(titles.index, found))
+    if not left_out:
+        return rows
+    if not any(map(left_out.isdisjoint, plan.pairings)):
+        raise InputError("--without leaves no negotiation: every one has an entrant that is left out")
+    return (timed for timed in rows if left_out.isdisjoint(plan.entrants_of(timed.row.id)))
+
+
+def seat_lines(plan: Plan, rows: Iterable[TimedRow]) -> Iterator[dict[str, Any]]:
+    """Each negotiation from each seat's side. `agent` and `opponent` are as the leaderboard names them."""
+    titles = [entrant.title for entrant in plan.settings.entrants]
+    focus = [plan.settings.in_focus(entrant) for entrant in plan.settings.entrants]
+    for row, think in rows:
+        entrants = plan.entrants_of(row.id)
+        values = {name: measure.of(row) for name, measure in MEASURES.items()}
+        values["agreed"] = values.pop("agreement_rate")
+        for seat, entrant in enumerate(entrants):
+            other = opponent(seat)
+            yield {
+                "id": row.id,
+                "scenario": row.scenario,
+                "repeat": row.repeat,
+                "seat": seat,
+                "agent": titles[entrant],
+                "focus": focus[entrant],
+                "params": row.params[seat],
+                "opponent": titles[entrants[other]],
+                "profile": row.profiles[seat],
+                "reservation": row.reservation[seat],
+                "step_limit": row.step_limit,
+                "ending": row.ending,
+                **{name: by_seat[seat] for name, by_seat in values.items()},
+                "opponent_advantage": row.advantages[other],
+                "opponent_utility": row.utilities[other],
+                "fault": row.fault.reason if row.fault and row.fault.seat == seat else None,
+                "think_seconds": think[seat],
+            }

@@ -1,0 +1,30 @@
+from negobus import Accept, Agent, Offer, run
+from tests.harness import negobus
+
+
+class Talker(Agent):
+    def on_start(self):
+        print("ready")
+
+    def respond(self, turn):
+        if turn.step == 2:
+            print("step 0")
+            raise KeyError("price")
+        if turn.step == 1:
+            print("thinking")
+            self.note(target=0.5)
+        return Offer(self.utility.best) if turn.step < 9 else Accept()
+
+
+def test_notes_and_log_lines_stand_beside_the_moves_that_they_led_to(tmp_path):
+    played = run.tournament([Talker, "hardliner"], "job_offer", steps=5, out=tmp_path, progress=False)
+    assert [move["notes"] for move in played.trace(0)] == [None, None, {"target": 0.5}, None]
+    lines = [(line["step"], line["seat"], line.get("text")) for line in played.trace(2, logs=True)]
+    assert lines[:8] == [
+        *[(0, 0, None), (0, 1, "ready"), (0, 1, None)],
+        *[(1, 0, None), (1, 1, "thinking"), (1, 1, None)],
+        *[(2, 0, None), (2, 1, "step 0")],
+    ]
+    assert lines[-1] == (2, 1, "KeyError: 'price'")
+    shown = " ".join(negobus("trace", tmp_path, 0, "--logs").stdout.split())
+    assert "1 Talker logs thinking 1 Talker notes target=0.5 1 1.00" in shown
