@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import takewhile
 
 import msgspec
 
@@ -30,13 +31,20 @@ class Backlog:
         self.done = bytearray(plan.size)
         for id in stored:
             self.done[id] = True
-        self.remaining = plan.size - self.done.count(True)
-        self._pairings = deque((pair, plan.ids(index)) for index, pair in enumerate(plan.pairings))
         self._retries: deque[int] = deque()
+        self.allow(plan.size)
+
+    def allow(self, size: int) -> None:
+        """Let the plan's first `size` negotiations be played. `remaining` counts only those."""
+        self._size, self.remaining = size, size - self.done.count(True, 0, size)
+        pairings = enumerate(self._plan.pairings)
+        self._pairings = deque(
+            (pair, takewhile(lambda id: id < size, self._plan.ids(i))) for i, pair in pairings
+        )
 
     def finish(self, id: int) -> None:
         self.done[id] = True
-        self.remaining -= 1
+        self.remaining -= id < self._size
 
     def retry(self, id: int) -> None:
         """Play it again, alone on its agents' processes."""

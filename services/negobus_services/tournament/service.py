@@ -34,6 +34,7 @@ from negobus_services.tournament.recovery import Recovery
 from negobus_services.tournament.resume import VOID_SITTINGS
 from negobus_services.tournament.roster import Roster
 from negobus_services.tournament.scheduler import Attempt, Keys, Options, Scheduler, Send
+from negobus_services.tournament.stages import stages
 from negobus_services.tournament.startup import check_arrivals, check_exit
 from negobus_services.tournament.waits import Waits
 
@@ -90,27 +91,33 @@ class Tournament:
         plan = self._store.plan
         self._observer.planned(plan, plan.size - self._backlog.remaining, self._store.count_faults())
         async with self._bus as bus:
-            tick_at = resend_at = 0.0
-            while self._backlog.remaining or not self._playing:
-                linger = TICK if len(self._scheduler.attempts) >= BUSY else 0.0
-                for sender, messages in await bus.receive(TICK, linger):
-                    for message in messages:
-                        self._handle(sender, message)
-                now = self._clock.advance()
-                if now >= tick_at:
-                    self._recover(now)
-                    self._check_in(now)
-                    self._check_who_is_there(now)
-                    tick_at = now + TICK
-                self._commit()
-                if now >= resend_at:
-                    self._resend()
-                    resend_at = now + RESEND_SECONDS
-                if self._playing:
-                    self._send(self._scheduler.assign([r for r in self._recovery.cleared if r in bus.peers]))
+            for size in stages(self._store):
+                self._backlog.allow(size)
+                await self._play_stage()
             await bus.flush()
-        if (stored := self._store.count()) != plan.size:
-            raise RunError(f"the run planned {plan.size:,} negotiations, but its store holds {stored:,}")
+        if (stored := self._store.count()) != (size := self._store.plan.size):
+            raise RunError(f"the run planned {size:,} negotiations, but its store holds {stored:,}")
+
+    async def _play_stage(self) -> None:
+        bus = self._bus
+        tick_at = resend_at = 0.0
+        while self._backlog.remaining or not self._playing:
+            linger = TICK if len(self._scheduler.attempts) >= BUSY else 0.0
+            for sender, messages in await bus.receive(TICK, linger):
+                for message in messages:
+                    self._handle(sender, message)
+            now = self._clock.advance()
+            if now >= tick_at:
+                self._recover(now)
+                self._check_in(now)
+                self._check_who_is_there(now)
+                tick_at = now + TICK
+            self._commit()
+            if now >= resend_at:
+                self._resend()
+                resend_at = now + RESEND_SECONDS
+            if self._playing:
+                self._send(self._scheduler.assign([r for r in self._recovery.cleared if r in bus.peers]))
 
     def _handle(self, sender: Peer, message: object) -> None:
         match message:
