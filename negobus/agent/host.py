@@ -44,6 +44,7 @@ from negobus_schemas.topics import Peer
 log = get_logger(__name__)
 
 current_negotiation: ContextVar[str | None] = ContextVar("current_negotiation", default=None)
+current_step: ContextVar[int | None] = ContextVar("current_step", default=None)
 
 END_FAILED = "on_end failed"
 """It is no fault, so this line in the agent's log is all that tells of it."""
@@ -151,6 +152,7 @@ class Host:
         game = self._games.get(start.id)
         if game is None:
             game = self._games[start.id] = _OpenSeat(start.id, referee, self._clock)
+            current_step.set(None)
             game.task = self._spawn(game, self._start(game, start))
         elif game.reply is not None:
             self._bus.send(referee, game.reply if isinstance(game.reply, Failed) else Ready(start.id))
@@ -184,6 +186,7 @@ class Host:
         session = game.session
         assert session is not None
         game.turn, game.reply = turn.turn, None
+        current_step.set(turn.step)
         if game.is_async:
             game.task = self._spawn(game, self._async_turn(game, session, turn))
             return
@@ -222,6 +225,7 @@ class Host:
         if game is None:
             self._bus.send(referee, Done(end.id))
         else:
+            current_step.set(end.steps)
             self._spawn(game, self._end(game, end))
 
     async def _end(self, game: _OpenSeat, end: End) -> None:

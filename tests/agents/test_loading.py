@@ -189,7 +189,7 @@ def test_logging_reaches_the_log_as_print_does_and_a_breakpoint_points_to_replay
     write({"mine.py": HEAD + code})
     done = negobus("play", "mine.py", "boulware", "--scenario", "job_offer", "--out", "run")
     assert "negobus replay RUN ID --seat N" in " ".join(done.stdout.split())
-    lines = next(tmp_path.glob("run/logs/agent-*mine*.log")).read_text().splitlines()
+    lines = next(tmp_path.glob("run/logs/agent-*mine*.log")).read_text().splitlines()[1:]
     assert [line.partition(" ")[2] for line in lines[:3]] == ["one", "INFO:root:two", "WARNING:root:three"]
     assert all(line.startswith("negotiation=") for line in lines[:3])
     assert not any(line.endswith(":four") for line in lines)

@@ -6,7 +6,7 @@ import logging
 import sys
 from typing import TextIO
 
-from negobus.agent.host import Host, current_negotiation, hello_for
+from negobus.agent.host import Host, current_negotiation, current_step, hello_for
 from negobus.transport.connection import Connection
 from negobus_agents.loading import check_parameters, load_agent
 from negobus_agents.versions import version_of
@@ -45,11 +45,15 @@ class _Labelled(io.TextIOWrapper):
         super().__init__(stream.buffer, errors="backslashreplace", encoding="utf-8", write_through=True)
         self._original = stream  # it would close the buffer if it were collected
         self._at_start = True
+        self._marked: tuple[str, int] | None = None
 
     def write(self, text: str) -> int:
-        id = current_negotiation.get()
+        id, step = current_negotiation.get(), current_step.get()
         for line in text.splitlines(keepends=True):
             with contextlib.suppress(OSError):  # a full disk is not the agent's fault
+                if id and step is not None and self._at_start and (id, step) != self._marked:
+                    self._marked = id, step
+                    super().write(f"negotiation={id}: step {step}\n")  # for `negobus trace --logs`
                 super().write(f"negotiation={id} {line}" if id and self._at_start else line)
             self._at_start = line.endswith("\n")
         return len(text)
