@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
+from negobus.preferences.utility import TOLERANCE
 from negobus.rules.negotiation import DUPLICATE, positions
 from negobus_schemas.play import Asked, Dismissed, Estimated, Event, Moved, Noted
 from negobus_schemas.scenario import Outcome, Value
+from negobus_services.results.wording import NEGATIVE_NO_DEAL
 from negobus_services.running.progress import Waiting
 from negobus_services.runs.plan import Plan, PlannedNegotiation
 from negobus_services.runs.rows import Row
@@ -84,6 +86,8 @@ def conclude(console: Console, row: Row) -> None:
         console.print(
             Text.assemble((plain(name), SEAT_STYLES[seat]), scores, f"advantage {row.advantages[seat]:.3f})")
         )
+    if row.agreement is None and min(row.advantages) < -TOLERANCE:
+        console.print(NEGATIVE_NO_DEAL)
     nash = "" if row.distance_to_nash is None else f", and {row.distance_to_nash:.3f} from the Nash point"
     console.print(f"That is {row.distance_to_pareto:.3f} from the Pareto front{nash}.")
 
