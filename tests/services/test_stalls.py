@@ -52,9 +52,8 @@ def here(tmp_path):
 
 
 def printed(run):
-    return [
-        int(line.split()[-1]) for log in run.glob("logs/agent-mine*") for line in log.read_text().splitlines()
-    ]
+    (log,) = run.glob("logs/agent-mine*")
+    return [int(line.split()[-1]) for line in log.read_text().splitlines() if ": step" not in line]
 
 
 @needs_mosquitto
