@@ -2,13 +2,14 @@
 
 import contextlib
 import os
+import select
 import signal
 import socket
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated
 from urllib.parse import quote
 
 import msgspec
@@ -18,14 +19,17 @@ from negobus.errors import InputError
 from negobus.transport.connection import Connection, is_broker_set
 from negobus_services.cli import options
 from negobus_services.cli.foreground import serve
+from negobus_services.monitor import SPECTATOR_PATH
 from negobus_services.monitor.access import TOKEN_VARIABLES, Access, Audience, is_loopback, token_for
-from negobus_services.running.runner import Setup
+from negobus_services.running.runner import Setup, check_entrant
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Store
 from negobus_services.system import live_runs, output
 from negobus_services.system.ports import LOOPBACK, listen
 
 EXAMPLE = options.example("negobus monitor runs/first --port 8765")
+
+PAGE_SECONDS = 30
 
 
 def monitor(
@@ -71,7 +75,8 @@ def monitor(
             access = Access(None, by_audience, names, any_address=not is_loopback(server))
             for audience, (token, drawn) in tokens.items():
                 shown = quote(token) if drawn else f"${TOKEN_VARIABLES[audience]}"
-                _announce(f"The {audience}'s page is at", f"{_address(server, host)}?token={shown}")
+                path = SPECTATOR_PATH if audience == "spectator" else ""
+                _announce(f"The {audience}'s page is at", f"{_address(server, host)}{path}?token={shown}")
         source = Source(run, connection, "spectator" if spectator else "watcher")
         serve(serve_monitor(source, server, access))
 
@@ -86,7 +91,8 @@ def monitoring(wanted: bool, folder: Path, settings: Settings, setup: Setup) -> 
         yield setup
         return
     with listen(LOOPBACK, setup.port) as server:
-        address = _address(server, LOOPBACK) + ("negotiations/0" if settings.single else "")
+        root, path = _address(server, LOOPBACK), "negotiations/0" if settings.single else ""
+        address = root + (SPECTATOR_PATH if humans else "") + path
         token = token_for("organiser")[0] if humans else None
         # A person who plays on this machine must not come upon the opponent's preferences.
         access = Access("organiser") if token is None else Access("spectator", {"organiser": token})
@@ -94,20 +100,25 @@ def monitoring(wanted: bool, folder: Path, settings: Settings, setup: Setup) -> 
         background = subprocess.Popen(
             [sys.executable, "-Pm", module, str(folder), str(server.fileno())],
             stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
             bufsize=0,
             pass_fds=[server.fileno()],
             start_new_session=True,
         )
-    assert background.stdin is not None
+    assert background.stdin is not None and background.stdout is not None
+    in_terminal = sys.stdin is not None and sys.stdin.isatty() and output.err.is_terminal
     try:
         background.stdin.write(msgspec.json.encode(access) + b"\n")
         _announce("The monitor is at", address)
         if token is not None:
-            link = f"{address}?token={quote(token)}"
+            link = f"{root}{path}?token={quote(token)}"
             _announce("With both sides' preferences, and so not for a player:", link)
+        if setup.pace and not settings.seconds:  # the runner refuses the two together
+            setup.check()  # nobody should have to open a page to learn of a mistake
+            for entrant in settings.entrants:
+                check_entrant(entrant)
+            _wait_for_page(background.stdout, in_terminal)
         yield msgspec.structs.replace(setup, port=None)
-        in_terminal = sys.stdin is not None and sys.stdin.isatty() and output.err.is_terminal
         if in_terminal and background.poll() is None:
             _announce("\nPress Ctrl-C to close the monitor at", address)
             with contextlib.suppress(KeyboardInterrupt):
@@ -118,6 +129,17 @@ def monitoring(wanted: bool, folder: Path, settings: Settings, setup: Setup) -> 
             background.wait(4)
         background.kill()
         background.wait()
+        background.stdout.close()
+
+
+def _wait_for_page(opened: IO[bytes], in_terminal: bool) -> None:
+    """Until the monitor's process writes to `opened`. A script cannot press Enter, so its wait is limited."""
+    otherwise = "when you press Enter" if in_terminal else f"in {PAGE_SECONDS} s"
+    output.err.print(f"Play begins when the page is open, or {otherwise}.")
+    if not in_terminal:
+        select.select([opened], [], [], PAGE_SECONDS)
+    elif sys.stdin in select.select([opened, sys.stdin], [], [])[0]:
+        sys.stdin.readline()
 
 
 def _address(server: socket.socket, host: str) -> str:

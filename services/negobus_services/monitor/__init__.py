@@ -1,1 +1,4 @@
 """The web pages: the monitor, the report, and the seat in which a person plays."""
+
+SPECTATOR_PATH = "spectator/"
+"""Under this path the monitor's pages are a spectator's, even in the organiser's browser."""

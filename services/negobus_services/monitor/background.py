@@ -1,12 +1,14 @@
 """The monitor that `--monitor` starts beside a run, as a process of its own.
 
 Its arguments are the run's folder and a listening socket. It reads its `Access` from standard input, and
-stops when that closes, which it does however the command ends.
+stops when that closes, which it does however the command ends. It prints a line when a page is first opened.
 """
 
 import asyncio
 import contextlib
+import functools
 import logging
+import os
 import socket
 import sys
 from pathlib import Path
@@ -20,15 +22,27 @@ from negobus_services.monitor.source import Source
 
 
 async def _serve(folder: Path, server: socket.socket, access: Access) -> None:
-    serving = asyncio.create_task(serve_monitor(Source(folder, None, "watcher"), server, access))
-    loop = asyncio.get_running_loop()
-    loop.add_reader(sys.stdin, lambda: (loop.remove_reader(sys.stdin), serving.cancel()))
+    source, loop = Source(folder, None, "watcher", started=True), asyncio.get_running_loop()
+    serving = asyncio.create_task(serve_monitor(source, server, access, _report_page))
+
+    def stop() -> None:
+        loop.remove_reader(sys.stdin)
+        source.started = source.running = False  # so the pages' last news is that the run is over
+        serving.cancel()
+
+    loop.add_reader(sys.stdin, stop)
     with contextlib.suppress(asyncio.CancelledError):
         await serving
 
 
+@functools.cache  # once is enough, and the command may never read it
+def _report_page() -> None:
+    with contextlib.suppress(BrokenPipeError):
+        os.write(sys.stdout.fileno(), b"\n")
+
+
 if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")
-    granted = msgspec.json.decode(sys.stdin.buffer.readline(), type=Access)
+    given = msgspec.json.decode(sys.stdin.buffer.readline(), type=Access)
     with contextlib.suppress(InputError):  # a folder that holds no run, which the command itself reports
-        asyncio.run(_serve(Path(sys.argv[1]), socket.socket(fileno=int(sys.argv[2])), granted))
+        asyncio.run(_serve(Path(sys.argv[1]), socket.socket(fileno=int(sys.argv[2])), given))

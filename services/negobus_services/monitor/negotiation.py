@@ -20,31 +20,45 @@ from negobus_services.monitor.web import Signal
 
 EVENTS_AT_ONCE = 4_000
 QUIET_SECONDS = 0.5
-"""After this long with no unsent from a referee, the store is asked: the ending may have been missed."""
+"""After this long with no message from a referee, the store is asked: the ending may have been missed."""
 UNKNOWN_SECONDS = 5.0
+NOT_BEGUN = "It has not begun. This page will follow it when it does."
+INTERRUPTED = "The run was interrupted before this negotiation ended. Run its command again to resume it."
 
 Events = AsyncIterator[tuple[str, object]]
 
 
 async def negotiation_events(source: Source, reference: str, organiser: bool, closing: Signal) -> Events:
-    while source.folder is not None and source.stored_run is None:
-        if await closing.wait(0.05):
+    while True:
+        if source.folder is not None and source.stored_run is None:
+            yield "waiting", NOT_BEGUN
+        while source.folder is not None and source.stored_run is None:
+            if await closing.wait(0.05):
+                return
+        run = source.stored_run
+        async for event in _follow(source, reference, organiser, closing):
+            yield event
+        if source.stored_run is run:  # else the run was replaced, and the id may mean another negotiation
             return
+
+
+async def _follow(source: Source, reference: str, organiser: bool, closing: Signal) -> Events:
     run = source.stored_run
     id = run.id_in(reference) if run else None
 
     async def from_store() -> Record | None:
         return None if run is None or id is None else await asyncio.to_thread(run.record, id)
 
-    stored = await from_store()
+    # In this order, or a run that ends between the two would look interrupted.
+    in_play, stored = source.in_play, await from_store()
     if stored is not None:
         async for event in _PageStream(source, stored, organiser).unsent():
             yield event
         return
     give_up_at = time.monotonic() + (UNKNOWN_SECONDS if source.client else 0.0)
     with source.following(reference if run is None or id is None else f"{run.id}-{id}") as feed:
-        reader, announced = None, False
-        while True:
+        reader, told = None, None
+        while source.stored_run is run:
             last, record = closing.fired, stored or feed.record
             if record is not None:
                 if reader is None or reader.record is not record:
@@ -56,14 +70,18 @@ async def negotiation_events(source: Source, reference: str, organiser: bool, cl
             elif id is None and time.monotonic() >= give_up_at:
                 yield "missing", "There is no such negotiation."
                 return
-            elif not announced:
-                announced = True
-                yield "waiting", "It has not begun. This page will follow it when it does."
+            notice = (
+                ("unfinished", INTERRUPTED) if not in_play else None if record else ("waiting", NOT_BEGUN)
+            )
+            if notice is not None and notice != told:
+                yield notice
+            told = notice
             if last:
                 return
             unread = feed.record is not record and stored is None
-            if not unread and not await feed.changed.wait(QUIET_SECONDS, again=True):
-                stored = await from_store()
+            changed = unread or await feed.changed.wait(QUIET_SECONDS, again=True)
+            if not changed or closing.fired or not in_play:
+                in_play, stored = source.in_play, await from_store()
 
 
 class _PageStream:

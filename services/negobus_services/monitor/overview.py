@@ -1,14 +1,17 @@
 """What the overview page is sent. A spectator's data is built from public fields only, so nothing leaks."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator
 from typing import Any
 
+from negobus_schemas.play import Fault
 from negobus_schemas.watch import Glance
 from negobus_services.monitor.source import SURVEY_SECONDS, Source
 from negobus_services.monitor.stored import StoredRun
 from negobus_services.monitor.summary import RunSummary
 from negobus_services.monitor.web import Signal
+from negobus_services.results.faults import Faults
 from negobus_services.results.wording import facts
 
 PAGE = 15
@@ -38,7 +41,7 @@ async def search(
 ) -> dict[str, Any]:
     """With `agent`, its worst negotiations come first, but not for a spectator: the order reveals scores."""
     names, summary = run.names(organiser), await run.summary(fresh=False)
-    ids = await asyncio.to_thread(summary.search, query, names)
+    ids = await asyncio.to_thread(summary.search, query, names, organiser)
     if organiser and agent in names:
         against = names.index(opponent) if opponent in names else None
         ids = await asyncio.to_thread(summary.worst_first, ids, names.index(agent), against)
@@ -46,10 +49,11 @@ async def search(
     lines = [
         {"id": row.id, "scenario": row.scenario, "ending": row.ending, "steps": row.steps}
         | {"agents": [names[entrant] for entrant in run.plan.entrants_of(row.id)]}
+        | {"fault": row.fault if organiser else row.fault and Fault(row.fault.seat, "")}
         | ({"utilities": row.utilities, "advantages": row.advantages} if organiser else {})
         for row in rows
     ]
-    return {"count": len(ids), "first": page * PAGE, "rows": lines}
+    return {"count": len(ids), "first": page * PAGE, "pages": math.ceil(len(ids) / PAGE), "rows": lines}
 
 
 def run_name(source: Source) -> str:
@@ -62,16 +66,15 @@ def run_name(source: Source) -> str:
 
 async def _overview(source: Source, organiser: bool, fresh: bool, listed: list[Any]) -> dict[str, Any]:
     run, client = source.stored_run, source.client
-    attached = client is not None and client.bus.connected
-    summary = run and await run.summary(fresh or not (source.running or attached))
+    summary = run and await run.summary(fresh or not source.in_play)
     stored = len(summary.ids) if summary else 0
-    if run is not None and (source.running or attached):
+    if run is not None and source.in_play:
         stored = max(stored, await run.stored())
     source.note_progress(stored)
     complete = run is not None and stored == run.plan.size
     if run is not None and complete:
         summary = await run.summary(fresh=True)
-    live = (source.running or attached) and not complete
+    live = source.in_play and not complete
     count, glances = source.playing()
     most = MOST_PLAYING if run else MOST_PLAYING_ALONE
     # A listed negotiation keeps its place until it ends, so it can be clicked. The newest fill free places.
@@ -89,7 +92,7 @@ async def _overview(source: Source, organiser: bool, fresh: bool, listed: list[A
         "rates": list(source.rates) if live else [],
         "peers": sorted(client.bus.peers)[:MOST_PEERS] if live and client else [],
         "open": count,
-        "playing": playing[:most],
+        "playing": playing[:most] if live else [],
     }
 
 
@@ -97,7 +100,7 @@ def _results(run: StoredRun, summary: RunSummary, organiser: bool) -> dict[str, 
     names = run.names(organiser)
     leaderboard: list[Any] = summary.leaderboard
     in_matrix = organiser and 2 < len(leaderboard) <= MOST_IN_MATRIX
-    faults = [(f.entrant, f.reason, f.id, f.count) for f in summary.faults]
+    faults = summary.faults
     if not organiser:
         # Spectators get no mean scores: the change in a mean would reveal the latest pay-off.
         name_of = dict(zip(run.names(True), names, strict=True))
@@ -106,9 +109,12 @@ def _results(run: StoredRun, summary: RunSummary, organiser: bool) -> dict[str, 
             {"agent": agent, "agreement_rate": -rate, "negotiations": played, "faults": faulted}
             for rate, agent, played, faulted in public
         ]
-        by_entrant = {entrant: [f for f in summary.faults if f.entrant == entrant] for entrant, *_ in faults}
-        faults = [(e, "", min(f.id for f in own), sum(f.count for f in own)) for e, own in by_entrant.items()]
+        groups = {e: [f for f in faults if f.entrant == e] for e in dict.fromkeys(f.entrant for f in faults)}
+        faults = [
+            Faults(e, "", min(f.id for f in own), sum(f.count for f in own)) for e, own in groups.items()
+        ]
     return {
+        "revision": summary.revision,
         "planned": run.plan.size,
         "tallied": len(summary.ids),
         "steps": summary.steps,
@@ -117,8 +123,8 @@ def _results(run: StoredRun, summary: RunSummary, organiser: bool) -> dict[str, 
         "matchups": [(m.agent, m.opponent, m.advantage) for m in summary.matchups] if in_matrix else [],
         "fault_kinds": len(faults),
         "faults": [
-            {"agent": names[entrant], "reason": reason, "id": id, "count": count}
-            for entrant, reason, id, count in faults[:MOST_FAULTS]
+            {"agent": names[f.entrant], "reason": f.reason, "id": f.id, "count": f.count, "varies": f.varies}
+            for f in faults[:MOST_FAULTS]
         ],
     }
 

@@ -65,7 +65,7 @@ class Record:
 
 
 def public_events(events: Sequence[Event]) -> list[Event]:
-    """Questions, estimates and the reasons for rejections are the seat's own."""
+    """Questions, estimates, notes and the reasons for rejections are the seat's own."""
     return [event for event in events if type(event) is Moved]
 
 

@@ -40,10 +40,15 @@ class Feed:
 
 
 class Source:
-    """With no `connection`, it attaches to whichever local run writes to `folder`."""
+    """With no `connection`, it attaches to whichever local run writes to `folder`.
 
-    def __init__(self, folder: Path | None, connection: Connection | None, role: Role) -> None:
-        self.folder, self.connection, self.role = folder, connection, role
+    `started` says that a command is starting the run, which therefore counts as running before it is found.
+    """
+
+    def __init__(
+        self, folder: Path | None, connection: Connection | None, role: Role, started: bool = False
+    ) -> None:
+        self.folder, self.connection, self.role, self.started = folder, connection, role, started
         self.stored_run: StoredRun | None = None
         self.client: WatchClient | None = None
         self.running = False
@@ -56,6 +61,11 @@ class Source:
         self._live_run: live_runs.LiveRun | None = None
         self._surveyed = 0.0
         self.refresh()
+
+    @property
+    def in_play(self) -> bool:
+        """Whether more may be played: a local run is at work, or a broker was named, on which one may be."""
+        return self.running or self.connection is not None
 
     async def run(self) -> None:
         """Serve until cancelled. Only a broker that was named and cannot be reached is an error."""
@@ -120,7 +130,11 @@ class Source:
         found = next(iter(live_runs.find(self.folder)), None)
         if self.stored_run is not None and self.stored_run.is_replaced():
             self.stored_run = None
-        self._live_run, self.running = found, found is not None
+            self._finished.clear()
+            self.progress.clear()
+            for feed in self._feeds.values():
+                feed.record = None
+        self._live_run, self.running = found, found is not None or self.started
         if self.stored_run is None and (self.folder / FILE_NAME).is_file():
             self.stored_run = StoredRun(self.folder)
 

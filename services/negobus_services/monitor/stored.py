@@ -27,7 +27,7 @@ class StoredRun:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         with Store(folder) as store:
-            self.plan, self.id = store.plan, store.meta("id")
+            self.plan, self.id, self._identity = store.plan, store.meta("id"), _identity(store)
         self._summary: RunSummary | None = None
         self._summarised_change: object = None
         self._checked_change: object = None
@@ -79,10 +79,10 @@ class StoredRun:
         return None
 
     def is_replaced(self) -> bool:
-        """Whether the folder now holds another run, or the same run with other settings."""
+        """Whether the folder now holds another run, or this one after `--replace` or `--extend`."""
         if (change := self._last_change()) != self._checked_change:
             with _unless_unreadable(), Store(self.folder) as store:
-                if (store.meta("id"), store.settings) != (self.id, self.plan.settings):
+                if _identity(store) != self._identity:
                     return True
                 self._checked_change = change
         return False
@@ -102,7 +102,7 @@ class StoredRun:
     def _summarise(self, change: object) -> None:
         began = time.thread_time()
         with _unless_unreadable(), Store(self.folder) as store:
-            if store.meta("id") == self.id:
+            if _identity(store) == self._identity:
                 self._summary, self._summarised_change = RunSummary(self.plan, store.timed_rows()), change
         self._summarise_at = time.monotonic() + PAUSE_FACTOR * (time.thread_time() - began)
 
@@ -117,6 +117,11 @@ class StoredRun:
             files = (path.stat() for path in self.folder.glob(f"{FILE_NAME}*") if "-shm" not in path.name)
             return sorted((file.st_mtime_ns, file.st_size) for file in files)
         return None
+
+
+def _identity(store: Store) -> object:
+    """While this stays the same, the plan does too, and rows are only added."""
+    return store.meta("id"), store.meta("revision"), store.settings
 
 
 def _unless_unreadable() -> contextlib.suppress:

@@ -1,8 +1,8 @@
 """One pass over a run's rows: its standings, its faults, and an index to search."""
 
+import secrets
 from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
 
@@ -10,37 +10,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from negobus_schemas.play import EndingKind
+from negobus_services.results.faults import FaultCounter, Faults
 from negobus_services.results.standings import Matchup, Standing, Standings
 from negobus_services.runs.plan import Plan, parse_id
 from negobus_services.runs.store import TimedRow
 
 ENDINGS: tuple[EndingKind, ...] = tuple(kind for kind in get_args(EndingKind) if kind != "aborted")
-MOST_REASONS = 1_000
-"""Past this many different faults, an entrant's new reasons are counted together."""
-OTHER_REASONS = "other reasons"
 _ENDING_WORDS = {"agreement": "agreement deal", "walk_away": "walk_away walked away"}
-
-
-@dataclass(slots=True)
-class Faults:
-    """How often an entrant faulted for one reason, and the first negotiation in which it did."""
-
-    entrant: int
-    reason: str
-    id: int
-    count: int = 0
 
 
 class RunSummary:
     def __init__(self, plan: Plan, rows: Iterable[TimedRow]) -> None:
         self._plan = plan
-        self._faults: dict[tuple[int, str], Faults] = {}
+        self.revision = secrets.token_hex(4)
+        """Tells a page that rows may have changed, even if their number has not."""
+        self._fault_counter = FaultCounter(plan)
+        self._faulted: dict[int, tuple[str, Faults]] = {}
         self._ids, self._endings, self._advantages = array("i"), array("b"), array("d")
         self.steps = 0
         self.standings = Standings(plan, self._indexed(rows))
         self.ids = np.asarray(self._ids)
         self.endings = dict(zip(ENDINGS, np.bincount(self._endings, minlength=4).tolist(), strict=True))
-        self.faults = sorted(self._faults.values(), key=lambda faults: -faults.count)
+        self.faults = self._fault_counter.most_frequent()
 
     @cached_property
     def leaderboard(self) -> list[Standing]:
@@ -50,8 +41,11 @@ class RunSummary:
     def matchups(self) -> list[Matchup]:
         return self.standings.by_opponent()
 
-    def search(self, query: str, names: list[str]) -> NDArray[np.int32]:
-        """The ids that match every word: in an agent's name, the scenario's or the ending, or as the id."""
+    def search(self, query: str, names: list[str], in_reasons: bool) -> NDArray[np.int32]:
+        """The ids that match every word: in an agent's name, the scenario's or the ending, or as the id.
+
+        With `in_reasons` a word may also be in a fault's reason, and `like:17` finds faults like that of #17.
+        """
         plan, ids = self._plan, self.ids
         matches = np.ones(len(ids), dtype=bool)
         columns = (
@@ -64,6 +58,8 @@ class RunSummary:
             found = ids == (-1 if named is None else named)
             for positions, texts in columns:
                 found |= np.array([word in text.casefold() for text in texts])[positions]
+            if in_reasons:
+                found |= np.isin(ids, self._faults_matching(word))
             matches &= found
         return ids[matches]
 
@@ -77,6 +73,12 @@ class RunSummary:
         least = np.where(own, advantages, np.inf).min(axis=1)
         return ids[np.argsort(least, kind="stable")[: own.any(axis=1).sum()]]
 
+    def _faults_matching(self, word: str) -> list[int]:
+        like = parse_id(word.removeprefix("like:")) if word.startswith("like:") else None
+        if like is not None and like in self._faulted:
+            return [id for id, (_, group) in self._faulted.items() if group is self._faulted[like][1]]
+        return [id for id, (reason, _) in self._faulted.items() if word in reason]
+
     def _indexed(self, rows: Iterable[TimedRow]) -> Iterator[TimedRow]:
         codes = {kind: code for code, kind in enumerate(ENDINGS)}
         for timed in rows:
@@ -86,8 +88,6 @@ class RunSummary:
             self._advantages.extend(row.advantages)
             self.steps += row.steps
             if row.fault is not None:
-                key = self._plan.entrants_of(row.id)[row.fault.seat], row.fault.reason
-                if key not in self._faults and len(self._faults) >= MOST_REASONS:
-                    key = key[0], OTHER_REASONS
-                self._faults.setdefault(key, Faults(*key, row.id)).count += 1
+                group = self._fault_counter.add(row.id, row.fault)
+                self._faulted[row.id] = row.fault.reason.casefold(), group
             yield timed

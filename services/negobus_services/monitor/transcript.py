@@ -1,13 +1,14 @@
 """The messages between a referee and its seats, rebuilt from the trace so that nothing has to copy them."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from msgspec import Struct
 
 from negobus.rules import views
 from negobus.rules.negotiation import Negotiation
 from negobus.rules.turns import SEATS, last_turn, step_and_seat, turn_number
-from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Event, Moved
+from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Event, Moved, Noted
 from negobus_schemas.scenario import Outcome
 from negobus_schemas.seat import Answer, Ask, End, Move, Ready, Rejected
 from negobus_services.monitor.record import NegotiationInfo
@@ -33,7 +34,8 @@ class Transcript:
         self._utilities = info.private.utilities if info.private else None
         self._last_turn = last_turn(self._terms)
         self._started = False
-        self._estimate: tuple[float, float, float] | None = None
+        self._attached: dict[str, Any] = {}
+        """The fields of the next move that the trace holds as events of their own."""
 
     def opening(self) -> list[Line]:
         if self._game is None or self._private is None:
@@ -53,7 +55,10 @@ class Transcript:
                 case Moved():
                     lines += self._move(event)
                 case Estimated():
-                    self._estimate = event.low, event.point, event.high
+                    self._attached["estimate"] = event.low, event.point, event.high
+                    self._attached["chances"] = event.chances
+                case Noted():
+                    self._attached["notes"] = event.notes
                 case Asked():
                     answer = Answer(self._id, event.outcome, event.rank, event.fee)
                     lines.append(Line("question", *place, Ask(self._id, event.outcome)))
@@ -82,8 +87,8 @@ class Transcript:
     def _move(self, moved: Moved) -> list[Line]:
         turn, offered = turn_number(moved.step, moved.seat), moved.action == "offer"
         outcome = moved.outcome if offered else None
-        move = Move(self._id, turn, moved.action, outcome, moved.think, self._estimate)
-        self._estimate = None
+        move = Move(self._id, turn, moved.action, outcome, moved.think, **self._attached)
+        self._attached = {}
         line = Line(moved.action, moved.seat, moved.step, moved.at, move, self._worth(moved.outcome))
         goes_on = offered and turn < self._last_turn
         return [line, self._turn(turn + 1, moved.at, outcome)] if goes_on else [line]

@@ -64,7 +64,7 @@ class _Subscription:
 
 
 def connection_to(live_run: LiveRun) -> Connection:
-    """The live_run's broker, with the login that the environment holds."""
+    """The run's broker, with the login that the environment holds."""
     connection = Connection.parse(live_run.broker, live_run.topic_root)
     if live_run.username is not None and connection.username in (None, live_run.username):
         raise InputError(

@@ -5,6 +5,8 @@ import json
 import os
 from urllib.parse import urlsplit
 
+from playwright.sync_api import expect
+
 from negobus.scenarios.writing import save_scenario
 from negobus_schemas.scenario import Additive, DiscreteIssue, Profile, Scenario, Table
 
@@ -95,3 +97,18 @@ def until(stream, wanted, seen):
 def turns_moved(seen):
     lines = [line for name, data in seen if name == "lines" for line in data]
     return [body["turn"] for _, _, _, _, body, _ in lines if body["type"] == "move"]
+
+
+def cells(page, selector):
+    expect(page.locator(f"{selector} tbody tr").first).to_be_visible()
+    return page.eval_on_selector_all(
+        f"{selector} tbody tr", "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+    )
+
+
+def fits_a_phone(page):
+    laptop = page.viewport_size
+    page.set_viewport_size({"width": 320, "height": 740})
+    width = page.evaluate("document.documentElement.scrollWidth")
+    page.set_viewport_size(laptop)
+    return width == 320

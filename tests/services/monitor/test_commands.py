@@ -70,9 +70,8 @@ def test_a_run_is_found_only_while_it_is_announced(tmp_path, monkeypatch):
     assert not path.exists()
 
 
-def test_a_reports_settings_are_those_of_the_run(league, tmp_path, monkeypatch):
-    negobus("report", league.run, "--out", tmp_path / "new" / "report.html")
-    html = (tmp_path / "new" / "report.html").read_text()
+def test_a_reports_settings_are_those_of_the_run(league, report, monkeypatch):
+    html = report.read_text()
     assert [text for text in ("http:", "https:", "\x1b", "\x07") if text in html] == []
     assert "\\x1b]0;owned" in html
     monkeypatch.chdir(league.there["cwd"])

@@ -2,62 +2,17 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
-from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Moved
+from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Moved, Noted
 from negobus_services.runs.rows import Trace, make_row
 from negobus_services.runs.store import Writer
-from tests.browser import CHROMIUM, address, chromium
-from tests.harness import json_lines, needs, negobus, running
-from tests.services.monitor.support import MARKUP, open_gate, workshop
+from tests.browser import CHROMIUM, address
+from tests.harness import json_lines, needs, running
+from tests.services.monitor.support import MARKUP, cells, fits_a_phone, open_gate, workshop
 from tests.stored_runs import plan_for
 
 pytestmark = needs(CHROMIUM, "Chromium")
-expect.set_options(timeout=90_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser):
-    """A page that must end with no console error, no dialog and no request to another host."""
-    page, trouble = browser.new_page(), []
-    page.set_default_timeout(90_000)
-    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    own = re.compile(r"http://127\.0\.0\.1:|file:|data:")
-    page.on("request", lambda request: own.match(request.url) or trouble.append(request.url))
-    yield page
-    assert not page.locator("img:not(.brand img)").count()
-    page.close()
-    assert not trouble
-
-
-@pytest.fixture(scope="module")
-def stored(league):
-    with running("monitor", league.run, "--port=0", **league.there) as monitor:
-        yield address(monitor)
-
-
-def cells(page, selector):
-    expect(page.locator(f"{selector} tbody tr").first).to_be_visible()
-    return page.eval_on_selector_all(
-        f"{selector} tbody tr", "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
-    )
-
-
-def fits_a_phone(page):
-    laptop = page.viewport_size
-    page.set_viewport_size({"width": 360, "height": 740})
-    width = page.evaluate("document.documentElement.scrollWidth")
-    page.set_viewport_size(laptop)
-    return width == 360
 
 
 def test_a_live_negotiation_is_followed_and_a_reload_shows_each_move_once(page, tmp_path):
@@ -133,7 +88,7 @@ def test_a_head_to_head_cell_lists_its_negotiations_worst_first(page, league, st
     expect(page.locator("#found")).to_have_text("1 to 15 of 36")
 
 
-def test_the_overview_and_the_report_give_the_numbers_of_results(page, league, stored, tmp_path):
+def test_the_overview_and_the_report_give_the_numbers_of_results(page, league, stored, report):
     expected = [
         [line["agent"], f"{line['advantage']:z.3f}", f"{line['low']:z.3f} to {line['high']:z.3f}", ""]
         + [f"{line['utility']:z.3f}", f"{line['agreement_rate']:.0%}"]
@@ -158,8 +113,7 @@ def test_the_overview_and_the_report_give_the_numbers_of_results(page, league, s
     assert not page.locator("main img").count()
     assert fits_a_phone(page)
 
-    negobus("report", league.run, "--out", tmp_path / "report.html")
-    page.goto((tmp_path / "report.html").as_uri())
+    page.goto(report.as_uri())
     assert [row[1:] for row in cells(page, "#leaderboard")] == expected
     assert cells(page, "#opponents") == matrix
     by_scenario = json_lines("results", league.run, "--by=scenario")
@@ -169,12 +123,13 @@ def test_the_overview_and_the_report_give_the_numbers_of_results(page, league, s
     assert fits_a_phone(page)
 
 
-def test_estimates_questions_and_rejections_are_for_the_organiser_alone(page, tmp_path):
+def test_estimates_questions_notes_and_rejections_are_for_the_organiser_alone(page, tmp_path):
     plan = plan_for("ab", 1, single=True, rules="uncertain", steps=2, ranking=5)
     first, second = ("70k", "three", "30 days", "next month"), ("50k", "none", "22 days", "next week")
     events = [
         Asked(0, 0, second, 1, 0.025, 0.1),
         Estimated(0, 0, 0.21, 0.32, 0.43, 0.2),
+        Noted(0, 0, {"limit": 0.777, MARKUP: MARKUP}, 0.2),
         Moved(0, 0, "offer", first, 0.2, 0.1),
         Dismissed(0, 0, MARKUP, 0.3),
         Moved(0, 1, "walk_away", None, 0.4, 0.1),
@@ -189,6 +144,7 @@ def test_estimates_questions_and_rejections_are_for_the_organiser_alone(page, tm
             "Estimate 0.320 (0.210 to 0.430)True 0.300"
         )
         assert cells(page, "#questions") == [["0", "a", " · ".join(second), "1", "0.000", "0.025"]]
+        expect(page.locator("#notes0 dd")).to_have_text(["0.777", MARKUP])
         page.get_by_label("Kind of message").select_option("rejection")
         expect(page.locator(".line")).to_contain_text([MARKUP])
 
@@ -196,4 +152,4 @@ def test_estimates_questions_and_rejections_are_for_the_organiser_alone(page, tm
         expect(page.locator("#status")).to_have_text("Walked away after 1 step")
         expect(page.locator("h2:visible")).to_contain_text(["Issue by issue", "On the table"])
         shown = page.locator("main").text_content()
-        assert [text for text in ("0.320", "0.025", "0.325", "0.300", MARKUP) if text in shown] == []
+        assert [text for text in ("0.320", "0.025", "0.325", "0.300", "0.777", MARKUP) if text in shown] == []

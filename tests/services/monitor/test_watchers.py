@@ -48,13 +48,14 @@ async def offer(room, id, turn, outcome=("red",), **more):
 
 
 async def play_with_secrets(room):
-    """A question, an estimate, a rejection and a fault, each with a number of its own."""
+    """A question, an estimate, notes, a rejection and a fault, each with a number of its own."""
     seats = (
         Seat("ann", 7654321, {"greed": 0.246802}, ranking=2, elicitation_cost=0.013579),
         Seat("bob", ranking=2),
     )
     id = await begin(room, assignment(scenario=secretive(), seats=seats, rules="uncertain"))
-    sent = [await offer(room, id, 0, estimate=[0.314159, 0.414213, 0.577215])]
+    private = {"chances": [[0.5, 0.161803, 0.9]], "notes": {"limit": 0.693147}}
+    sent = [await offer(room, id, 0, estimate=[0.314159, 0.414213, 0.577215], **private)]
     await room.bob.expect("turn", turn=1)
     await room.ann.send({"type": "ask", "id": id, "outcome": ["green"]})
     await room.ann.expect("answer")
@@ -82,7 +83,7 @@ async def test_a_spectators_topic_carries_nothing_private(room):
         await client.send(Watch(), Survey())
         await client.expect("surveyed")
     private = ["7654321", "0.246802", "0.013579", "0.314159", "turn 8642", "0.271828", 'green"], "rank']
-    private += private_numbers(*secretive().profiles)
+    private += ["0.161803", "0.693147", *private_numbers(*secretive().profiles)]
     assert [text for text in private if text not in json.dumps(room.boss.heard)] == []
     assert [text for text in private if text in json.dumps(room.fan.heard)] == []
     shown = [message for message in room.fan.heard if message["type"] == "shown"]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from itertools import groupby, islice
 from pathlib import Path
-from xml.etree.ElementTree import Element, tostring
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
@@ -99,7 +99,13 @@ def _leaderboard(standings: Standings) -> Element:
         low, high = (line.advantage if end is None else end for end in (line.low, line.high))
         bar = _node("div.interval", _node("i"), style=scale.style(mean=line.advantage, low=low, high=high))
         return [
-            *(str(rank), line.agent, _node("b", number(line.advantage)), span(line.low, line.high), bar),
+            *(
+                str(rank),
+                _name(line.agent),
+                _node("b", number(line.advantage)),
+                span(line.low, line.high),
+                bar,
+            ),
             *(number(line.utility), f"{line.agreement_rate:.0%}", number(line.distance_to_pareto)),
             *(number(line.distance_to_nash), f"{line.faults:,}", f"{line.negotiations:,}"),
         ]
@@ -130,11 +136,13 @@ def _matrix(standings: Standings) -> Element:
         colour = "bad" if line.advantage < 0 else "seat0"
         return _node(f"div.cell.{colour}", number(line.advantage), style=shade, title=about)
 
-    head = _node("tr", _node("th"), *(_node("th.brief", agent, title=agent) for agent in agents))
+    head = _node("tr", _node("td"), *(_node("th", _name(agent)) for agent in agents))
     rows = (
-        _node("tr", _node("td.name", a, title=a), *(_node("td", cell(a, b)) for b in agents)) for a in agents
+        _node("tr", _node("td.name", _name(a)), *(_node("td", cell(a, b)) for b in agents)) for a in agents
     )
-    table = _node("div.scroll", _node("table.matrix", _node("thead", head), _node("tbody", *rows)))
+    table = _node(
+        "div.scroll", _node("table.matrix", _node("thead", head), _node("tbody", *rows)), tabindex="0"
+    )
     note = "the advantage of the row's agent against the column's"
     return _card("opponents", "Against each opponent", note, table)
 
@@ -153,7 +161,7 @@ def _boxes(plan: Plan, standings: Standings, samples: Samples) -> Element:
             marks = dict(zip(("least", "low", "median", "high", "most"), five, strict=True))
             about = f"least, quartiles and most of {line.negotiations:,}: {', '.join(map(number, five))}"
             box = _node("div.box", _node("i"), _node("b"), style=scale.style(**marks), title=about)
-            name = _node("span.clip", line.agent, title=line.agent)
+            name = _name(line.agent)
             parts += [name, box, _node("span", number(line.advantage))]
         plot = _node("div.boxes", *parts, _node("span"), scale.axis(), _node("span.note", "mean"))
         figures.append(_node("figure", _node("figcaption.clip", plan.scenarios[scenario].name), plot))
@@ -166,8 +174,16 @@ def _boxes(plan: Plan, standings: Standings, samples: Samples) -> Element:
 
 def _faults(plan: Plan, summary: RunSummary) -> Element:
     entrants, faults = plan.settings.entrants, summary.faults
-    rows = [[entrants[f.entrant].title, f.reason, f"{f.count:,}", f"#{f.id}"] for f in faults[:MOST_FAULTS]]
-    table = _table(["Agent.name", "Reason.wrap.stretch", "Times.number", "First.number"], rows)
+    rows: list[list[Child]] = [
+        [
+            _name(entrants[f.entrant].title),
+            f.reason + " and others like it" * f.varies,
+            f"{f.count:,}",
+            f"#{f.id}",
+        ]
+        for f in faults[:MOST_FAULTS]
+    ]
+    table = _table(["Agent.name", "Reason.wrap.reason", "Times.number", "First.number"], rows)
     note = f"the {MOST_FAULTS} most frequent" if len(faults) > MOST_FAULTS else ""
     body = table if rows else _node("p.muted", "Every agent kept to the rules.")
     return _card("faults", "Faults", note, body)
@@ -178,7 +194,7 @@ def _settings(plan: Plan, origin: dict[str, object]) -> Element:
         (scenario.name, " and ".join(p.name for p in scenario.profiles), _node("code", digest[:12]))
         for scenario, digest in zip(plan.scenarios, plan.digests, strict=True)
     ]
-    listed = _table(["Scenario.brief", "Profiles.wrap", "Digest of its content.number"], rows)
+    listed = _table(["Scenario.brief", "Profiles.wrap.reason", "Digest.number"], rows)
     return _card(
         "settings",
         "To reproduce it",
@@ -222,6 +238,15 @@ def _node(selector: str, /, *children: Child, **attributes: str) -> Element:
     return element
 
 
+def _name(name: str) -> Element:
+    """An agent's name. It may wrap, by preference after its punctuation."""
+    first, *rest = re.split(r"(?<=[:._,/{])", name)
+    element = _node("span.wrap", first)
+    for part in rest:
+        SubElement(element, "wbr").tail = part
+    return element
+
+
 def _card(id: str, title: str, note: str, *body: Child) -> Element:
     return _node("section.card", _node("header", _node("h2", title), _node("span.note", note)), *body, id=id)
 
@@ -235,4 +260,4 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[Child]]) -> Element:
         return _node("tr", *(_node(tag + look, cell) for look, cell in zip(classes, cells, strict=True)))
 
     body = _node("tbody", *(line("td", row) for row in rows))
-    return _node("div.scroll", _node("table", _node("thead", line("th", titles)), body))
+    return _node("div.scroll", _node("table", _node("thead", line("th", titles)), body), tabindex="0")

@@ -26,14 +26,22 @@ export function ticks([low, high], most, least = 0) {
   return Array.from({ length: Math.floor(high / gap + 1e-9) - first + 1 }, (_, i) => +((first + i) * gap).toPrecision(12));
 }
 
+/** Short enough for an axis, whatever its size. */
+function tickText(value) {
+  const size = Math.abs(value);
+  return size && (size < 0.001 || size >= 1e5) ? (+value.toPrecision(3)).toExponential() : value.toLocaleString("en", { maximumFractionDigits: 6 });
+}
+
 /** The range of these numbers, with a margin. */
 export function extent(numbers, margin = 0.04) {
   let [low, high] = [Infinity, -Infinity];
   for (const number of numbers) [low, high] = [Math.min(low, number), Math.max(high, number)];
   if (low > high) [low, high] = [0, 1];
-  const room = (high - low || 1) * margin;
+  const room = (high - low || Math.abs(high) || 1) * margin;
   return [low - room, high + room];
 }
+
+export const DASHED = { width: 1.3, dash: [5, 5] };
 
 export class Chart {
   /** `paint(chart)` draws it. `onPick(item)` is called for a click on something made `pickable`. */
@@ -107,30 +115,30 @@ export class Chart {
     Object.assign(this, { xs, ys });
   }
 
-  /** With no `yTitle`, the caller labels that side. */
+  /** With a `yTitle` of null, the caller labels that side. */
   axes(xs, ys, xTitle, yTitle, { xGap = 0 } = {}) {
-    this.scale(xs, ys, [0.3, 0.6, 2.7, yTitle ? 3.4 : 7]);
+    this.scale(xs, ys, [0.3, 0.6, 2.7, yTitle === null ? 7 : 3.4]);
     const { box, context, rem } = this;
     for (const x of ticks(xs, (box.right - box.left) / (3.4 * rem), xGap)) {
       this.rule([x, ys[0]], [x, ys[1]], "grid", { width: 1 });
       this.text(x.toLocaleString("en"), this.x(x), box.bottom + 0.8 * rem);
     }
-    this.text(xTitle, (box.left + box.right) / 2, this.height - 0.55 * rem);
-    if (!yTitle) return;
+    this.text(xTitle, (box.left + box.right) / 2, this.height - 0.55 * rem, { most: (box.right - box.left) / (0.48 * rem) });
+    if (yTitle === null) return;
     for (const y of ticks(ys, (box.bottom - box.top) / (2.4 * rem))) {
       this.rule([xs[0], y], [xs[1], y], "grid", { width: 1 });
-      this.text(y.toLocaleString("en"), box.left - 0.4 * rem, this.y(y), { align: "right" });
+      this.text(tickText(y), box.left - 0.4 * rem, this.y(y), { align: "right" });
     }
     context.save();
     context.rotate(-Math.PI / 2);
-    this.text(yTitle, -(box.top + box.bottom) / 2, 0.55 * rem);
+    this.text(yTitle, -(box.top + box.bottom) / 2, 0.55 * rem, { most: (box.bottom - box.top) / (0.45 * rem) });
     context.restore();
   }
 
   /** At a position in pixels. */
   text(text, x, y, { align = "center", tone = "muted", weight = 400, halo = false, most = 40 } = {}) {
     const { context } = this;
-    const shown = text.length > most ? `${text.slice(0, most - 1)}…` : text;
+    const shown = text.length > most ? `${text.slice(0, most / 3)}…${text.slice(most / 3 + 1 - most)}` : text;
     Object.assign(context, { font: `${weight} ${0.82 * this.rem}px ${this.family}`, textAlign: align, textBaseline: "middle", globalAlpha: 1 });
     Object.assign(context, { fillStyle: colour(tone), strokeStyle: colour("card"), lineWidth: 4 });
     context.setLineDash([]);
@@ -141,9 +149,22 @@ export class Chart {
   /** Beside a point: up and to its right, or to its left where there is no room or `side` is -1. */
   label(text, [x, y], tone, { gap = 0.9, side = 1 } = {}) {
     const [left, top] = [this.x(x), this.y(y)];
-    if (left + side * 4 * this.rem > this.width) side = -1;
+    if (left + side * (gap + 0.5 * text.length) * this.rem > this.width) side = -1;
     const below = side < 0 || top < 1.5 * this.rem;
     this.text(text, left + side * gap * this.rem, top + (below ? gap : -gap) * this.rem, { align: side > 0 ? "left" : "right", tone, weight: 620, halo: true });
+  }
+
+  /** Label two points that may be near each other, each on the side that faces away from the other. */
+  labelApart(first, second) {
+    const [a, b] = [first, second].map(({ point }) => [this.x(point[0]), this.y(point[1])]);
+    const angle = Math.atan2(a[1] - b[1], a[0] - b[0]);
+    for (const [{ text, tone }, [x, y], away] of [[first, a, 1], [second, b, -1]]) {
+      const [dx, dy] = [away * Math.cos(angle), away * Math.sin(angle)];
+      const left = Math.max(1.3 * this.rem, Math.min(this.width - 1.3 * this.rem, x + 2.6 * this.rem * dx));
+      // Where the chart's edge leaves no room beside the point, the label goes further above or below it.
+      const top = y + 1.8 * this.rem * (Math.abs(left - x) < 2 * this.rem ? Math.sign(dy) || away : dy);
+      this.text(text, left, Math.max(0.6 * this.rem, top), { tone, weight: 620, halo: true });
+    }
   }
 
   rule(from, to, tone, style) {

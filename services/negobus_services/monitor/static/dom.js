@@ -49,6 +49,7 @@ const STROKES = {
   tick: "M0-1V1",
   solid: "M-1 0H1",
   dashed: "M-1.1 0h.6M.5 0h.6",
+  link: "M-.35.35.35-.35M-.15-.55.1-.8A.5.5 0 0 1 .8-.1L.55.15M.15.55-.1.8A.5.5 0 0 1-.8.1L-.55-.15",
   previous: "M.4-.8-.4 0 .4.8",
   next: "M-.4-.8.4 0-.4.8",
   first: "M.7-.8-.1 0 .7.8M-.7-.8V.8",
@@ -68,6 +69,13 @@ export function icon(shape, tone = shape) {
 }
 
 export const tagged = (shape, text, tone = shape) => h("span.tagged", icon(shape, tone), h("span.clip", text));
+/** An agent's name on one line. If it is too long it loses its start, which agents from one file share. */
+export const agentName = (name) => h("span.clip.start", { title: name }, h("bdi", name));
+export const seatTag = (seat, name) => h("span.tagged", icon(`seat${seat}`), agentName(name));
+/** A name that may wrap, by preference after its punctuation. */
+export const breakable = (name) => h("span.wrap", name.split(/(?<=[:._,/{])/).map((part) => [part, h("wbr")]));
+/** A box that scrolls. It takes the focus, so that keys can scroll it. */
+export const scrolling = (selector, label, id = null) => h(selector, { id, role: "group", "aria-label": label, tabindex: 0 });
 export const pill = (shape, text, tone = shape) => h(`span.tagged.pill.${tone}`, icon(shape, tone), h("span.clip", text));
 export const card = (title, aside, ...body) => h("section.card", h("header", h("h2", title), aside), body);
 export const tile = (title, ...body) => h("section.card.tile", h("h2", title), body);

@@ -1,13 +1,17 @@
 // The bar at the top of each page, and the stream that feeds the page.
 import { fill, h, iconButton, pill, refill } from "./dom.js";
 
+/** What the addresses of this page's links and streams begin with, such as "/spectator". */
+export const BASE = location.pathname.replace(/\/(negotiations\/[^/]*)?$/, "");
+
 const root = document.documentElement;
 const dark = matchMedia("(prefers-color-scheme: dark)");
-const crumbs = h("nav.crumbs.clip");
+const crumbs = h("nav.crumbs.clip", { "aria-label": "Where you are" });
 const badges = h("span.tagged");
 const STATES = {
   live: ["seat0", "Live", "good"],
   stored: ["square", "Stored", "muted"],
+  unfinished: ["pause", "Unfinished", "warn"],
   waiting: ["ring", "Waiting", "warn"],
   lost: ["aborted", "Reconnecting", "bad"],
   closed: ["square", "Stopped", "muted"],
@@ -24,8 +28,23 @@ function switchTheme() {
 }
 
 export function mount(...sections) {
-  const brand = h("a.brand", { href: "/" }, h("img", { src: "/static/icon.svg", alt: "" }), "negobus");
+  const brand = h("a.brand", { href: `${BASE}/` }, h("img", { src: "/static/icon.svg", alt: "" }), "negobus");
   fill(document.body, h("header.bar", brand, crumbs, badges, iconButton("theme", "Light or dark", switchTheme)), h("main", sections));
+  keepScrollPosition();
+}
+
+/** After Back or a reload, the browser restores the position while the page is still empty, and so loses it. */
+function keepScrollPosition() {
+  const key = () => `scroll ${location.pathname}${location.search}`;
+  addEventListener("pagehide", () => (sessionStorage[key()] = scrollY));
+  const saved = +sessionStorage[key()];
+  if (!saved || performance.getEntriesByType("navigation")[0]?.type === "navigate") return;
+  const growth = new ResizeObserver(() => {
+    scrollTo(0, saved);
+    if (Math.abs(scrollY - saved) < 1) setTimeout(() => growth.disconnect(), 1000);
+  });
+  growth.observe(document.body);
+  for (const input of ["wheel", "pointerdown", "keydown"]) addEventListener(input, () => growth.disconnect(), { once: true });
 }
 
 /** `places` holds [text, link] pairs; the link may be left out. */

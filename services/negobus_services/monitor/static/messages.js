@@ -1,17 +1,17 @@
 // Every message of a negotiation, filtered. Only the rows in sight exist, so the list may be any length.
-import { card, fill, h, icon, refill } from "./dom.js";
+import { agentName, card, fill, h, icon, refill } from "./dom.js";
 import { FROM_REFEREE } from "./trace.js";
-import { duration, outcomeText, score, whole } from "./words.js";
+import { duration, notesText, outcomeText, score, whole } from "./words.js";
 
 const KINDS = {
-  "": "All messages", move: "Moves", offer: "Offers", turn: "Turns", estimate: "With an estimate",
+  "": "All messages", move: "Moves", offer: "Offers", turn: "Turns", estimate: "With an estimate", notes: "With notes",
   question: "Questions and answers", rejection: "Rejections", start: "Starts", end: "Endings",
 };
 const ROW_REM = 2.1;
 
 function isOfKind(line, kind) {
   if (kind === "move") return line.body.type === "move";
-  if (kind === "estimate") return Boolean(line.body.estimate);
+  if (kind === "estimate" || kind === "notes") return Boolean(line.body[kind]);
   return !kind || line.kind === kind || (kind === "question" && line.kind === "answer");
 }
 
@@ -30,7 +30,7 @@ export function messages(trace, onPick) {
   const kind = h("select", { "aria-label": "Kind of message", onchange: refilter }, Object.entries(KINDS).map(([value, text]) => h("option", { value }, text)));
   const seat = h("select", { "aria-label": "Agent", onchange: refilter }, h("option", { value: "" }, "Both agents"), trace.agents.map((name, value) => h("option", { value }, name)));
   const sheet = h("");
-  const list = h(".lines", { role: "listbox", "aria-label": "Messages", tabindex: 0, onscroll: drawRows, onpointerdown: pick }, sheet);
+  const list = h(".lines", { role: "listbox", "aria-label": "Messages", tabindex: 0, onscroll: drawRows, onpointerdown: (event) => pick(event.target.closest(".line")?.dataset.index), onkeydown: pickByKey }, sheet);
   const [detail, count] = [h(".detail"), h("span.note", { id: "message-count" })];
   const topic = (line) => trace.topics?.[line.seat][+FROM_REFEREE.has(line.kind)];
   const rowHeight = () => ROW_REM * parseFloat(getComputedStyle(document.documentElement).fontSize);
@@ -46,13 +46,22 @@ export function messages(trace, onPick) {
     for (; scanned < trace.lines.length; scanned++) {
       const line = trace.lines[scanned];
       if (!isOfKind(line, wantedKind) || (wantedSeat && line.seat !== +wantedSeat)) continue;
-      if (text) line.text ??= `${line.kind} ${trace.agents[line.seat]} ${summary(line)} ${JSON.stringify(line.body)}`.toLowerCase();
+      if (text) line.text ??= `${line.kind} ${trace.agents[line.seat]} ${summary(line)} ${notesText(line.body.notes ?? {})} ${JSON.stringify(line.body)}`.toLowerCase();
       if (!text || line.text.includes(text)) matching.push(line);
     }
   }
 
-  function pick(event) {
-    const line = matching[event.target.closest(".line")?.dataset.index];
+  function pickByKey(event) {
+    const by = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!by) return;
+    event.preventDefault();
+    const index = matching.indexOf(selected) + by;
+    list.scrollTop = (index - 5) * rowHeight();
+    pick(index);
+  }
+
+  function pick(index) {
+    const line = matching[index];
     if (!line) return;
     [selected, followed] = [line, line.position];
     onPick(line);
@@ -63,30 +72,31 @@ export function messages(trace, onPick) {
     const quiet = line.kind === "turn" || line.kind === "ready";
     const tone = { accept: "good", rejection: "bad", walk_away: "warn" }[line.kind] ?? (quiet ? "muted" : "ink");
     return h(`.line.${line.position > trace.shown ? "later" : ""}`,
-      { role: "option", "aria-selected": String(line === selected), "data-index": index, "--top": `${index * height}px` },
+      { id: `message-${index}`, role: "option", "aria-selected": String(line === selected), "data-index": index, "--top": `${index * height}px` },
       h("span.muted", whole(line.step)),
       h("span.muted.number.wide", duration(line.at)),
-      h("span.tagged", h("span.muted.wide", "referee"), arrow, icon(`seat${line.seat}`), h("span.clip.wide", trace.agents[line.seat])),
+      h("span.tagged", h("span.muted.wide", "referee"), arrow, icon(`seat${line.seat}`), h("span.tagged.wide", agentName(trace.agents[line.seat]))),
       h(`span.kind.${tone}`, line.kind.replace("_", " ")),
-      h(`span.clip.${quiet ? "muted" : ""}`, summary(line)));
+      h(".about", h(`span.clip.${quiet ? "muted" : ""}`, summary(line)), line.body.notes && h("span.clip.muted.wide", notesText(line.body.notes))));
   }
 
   function drawRows() {
     const height = rowHeight();
     const first = Math.max(0, Math.floor(list.scrollTop / height) - 3);
     const rows = matching.slice(first, first + 19).map((line, i) => row(line, first + i, height));
-    fill(sheet, rows.length ? rows : h("p.line.muted", { "--top": 0 }, "None."));
+    fill(sheet, rows);
+    list.setAttribute("aria-activedescendant", list.querySelector("[aria-selected=true]")?.id ?? "");
   }
 
   function describe(line) {
-    if (!line) return h("p.empty", "Pick a message to see its JSON.");
+    if (!line) return h("p.empty", matching.length ? "Pick a message to see its JSON." : "No message matches.");
     const thought = line.body.think == null ? "" : `, after ${duration(line.body.think)} of thought`;
     // Short lists stay on one line.
     const json = JSON.stringify(line.body, null, 2).replace(/\[\n[^[\]{}]{0,400}\n *\]/g, (flat) => flat.replace(/(,?)\n */g, (_, comma) => comma && ", "));
     return [
       h("code", { id: "topic" }, topic(line)?.split(/(?<=\/)/).map((level) => h("span", level)) ?? "This run did not store its topics."),
       h("p.note", `${duration(line.at)} into play${thought}`),
-      h("pre", { id: "json" }, json.length > 50000 ? `${json.slice(0, 50000)}\n…` : json),
+      h("pre", { id: "json", tabindex: 0 }, json.length > 50000 ? `${json.slice(0, 50000)}\n…` : json),
     ];
   }
 

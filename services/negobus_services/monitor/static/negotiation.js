@@ -1,10 +1,12 @@
 // The page of one negotiation, live or stored.
 import { fill, h } from "./dom.js";
-import { listen, mount, perFrame, setPlace, setState } from "./frame.js";
+import { BASE, listen, mount, perFrame, setPlace, setState } from "./frame.js";
 import { messages } from "./messages.js";
+import { notes } from "./notes.js";
 import { offers, questions, scoreboard } from "./panels.js";
-import { concession, lanes, prediction, utilitySpace } from "./plots.js";
-import { Trace } from "./trace.js";
+import { concession, lanes, utilitySpace } from "./plots.js";
+import { prediction } from "./prediction.js";
+import { SEATS, Trace } from "./trace.js";
 import { Playback } from "./playback.js";
 
 const reference = decodeURIComponent(location.pathname.split("/").pop());
@@ -23,27 +25,38 @@ function begin(header) {
   [trace, parts] = [new Trace(header), []];
   const pick = (line) => line.position != null && playback.seek(line.position);
   const add = (part) => (parts.push(part), part.element);
+  const forEachSeat = (make) => SEATS.map((seat) => add(make(trace, seat, pick)));
   const charts = trace.space
-    ? h(".charts", add(utilitySpace(trace, pick)), h(".stack", add(concession(trace, pick)), add(prediction(trace, 0, pick)), add(prediction(trace, 1, pick))))
+    ? h(".charts", add(utilitySpace(trace, pick)), h(".stack", add(concession(trace, pick)), forEachSeat(prediction)))
     : h(".charts.public", add(lanes(trace, pick)));
   charts.append(add(offers(trace)));
-  fill(body, h(".screen", add(scoreboard(trace)), charts), playback.element, add(questions(trace)), add(messages(trace, pick)));
-  setPlace([trace.run, "/"], [`Negotiation ${reference}`]);
+  fill(body, h(".screen", add(scoreboard(trace)), charts), playback.element, forEachSeat(notes), add(questions(trace)), add(messages(trace, pick)));
+  setPlace([trace.run, `${BASE}/`], [`Negotiation ${reference}`]);
   setState(trace.live ? "live" : "stored", trace.audience);
   draw();
 }
 
-function notice(text) {
-  fill(body, h("section.card", h("h1", `Negotiation ${reference}`), h("p.muted", { id: "notice" }, text), h("a", { href: "/" }, "Back to the overview")));
-  setState("waiting");
+function notice(text, state) {
+  trace = playback.trace = null;
+  fill(body, h("section.card", h("h1", `Negotiation ${reference}`), h("p.muted", { id: "notice" }, text), h("a", { href: `${BASE}/` }, "Back to the overview")));
+  setState(state);
+}
+
+/** What was played before the interruption stays on the page. */
+function interrupted(text) {
+  if (!trace) return notice(text, "unfinished");
+  document.querySelector("#notice")?.remove();
+  body.prepend(h("section.card.alert.warn", { id: "notice", role: "status" }, text));
+  setState("unfinished");
 }
 
 mount(body);
 setPlace([`Negotiation ${reference}`]);
-const stop = listen(`/api/negotiations/${encodeURIComponent(reference)}`, {
+const stop = listen(`${BASE}/api/negotiations/${encodeURIComponent(reference)}`, {
   begin,
-  waiting: notice,
-  missing: (text) => (notice(text), stop(), setState("closed")),
+  waiting: (text) => notice(text, "waiting"),
+  unfinished: interrupted,
+  missing: (text) => (notice(text, "closed"), stop()),
   lines: (lines) => (trace.add(lines), redraw()),
   ending: (ending) => {
     trace.ending = ending;

@@ -1,12 +1,17 @@
 // The page of a whole run.
 import { Chart, ticks } from "./chart.js";
-import { card, h, meter, pill, refill, table, tagged, tile } from "./dom.js";
-import { listen, mount, setPlace, setState } from "./frame.js";
+import { breakable, card, h, meter, pill, refill, scrolling, seatTag, table, tagged, tile } from "./dom.js";
+import { BASE, listen, mount, setPlace, setState } from "./frame.js";
 import { negotiationList, linkTo } from "./search.js";
-import { ENDINGS, counted, duration, percent, score, whole } from "./words.js";
+import { ENDINGS, counted, duration, percent, score, shareText, whole } from "./words.js";
 
 const ROLE_SHAPES = { agent: "seat0", referee: "square", predictor: "nash" };
-const [heading, progress, speed, deals, faultCount, standings, matrixBody, peers, playing, faults] = Array.from({ length: 10 }, () => h(""));
+const [heading, progress, speed, deals, faultCount, playing] = Array.from({ length: 6 }, () => h(""));
+const standings = scrolling(".scroll", "Leaderboard", "leaderboard");
+const matrixBody = scrolling(".scroll", "Head to head", "opponents");
+const faults = scrolling(".capped", "Faults", "faults");
+const peers = scrolling(".peers", "Connected");
+const remarks = h("ul.note", { id: "remarks" });
 const [standingsNote, peerCount, playingCount, faultNote] = Array.from({ length: 4 }, () => h("span.note"));
 let rates = [];
 
@@ -19,11 +24,11 @@ const spark = new Chart("Steps a second, lately", (chart) => {
 const list = negotiationList();
 const speedTitle = h("span");
 const tiles = h(".tiles", tile("Progress", progress), tile(speedTitle, speed, spark.element), tile("Deals", deals), tile("Faults", faultCount));
-const board = card("Leaderboard", standingsNote, h(".scroll", { id: "leaderboard" }, standings));
-const matrixCard = card("Head to head", h("span.note", "the row's advantage against the column"), h(".scroll", { id: "opponents" }, matrixBody));
+const board = card("Leaderboard", standingsNote, standings, remarks);
+const matrixCard = card("Head to head", h("span.note", "the row's advantage against the column"), matrixBody);
 const live = h(".row", card("Playing now", playingCount, playing), card("Connected", peerCount, peers));
 live.firstChild.classList.add("double");
-const faultCard = card("Faults", faultNote, h(".capped", { id: "faults" }, faults));
+const faultCard = card("Faults", faultNote, faults);
 const figure = (value, unit) => h("p.figure", value, unit && h("small", ` ${unit}`));
 const empty = (text) => h("p.empty", text);
 board.classList.add("double");
@@ -31,7 +36,7 @@ board.classList.add("double");
 function leaderboard(rows) {
   if (!rows.length) return empty("No negotiation has finished yet.");
   if (!("advantage" in rows[0])) {
-    return table(["Agent.name", "Played.number", "Deals.number", "Faults.number"], rows.map((row) => [row.agent, whole(row.negotiations), percent(row.agreement_rate), whole(row.faults)]));
+    return table(["Agent.name", "Played.number", "Deals.number", "Faults.number"], rows.map((row) => [breakable(row.agent), whole(row.negotiations), percent(row.agreement_rate), whole(row.faults)]));
   }
   const ends = rows.flatMap((row) => [row.advantage, row.low ?? 0, row.high ?? 0]);
   const [least, most] = [Math.min(0, ...ends), Math.max(0.1, ...ends)].map((end, up) => Math[up ? "ceil" : "floor"](10 * end) / 10);
@@ -40,7 +45,7 @@ function leaderboard(rows) {
     h(".interval", { "--mean": at(advantage), "--low": at(low ?? advantage), "--high": at(high ?? advantage), "--zero": at(0) }, h("i"));
   // Focus agents meet another field than the rest, so each group is ranked by itself.
   const rank = (row) => rows.filter((other) => other.focus === row.focus).indexOf(row) + 1;
-  const name = (row) => h("span", { title: row.agent }, row.agent, row.focus && h("span.note", " in focus"));
+  const name = (row) => [breakable(row.agent), row.focus && h("span.note", " in focus")];
   const bounds = ({ low, high }) => (low == null ? "" : `${score(low)} to ${score(high)}`);
   const grid = table(
     ["#.muted", "Agent.name", "Advantage.number", "95% interval.muted.wide", ".wide.stretch", "Utility.number", "Deals.number", "To Pareto.number.wide.spare", "To Nash.number.wide.spare", "Faults.number.wide", "Played.number.wide"],
@@ -55,45 +60,61 @@ function matrix(matchups) {
   const cell = (agent, opponent) => {
     const advantage = matchups.find(([a, b]) => a === agent && b === opponent)?.[2];
     if (advantage == null) return h("td", "–");
-    const onclick = () => (list.showWorst({ agent, opponent }), list.element.scrollIntoView({ behavior: "smooth" }));
-    const look = { "--shade": `${100 * Math.min(1, Math.abs(advantage))}%`, title: "List these negotiations, the worst first", onclick };
-    return h("td", h(`.cell.${advantage < 0 ? "bad" : "seat0"}`, look, score(advantage)));
+    const onclick = () => list.show({ agent, opponent });
+    const look = { "--shade": `${100 * Math.min(1, Math.abs(advantage))}%`, title: `List ${agent} against ${opponent}, the worst first`, onclick };
+    return h("td", h(`button.cell.${advantage < 0 ? "bad" : "seat0"}`, look, score(advantage)));
   };
   return h("table.matrix",
-    h("thead", h("tr", h("th"), agents.map((agent) => h("th.brief", { title: agent }, agent)))),
-    h("tbody", agents.map((agent) => h("tr", h("td.name", { title: agent }, agent), agents.map((opponent) => cell(agent, opponent))))));
+    h("thead", h("tr", h("td"), agents.map((agent) => h("th", breakable(agent))))),
+    h("tbody", agents.map((agent) => h("tr", h("td.name", breakable(agent)), agents.map((opponent) => cell(agent, opponent))))));
 }
 
 function playingLink({ reference, agents, scenario, steps, step_limit }) {
   return h("a", { href: linkTo(reference) },
-    h(".players", agents.map((name, seat) => tagged(`seat${seat}`, name))),
+    h(".players", agents.map((name, seat) => seatTag(seat, name))),
     meter([step_limit ? steps / step_limit : 0, "seat0"]),
     h("span.note.clip", scenario), h("span.note", counted(steps, "step")));
 }
 
-function showResults({ planned, stored, tallied, steps, endings, leaderboard: rows, matchups, faults: reasons, fault_kinds }, run) {
-  const left = run.seconds_left == null ? "" : `, ${run.seconds_left < 10 ? "a few seconds" : duration(run.seconds_left)} left`;
-  refill(progress, [stored, left], () => [figure(whole(stored), `of ${whole(planned)}`), meter([stored / planned, "seat0"]), h("p.note", stored === planned ? "Complete" : `${Math.floor((100 * stored) / planned)}%${left}`)]);
+function faultTable(groups) {
+  const reason = ({ reason, varies }) => [reason || "hidden from spectators", varies && h("span.note", " and others like it")];
+  const times = ({ reason, id, count }) =>
+    reason ? h("button.link", { title: "List these negotiations", onclick: () => list.show({ text: `like:${id}` }) }, whole(count)) : whole(count);
+  const row = (group) => [breakable(group.agent), reason(group), times(group), h("a", { href: linkTo(group.id) }, `#${group.id}`)];
+  return table(["Agent.name", "Reason.wrap.reason", "Times.number", "First.number"], groups.map(row));
+}
+
+function progressNote({ stored, planned }, { state, seconds_left: seconds }) {
+  if (stored === planned) return "Complete";
+  if (state !== "live") return "Unfinished, and not being played. Its command resumes it";
+  const left = seconds == null ? "" : `, ${seconds < 10 ? "a few seconds" : duration(seconds)} left`;
+  return `${Math.floor((100 * stored) / planned)}%${left}`;
+}
+
+function showResults({ revision, planned, stored, tallied, steps, endings, leaderboard: rows, matchups, faults: reasons, fault_kinds }, run) {
+  const note = progressNote(run.results, run);
+  refill(progress, [stored, planned, note], () => [figure(whole(stored), `of ${whole(planned)}`), meter([stored / planned, "seat0"]), h("p.note", note)]);
   refill(deals, endings, () => [
-    figure(tallied ? percent(endings.agreement / tallied) : "–"),
+    figure(tallied ? shareText(endings.agreement / tallied) : "–"),
     meter(...Object.entries(endings).map(([kind, count]) => [count / tallied, kind === "deadline" ? "faint" : kind])),
     h(".legend", Object.entries(endings).map(([kind, count]) => count > 0 && tagged(kind, `${ENDINGS[kind]} ${whole(count)}`))),
   ]);
-  refill(faultCount, [endings.fault, tallied], () => [figure(whole(endings.fault)), h("p.note", endings.fault ? `${percent(endings.fault / tallied)} of negotiations` : "Every agent has kept to the rules")]);
+  refill(faultCount, [endings.fault, tallied], () => [figure(whole(endings.fault)), h("p.note", endings.fault ? `${shareText(endings.fault / tallied)} of negotiations` : "Every agent has kept to the rules")]);
   refill(standings, rows, leaderboard);
   standingsNote.textContent = run.audience === "spectator" ? "scores are hidden from spectators" : `mean advantage over scenarios${tallied < stored ? `, after ${whole(tallied)} negotiations` : ""}`;
   matrixCard.hidden = !matchups.length;
   refill(matrixBody, matchups, matrix);
   faultCard.hidden = !reasons.length;
   faultNote.textContent = fault_kinds > reasons.length ? `the ${reasons.length} most frequent` : "";
-  refill(faults, reasons, () => table(["Agent.name", "Reason.wrap.stretch", "Times.number", "First.number"], reasons.map((fault) => [fault.agent, fault.reason || "hidden from spectators", whole(fault.count), h("a", { href: linkTo(fault.id) }, `#${fault.id}`)])));
-  if (run.state === "stored") refill(speed, steps, () => [figure(whole(steps)), h("p.note", tallied ? `${(steps / tallied).toFixed(1)} in each negotiation` : "")]);
-  list.refresh(tallied, run.audience === "spectator" ? [] : rows.map((row) => row.agent).sort());
+  refill(faults, reasons, faultTable);
+  if (run.state === "stored") refill(speed, [steps, tallied], () => [figure(whole(steps)), h("p.note", tallied ? `${(steps / tallied).toFixed(1)} in each negotiation` : "")]);
+  list.refresh(revision, run.audience === "spectator" ? [] : rows.map((row) => row.agent).sort());
 }
 
 function show(run) {
   setPlace([run.name]);
-  setState(run.state, run.audience);
+  const unfinished = run.state === "stored" && run.results.stored < run.results.planned;
+  setState(unfinished ? "unfinished" : run.state, run.audience);
   refill(heading, [run.name, run.facts], () => h(".heading", h("", h("h1", run.name), h("p.muted", run.facts.join(" · ")))));
   for (const part of [progress.parentNode, deals.parentNode, faultCount.parentNode, board.parentNode, list.element, faultCard]) part.hidden = !run.results;
   speedTitle.textContent = run.state === "stored" ? "Steps" : "Throughput";
@@ -104,11 +125,11 @@ function show(run) {
   refill(speed, [rates.at(-1)], ([rate]) => figure(rate == null ? "–" : whole(rate), "steps a second"));
   spark.draw();
   peerCount.textContent = whole(run.peers.length);
-  refill(peers, run.peers, () => (run.peers.length ? h(".peers", run.peers.map(([role, name]) => h("span.tagged", { title: role }, pill(ROLE_SHAPES[role], name, role === "agent" ? "good" : "muted")))) : empty("Nobody yet.")));
+  refill(peers, run.peers, () => (run.peers.length ? run.peers.map(([role, name]) => h("span.tagged", { title: role }, pill(ROLE_SHAPES[role], name, role === "agent" ? "good" : "muted"))) : empty("Nobody yet.")));
   playingCount.textContent = whole(run.open);
   refill(playing, run.playing, () => (run.playing.length ? h(".playing", run.playing.map(playingLink)) : empty("Nothing is being played.")));
 }
 
 const page = h(".stack", { hidden: true }, heading, tiles, h(".row", board, matrixCard), live, faultCard, list.element);
 mount(page);
-listen("/api/overview", { overview: (run) => ((page.hidden = false), show(run)) });
+listen(`${BASE}/api/overview`, { overview: (run) => ((page.hidden = false), show(run)) });

@@ -1,7 +1,7 @@
 // What a negotiation's page tells in words: the score, the offers, the questions and a fault.
-import { card, h, icon, meter, pill, refill, table, tagged } from "./dom.js";
+import { breakable, card, h, icon, meter, pill, refill, scrolling, seatTag, table, tagged } from "./dom.js";
 import { SEATS, opponent, placeOf } from "./trace.js";
-import { ENDINGS, VERBS, counted, limitText, outcomeText, score, valueText, whole } from "./words.js";
+import { ENDINGS, VERBS, counted, decimalsFor, feeText, limitText, outcomeText, score, valueText, whole } from "./words.js";
 
 const MOST_LISTED = 8;
 const MOST_RECENT = 16;
@@ -30,7 +30,7 @@ const moveRow = ({ step, seat, kind, outcome }) =>
   h("li", h("span.muted", whole(step)), tagged(`seat${seat}`, VERBS[kind]), h("span.clip", outcome ? outcomeText(outcome) : ""));
 
 export function offers(trace) {
-  const [issues, recent, aside] = [h(".issues"), h("ul"), h("span.note")];
+  const [issues, recent, aside] = [scrolling(".issues", "Issues"), h("ul"), h("span.note")];
   const update = () => {
     const latest = SEATS.map((seat) => (trace.deal ?? trace.latestOffer(seat))?.outcome);
     aside.textContent = trace.deal ? "the agreement" : "each side's latest offer";
@@ -40,8 +40,10 @@ export function offers(trace) {
   return { element: card("On the table", aside, issues, h(".recent", recent)), update };
 }
 
+const feesOf = (answers) => answers.reduce((sum, line) => sum + line.body.fee, 0);
+
 export function questions(trace) {
-  const [list, aside] = [h(".capped"), h("span.legend")];
+  const [list, aside] = [scrolling(".capped", "Questions"), h("span.legend")];
   const element = card("Questions and fees", aside, list);
   element.id = "questions";
   const update = () => {
@@ -51,21 +53,35 @@ export function questions(trace) {
     refill(aside, asked.length, () =>
       SEATS.map((seat) => {
         const own = asked.filter((line) => line.seat === seat);
-        return tagged(`seat${seat}`, `${whole(own.length)} asked, ${score(own.reduce((sum, line) => sum + line.body.fee, 0))} paid`);
+        return tagged(`seat${seat}`, `${whole(own.length)} asked, ${feeText(feesOf(own))} paid`);
       }),
     );
     refill(list, asked.length, () => {
-      const row = ({ step, seat, body, worth }) => [whole(step), tagged(`seat${seat}`, trace.agents[seat]), outcomeText(body.outcome), whole(body.rank), score(worth[seat]), score(body.fee)];
-      return asked.length ? table(["Step", "Agent", "Outcome.wrap", "Rank.number", "True utility.number.wide", "Fee.number"], asked.map(row).reverse()) : h("p.empty", "None yet.");
+      const row = ({ step, seat, body, worth }) => [whole(step), seatTag(seat, trace.agents[seat]), outcomeText(body.outcome), whole(body.rank), score(worth[seat]), feeText(body.fee)];
+      return asked.length ? table(["Step", "Agent.brief", "Outcome.wrap.reason", "Rank.number", "True utility.number.wide", "Fee.number"], asked.map(row).reverse()) : h("p.empty", "None yet.");
     });
   };
   return { element, update };
 }
 
+/** How a pay-off comes from a utility, where a discount or fees make the two differ. */
+function payoffSum(trace, seat) {
+  const [payoff, advantage] = [trace.ending.payoffs[seat], trace.ending.scores.advantages[seat]];
+  const utility = trace.deal ? trace.deal.worth[seat] : trace.reservation[seat];
+  const fees = feesOf(trace.questions.filter((line) => line.seat === seat));
+  const discount = utility - fees - payoff;
+  const discounted = Math.abs(discount) > 1e-9;
+  if (!fees && !discounted) return null;
+  const text = (amount) => Math.abs(amount).toFixed(decimalsFor(fees)).replace(/^/, amount < 0 ? "−" : "");
+  const terms = [`${text(utility)} ${trace.deal ? "for the deal" : "for no deal"}`, discounted && `${text(discount)} of discount`, fees && `${text(fees)} in fees`];
+  const why = !trace.deal && advantage < 0 ? ". Advantage counts from the full reservation value, so it is below zero" : "";
+  return h("p.note.sum", `${terms.filter(Boolean).join(" − ")} = ${text(payoff)}${why}`);
+}
+
 /** One seat's name and, for the organiser, how it stands on a scale of its own utility. */
 function side(trace, seat) {
   const { shownEnding: ending, space } = trace;
-  const name = h(".who", h("h2", tagged(`seat${seat}`, trace.agents[seat])), h("p.note.clip", `as ${trace.profiles[seat]}`));
+  const name = h(".who", h("h2.tagged", icon(`seat${seat}`), breakable(trace.agents[seat])), h("p.note.clip", `as ${trace.profiles[seat]}`));
   if (!space) {
     const move = trace.deal?.seat === seat ? trace.deal : trace.latestOffer(seat);
     return [name, move && h("p.said", h("span.note", `${VERBS[move.kind]} `), outcomeText(move.outcome))];
@@ -81,6 +97,7 @@ function side(trace, seat) {
     h("p.figure", h("small", scores ? "gets " : "demands "), score(value)),
     h(".gauge", { "--value": at(value ?? least), "--reservation": at(reservation), "--offered": at(offered ?? least) }, h("i"), offer),
     h(".legend", tagged("tick", `reservation ${score(reservation)}`, "ink"), scores ? h("span", `advantage ${score(scores.advantages[seat])}`) : tagged("ring", `is offered ${score(offered)}`, "ink")),
+    scores && payoffSum(trace, seat),
   ];
 }
 
@@ -99,7 +116,7 @@ export function scoreboard(trace) {
     sides.forEach((element, seat) => refill(element, moment, () => side(trace, seat)));
     refill(state, moment, () => status(trace));
     alert.hidden = !fault;
-    if (fault) refill(alert, fault, () => [h("h2", tagged("fault", `${trace.agents[fault.seat]} faulted`)), fault.reason && h("p.wrap", fault.reason)]);
+    if (fault) refill(alert, fault, () => [h("h2.tagged", icon("fault"), breakable(`${trace.agents[fault.seat]} faulted`)), fault.reason && h("p.wrap", fault.reason)]);
   };
   return { element: h(".scoreboard", sides[0], middle, sides[1], alert), update };
 }

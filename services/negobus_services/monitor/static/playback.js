@@ -1,9 +1,21 @@
 // Replay: the slider, its buttons and keys, and the address that links to the move on show.
-import { fill, h, icon, iconButton } from "./dom.js";
+import { agentName, fill, h, icon, iconButton } from "./dom.js";
 import { VERBS, whole } from "./words.js";
 
 const REPLAY_SECONDS = 20;
 const SLOWEST_MOVE = 450;
+/** Safari lets a page change its address 100 times in 30 seconds. */
+const ADDRESS_MS = 320;
+
+const copyLabel = (shape, text) => [icon(shape, ""), h("span.wide", text)];
+
+/** Browsers give `navigator.clipboard` only to pages on HTTPS or loopback. */
+function copyOverPlainHttp(text) {
+  const field = document.body.appendChild(h("input.unseen", { value: text, readonly: true }));
+  field.select();
+  document.execCommand("copy");
+  field.remove();
+}
 
 export class Playback {
   constructor(onChange) {
@@ -12,25 +24,31 @@ export class Playback {
     this.timer = null;
     this.readAddress();
     this.slider = h("input", { type: "range", min: 0, "aria-label": "Move", oninput: () => this.seek(+this.slider.value) });
-    this.caption = h("output.clip");
+    this.caption = h("output.tagged", { "aria-live": "off" });
     this.playButton = iconButton("play", "Play or pause (space)", () => this.toggle());
     this.playButton.classList.add("primary", "seat0");
     const step = (by) => () => this.seek(this.trace.shown + by);
     const [first, last] = [() => this.seek(0), () => this.seek(Infinity)];
-    const copy = h("button.wide", { onclick: () => this.copyLink(copy), hidden: !navigator.clipboard }, "Copy link");
+    const copy = h("button", { "aria-label": "Copy link", onclick: () => this.copyLink(copy) }, copyLabel("link", "Copy link"));
     this.element = h("section.card.playback",
       iconButton("first", "Start (Home)", first), iconButton("previous", "Back (←)", step(-1)), this.playButton,
       iconButton("next", "Forward (→)", step(1)), iconButton("last", "Latest (End)", last), this.slider, this.caption, copy);
     const keys = { ArrowLeft: step(-1), ArrowRight: step(1), Home: first, End: last, " ": () => this.toggle() };
     const shifted = { ArrowLeft: step(-20), ArrowRight: step(20) };
+    // A control that was reached with Tab keeps its own keys. One that was only clicked gives them up.
+    let clicked = false;
+    addEventListener("pointerdown", () => (clicked = true));
     addEventListener("keydown", (event) => {
+      if (event.key === "Tab") clicked = false;
       const action = (event.shiftKey ? shifted : keys)[event.key];
-      const typing = event.target.matches?.(`input[type=search], select${event.key === " " ? ", button" : ""}`);
-      if (!action || typing || !this.trace || event.altKey || event.ctrlKey || event.metaKey) return;
+      const hasOwnUse = event.target.matches(`select, .scroll, .capped${event.key === " " ? ", button" : ""}`);
+      const taken = event.target.matches("input[type=search]") || (hasOwnUse && !clicked);
+      if (!action || taken || !this.trace || event.altKey || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
+      if (hasOwnUse) event.target.blur();
       action();
     });
-    addEventListener("hashchange", () => (this.readAddress(), onChange()));
+    addEventListener("hashchange", () => (this.pause(), this.readAddress(), onChange()));
   }
 
   /** `wanted` is how many moves to show: infinite to keep up with play, or until the `linked` move has arrived. */
@@ -47,9 +65,11 @@ export class Playback {
   }
 
   async copyLink(button) {
-    await navigator.clipboard.writeText(location.origin + this.address(this.trace.shown));
-    button.textContent = "Copied";
-    setTimeout(() => (button.textContent = "Copy link"), 1500);
+    const link = location.origin + this.address(this.trace.shown);
+    if (navigator.clipboard) await navigator.clipboard.writeText(link);
+    else copyOverPlainHttp(link);
+    fill(button, copyLabel("agreement", "Copied"));
+    setTimeout(() => fill(button, copyLabel("link", "Copy link")), 1500);
   }
 
   seek(moves, playing = false) {
@@ -57,9 +77,10 @@ export class Playback {
     this.wanted = moves >= this.trace.moves.length ? Infinity : Math.max(0, moves);
     this.trace.shown = Math.min(this.wanted, this.trace.moves.length);
     if (!playing || this.wanted === Infinity) this.pause();
-    // Browsers limit how often the address may change.
-    clearTimeout(this.addressTimer);
-    this.addressTimer = setTimeout(() => history.replaceState(null, "", this.address(this.wanted)), 150);
+    this.addressTimer ??= setTimeout(() => {
+      this.addressTimer = null;
+      if (this.trace) history.replaceState(null, "", this.address(this.wanted));
+    }, ADDRESS_MS);
     this.onChange();
   }
 
@@ -85,8 +106,8 @@ export class Playback {
     trace.shown = Math.min(this.wanted, trace.moves.length);
     Object.assign(this.slider, { max: trace.moves.length, value: trace.shown });
     const { move } = trace;
-    const told = move ? [`Step ${whole(move.step)}`, ` · ${trace.agents[move.seat]} ${VERBS[move.kind]}`] : ["Before the first move", ""];
-    fill(this.caption, h("b", told[0]), told[1]);
-    this.slider.setAttribute("aria-valuetext", told.join(""));
+    if (move) fill(this.caption, h("b", `Step ${whole(move.step)}`), " · ", agentName(trace.agents[move.seat]), ` ${VERBS[move.kind]}`);
+    else fill(this.caption, h("b", "Before the first move"));
+    this.slider.setAttribute("aria-valuetext", this.caption.textContent);
   }
 }

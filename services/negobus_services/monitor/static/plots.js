@@ -1,10 +1,9 @@
 // The charts of one negotiation.
-import { Chart, extent } from "./chart.js";
-import { card, h, refill, tagged } from "./dom.js";
+import { Chart, DASHED, extent } from "./chart.js";
+import { card, h, tagged } from "./dom.js";
 import { SEATS, opponent, placeOf } from "./trace.js";
-import { VERBS, outcomeText, score, valueText, whole } from "./words.js";
+import { VERBS, notesText, outcomeText, score, valueText, whole } from "./words.js";
 
-const DASHED = { width: 1.3, dash: [5, 5] };
 const JOINED_OFFERS = 6;
 const MOST_LANES = 8;
 const itself = (point) => point;
@@ -17,11 +16,12 @@ function describer(trace) {
     `Step ${whole(move.step)}: ${trace.agents[move.seat]} ${VERBS[move.kind]}`,
     outcomeText(move.outcome),
     ...worthTo(trace, move.worth ?? []),
+    ...(move.body.notes ? [notesText(move.body.notes)] : []),
   ];
 }
 
 /** The steps that an axis shows: all that were played or, while play goes on, room for some more. */
-function stepRange(trace) {
+export function stepRange(trace) {
   const last = trace.moves.at(-1)?.step ?? 0;
   const room = Math.min((trace.terms.steps ?? Infinity) - 1, Math.max(30, 2 ** Math.ceil(Math.log2(last + 2))));
   return extent([0, Math.max(1, trace.ending ? last : room)], 0.045);
@@ -33,7 +33,7 @@ function markDeal(chart, point) {
 }
 
 /** `paint` draws every move, and what is yet to come in the replay is pale. */
-function overTime(chart, trace, paint) {
+export function overTime(chart, trace, paint) {
   const now = trace.move?.step ?? -Infinity;
   const halfStep = Math.min((chart.x(1) - chart.x(0)) / 2, 0.4 * chart.rem);
   if (trace.move) chart.rule([now, chart.ys[0]], [now, chart.ys[1]], "faint", { width: 1 });
@@ -55,6 +55,14 @@ function shadeWhereBothGain(chart, front, [r0, r1]) {
   chart.context.clip();
   chart.area([[r0, r1], [r0, front[0][1]], ...front, [front.at(-1)[0], r1]], "good", 0.1);
   chart.context.restore();
+}
+
+function labelDealAndNash(chart, deal, nash) {
+  const apart = deal && nash ? Math.hypot(chart.x(deal[0]) - chart.x(nash[0]), chart.y(deal[1]) - chart.y(nash[1])) : Infinity;
+  if (apart === 0) return chart.label("Deal at Nash", deal, "good", { gap: 1.2 });
+  if (apart < 5 * chart.rem) return chart.labelApart({ text: "Deal", point: deal, tone: "good" }, { text: "Nash", point: nash, tone: "nash" });
+  if (nash) chart.label("Nash", nash, "nash");
+  if (deal) chart.label("Deal", deal, "good", { gap: 1.2 });
 }
 
 export function utilitySpace(trace, onPick) {
@@ -82,18 +90,16 @@ export function utilitySpace(trace, onPick) {
       chart.pickable(past, at, describer(trace));
     }
     if (trace.deal) markDeal(chart, trace.deal.worth);
-    const dealIsNash = nash && trace.deal && Math.hypot(chart.x(trace.deal.worth[0]) - chart.x(nash.worth[0]), chart.y(trace.deal.worth[1]) - chart.y(nash.worth[1])) < 1.6 * chart.rem;
     if (nash) {
       chart.marks([nash], at, "nash", { size: 9, edge: true });
       chart.pickable([nash], at, () => ["Nash point", outcomeText(nash.outcome), ...worthTo(trace, nash.worth)]);
-      chart.label("Nash", nash.worth, "nash", dealIsNash ? { side: -1, gap: 1.2 } : {});
     }
     for (const seat of SEATS) {
       const latest = trace.past(trace.offers[seat]).slice(-1);
       if (trace.move?.seat === seat && !trace.deal) chart.marks(latest, at, `seat${seat}`, { size: 15, alpha: 0.2 });
       if (trace.deal?.seat !== seat) chart.marks(latest, at, `seat${seat}`, { size: 8, edge: true });
     }
-    if (trace.deal) chart.label("Deal", trace.deal.worth, "good", { gap: 1.2 });
+    labelDealAndNash(chart, trace.deal?.worth, nash?.worth);
   };
   const chart = new Chart("Both sides' offers in utility space", paint, { onPick });
   const sampled = cloud.length < outcomes ? `${whole(cloud.length)} of ` : "";
@@ -177,38 +183,4 @@ export function lanes(trace, onPick) {
   const chart = new Chart("The values that each side offers, step by step", paint, { onPick });
   const aside = h("span.note", `${issues.length < trace.issues.length ? `the first ${MOST_LANES}; ` : ""}utilities are hidden from spectators`);
   return { element: card("Issue by issue", aside, chart.element, legend(...seatEntries(trace), ["ring", "Deal", "good"])), update: () => chart.draw() };
-}
-
-/** What the predictor told `seat` of its opponent's reservation value. */
-export function prediction(trace, seat, onPick) {
-  const [tone, truth, all] = [`seat${seat}`, trace.reservation[opponent(seat)], trace.estimates[seat]];
-  const at = (part) => (move) => [move.step, move.body.estimate[part]];
-  const told = ({ body: { estimate } }) => `${score(estimate[1])} (${score(estimate[0])} to ${score(estimate[2])})`;
-  const paint = (chart) => {
-    if (!all.length) return;
-    const past = trace.past(all);
-    const thinned = past.filter((_, i) => i % Math.ceil(past.length / 600) === 0 || i === past.length - 1);
-    const xs = extent([all[0].step - 0.3, all.at(-1).step + 0.3], 0.02);
-    // On a scale that hugged the numbers, every miss would look equally large.
-    const [least, most] = trace.space.ranges[opponent(seat)];
-    const around = [truth - (most - least) / 6, truth + (most - least) / 6];
-    chart.axes(xs, extent([...around, ...all.flatMap((move) => move.body.estimate)], 0.08), "Step", "Utility", { xGap: 1 });
-    chart.area([...thinned.map(at(0)), ...thinned.map(at(2)).reverse()], tone, 0.2);
-    chart.rule([xs[0], truth], [xs[1], truth], `seat${opponent(seat)}`, { ...DASHED, width: 1.8 });
-    chart.line(past, at(1), tone);
-    for (const move of past.slice(-1)) chart.rule(at(0)(move), at(2)(move), tone, { width: 3, alpha: 0.5 });
-    chart.pickable(past, at(1), (move) => [`Step ${whole(move.step)}`, told(move)]);
-    chart.marks(past.slice(-1), at(1), tone, { size: 5, edge: true });
-  };
-  const chart = new Chart("The predictor's range beside the true reservation value", paint, { size: "low", onPick });
-  const key = h(".legend");
-  const element = card(tagged(tone, `${trace.agents[seat]} predicts the other's reservation value`), null, chart.element, key);
-  element.classList.add("minor", "prediction");
-  const update = () => {
-    element.hidden = !all.length;
-    const latest = trace.past(all).at(-1);
-    refill(key, latest ? `Estimate ${told(latest)}` : "No estimate yet", (text) => [tagged("solid", text, tone), tagged("dashed", `True ${score(truth)}`, `seat${opponent(seat)}`)]);
-    chart.draw();
-  };
-  return { element, update };
 }

@@ -1,21 +1,22 @@
 // The searchable list of a run's stored negotiations. The server does the searching, a page at a time.
-import { card, h, iconButton, pill, refill, table, tagged } from "./dom.js";
+import { breakable, card, h, icon, iconButton, pill, refill, scrolling, table } from "./dom.js";
+import { BASE } from "./frame.js";
 import { ENDINGS, score, whole } from "./words.js";
 
-export const linkTo = (reference) => `/negotiations/${encodeURIComponent(reference)}`;
+export const linkTo = (reference) => `${BASE}/negotiations/${encodeURIComponent(reference)}`;
 
 const advantageText = (advantage) => h(score(advantage) !== score(Math.abs(advantage)) ? "b.loss" : "span", score(advantage));
 
 export function negotiationList() {
   const address = new URLSearchParams(location.search);
-  const search = h("input", { type: "search", maxlength: 200, value: address.get("q"), placeholder: "Agent, scenario, ending or id", "aria-label": "Search the negotiations", oninput: () => goToPage(0) });
+  const search = h("input", { type: "search", maxlength: 200, value: address.get("q"), placeholder: "Agent, scenario, ending, fault or id", "aria-label": "Search the negotiations", oninput: () => goToPage(0) });
   const pair = { agent: address.get("agent") ?? "", opponent: address.get("opponent") ?? "" };
   const picker = (part, label) => h("select", { "aria-label": label, hidden: true, onchange: ({ target }) => showWorst({ [part]: target.value }) });
   const [agentPicker, opponentPicker] = [picker("agent", "Whose worst come first"), picker("opponent", "Against whom")];
-  const [rows, count] = [h(".scroll", { id: "negotiations" }), h("span.note", { id: "found" })];
+  const [rows, count] = [scrolling(".scroll", "Negotiations", "negotiations"), h("span.note", { id: "found", role: "status" })];
   const back = iconButton("previous", "Previous page", () => goToPage(page - 1));
   const on = iconButton("next", "Next page", () => goToPage(page + 1));
-  let [page, requests, stored] = [Math.max(0, parseInt(address.get("page")) || 0), 0, null];
+  let [page, requests, revision] = [Math.min(1e8, Math.max(0, parseInt(address.get("page")) || 0)), 0, null];
 
   const query = () => new URLSearchParams(Object.entries({ q: search.value, page, ...pair }).filter(([, value]) => value)).toString();
 
@@ -32,6 +33,14 @@ export function negotiationList() {
     goToPage(0);
   }
 
+  /** List what a click elsewhere on the page asked for, and bring the list into view. */
+  function show({ text = "", agent = "", opponent = "" }) {
+    search.value = text;
+    showWorst({ agent, opponent });
+    rows.focus({ preventScroll: true });
+    element.scrollIntoView({ behavior: "smooth" });
+  }
+
   function showPair() {
     [agentPicker.value, opponentPicker.value] = [pair.agent, pair.opponent];
     opponentPicker.hidden = agentPicker.hidden || !pair.agent;
@@ -43,35 +52,40 @@ export function negotiationList() {
     refill(agentPicker, agents, options("In order of id", (name) => `Worst first for ${name}`));
     refill(opponentPicker, agents, options("against anyone", (name) => `against ${name}`));
     agentPicker.hidden = !agents.length;
+    const gone = Object.keys(pair).filter((part) => pair[part] && !agents.includes(pair[part]));
+    for (const part of gone) pair[part] = "";
+    if (gone.length) goToPage(page);
     showPair();
   }
 
   function listing(found) {
     if (!found.length) return h("p.empty", search.value || pair.agent ? "Nothing matches." : "None is stored yet.");
     const scored = "utilities" in found[0];
-    const row = ({ id, scenario, agents, ending, steps, utilities, advantages }) => [
+    const row = ({ id, scenario, agents, ending, fault, steps, utilities, advantages }) => [
       { class: "linked", onclick: (event) => event.target.closest("a") || location.assign(linkTo(id)) },
-      h("a", { href: linkTo(id) }, `#${id}`), scenario, ...agents.map((name, seat) => tagged(`seat${seat}`, name)),
-      pill(ending, ENDINGS[ending]), whole(steps), ...(scored ? [[advantageText(advantages[0]), "  ·  ", advantageText(advantages[1])], utilities.map(score).join("  ·  ")] : []),
+      h("a", { href: linkTo(id) }, `#${id}`), scenario, ...agents.map((name, seat) => h("span.tagged", icon(`seat${seat}`), breakable(name))),
+      [pill(ending, ENDINGS[ending]), fault && h("p.note.whose", { title: fault.reason }, "by ", breakable(agents[fault.seat]))], whole(steps), ...(scored ? [[advantageText(advantages[0]), "  ·  ", advantageText(advantages[1])], utilities.map(score).join("  ·  ")] : []),
     ];
-    return table(["Id", "Scenario.wide.brief", "Opens.brief", "Answers.brief", "Ending", "Steps.number.wide", ...(scored ? ["Advantages.number", "Pay-offs.number.wide"] : [])], found.map(row));
+    return table(["Id", "Scenario.wide.brief", "Opens.agent", "Answers.agent", "Ending.ending", "Steps.number.wide", ...(scored ? ["Advantages.number", "Pay-offs.number.wide"] : [])], found.map(row));
   }
 
   async function load() {
     const request = ++requests;
-    const reply = await fetch(`/api/negotiations?${query()}`).then((response) => response.json(), () => null);
+    const reply = await fetch(`${BASE}/api/negotiations?${query()}`).then((response) => response.json(), () => null);
     if (request !== requests || !reply) return;
+    if (page && page >= reply.pages) return goToPage(Math.max(0, reply.pages - 1));
     const last = reply.first + reply.rows.length;
     count.textContent = reply.rows.length ? `${whole(reply.first + 1)} to ${whole(last)} of ${whole(reply.count)}` : "";
     [back.disabled, on.disabled] = [page === 0, last >= reply.count];
     refill(rows, [reply.rows, !search.value, !pair.agent], ([found]) => listing(found));
   }
 
-  function refresh(nowStored, agents) {
+  function refresh(latest, agents) {
     listAgents(agents);
-    if (nowStored !== stored) load();
-    stored = nowStored;
+    if (latest !== revision) load();
+    revision = latest;
   }
 
-  return { element: card("Negotiations", h(".controls", search, agentPicker, opponentPicker), rows, h(".controls.pager", count, back, on)), refresh, showWorst };
+  const element = card("Negotiations", h(".controls", search, agentPicker, opponentPicker), rows, h(".controls.pager", count, back, on));
+  return { element, refresh, show };
 }

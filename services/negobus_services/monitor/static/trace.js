@@ -20,6 +20,9 @@ export class Trace {
     this.distinct = [[], []];
     this.visited = new Set();
     this.estimates = [[], []];
+    /** For each seat, its moves that have notes, and for each name those in which the note is a number. */
+    this.noted = [[], []];
+    this.curves = [new Map(), new Map()];
     this.questions = [];
     this.ending = null;
     /** How many of the moves are on show. */
@@ -37,12 +40,23 @@ export class Trace {
       line.outcome = kind === "accept" ? standing : body.outcome;
       line.position = this.moves.push(line);
       if (body.estimate) this.estimates[seat].push(line);
+      if (body.notes) this.addNotes(line);
       if (kind === "offer") {
         this.offers[seat].push(line);
         const place = `${seat} ${worth}`;
         if (!this.visited.has(place)) this.distinct[seat].push(line);
         this.visited.add(place);
       }
+    }
+  }
+
+  addNotes(move) {
+    const curves = this.curves[move.seat];
+    this.noted[move.seat].push(move);
+    for (const [name, value] of Object.entries(move.body.notes)) {
+      if (typeof value !== "number") continue;
+      if (!curves.has(name)) curves.set(name, []);
+      curves.get(name).push(move);
     }
   }
 

@@ -12,7 +12,16 @@ export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1
 const isTie = (number) => Math.abs(number * 16) % 2 === 1;
 export const score = (number) => (number == null ? "–" : isTie(number) ? decimals.format(number) : number.toFixed(3).replace("-0.000", "0.000"));
 export const percent = (share) => `${whole(100 * share)}%`;
+/** As `percent`, but never 0% for some, nor 100% for nearly all. */
+export const shareText = (share) => (share > 0 && share < 0.01 ? "under 1%" : share > 0.99 && share < 1 ? "over 99%" : percent(share));
+/** Three decimals, or as many as it takes for each of these amounts to show its first three digits. */
+export function decimalsFor(...amounts) {
+  const needed = (amount) => [3, 4, 5, 6, 7, 8].find((count) => +amount.toFixed(count) === +amount.toPrecision(3)) ?? 9;
+  return Math.max(3, ...amounts.map(needed));
+}
+export const feeText = (fee) => fee.toFixed(decimalsFor(fee));
 export const valueText = (value) => (typeof value === "number" && !Number.isInteger(value) ? String(+value.toPrecision(6)) : String(value));
+export const notesText = (notes) => Object.entries(notes).map(([name, value]) => `${name}=${valueText(value)}`).join(", ");
 export const outcomeText = (outcome) => outcome.map(valueText).join(" · ");
 
 export function duration(seconds) {
