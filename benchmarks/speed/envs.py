@@ -11,7 +11,7 @@ import numpy as np
 from negobus.envs import gym_env, pettingzoo_env
 from negobus.scenarios.generators import additive, anl2024
 
-STEPS = 40_000
+STEPS = 60_000
 POLICIES = {"random": np.random.default_rng(0).integers(21, size=9_973).tolist(), "holding out": [20]}
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from negobus.agent.base import Accept, Agent, Move, Offer, WalkAway
+from negobus.errors import InputError
 from negobus.preferences.utility import TOLERANCE
 from negobus.rules.turns import SEATS
 from negobus_schemas.scenario import Outcome
@@ -76,14 +77,17 @@ class PolicyAgent(Agent):
         return Discrete(DEMANDS)
 
     def move_for(self, action: Any, turn: Turn) -> Move:
-        """Accept an offer that meets the demand, and otherwise offer the worst outcome that does."""
-        demand = int(action)
-        if demand != action or not 0 <= demand < DEMANDS:
-            raise ValueError(f"an action is a whole number from 0 to {DEMANDS - 1}, not {action!r}")
+        whole = int(action)
+        if whole != action or not 0 <= whole < DEMANDS:
+            raise InputError(f"an action is a whole number from 0 to {DEMANDS - 1}, not {action!r}")
+        return self.demand(whole / (DEMANDS - 1), turn)
+
+    def demand(self, advantage: float, turn: Turn) -> Move:
+        """Accept an offer with this advantage, and otherwise offer the worst outcome that has it."""
         utility, reservation = self.utility, self.reservation
         if utility.maximum < reservation:
             return WalkAway()
-        target = reservation + (utility.maximum - reservation) * demand / (DEMANDS - 1)
+        target = reservation + (utility.maximum - reservation) * advantage
         if turn.offer is not None and utility(turn.offer) >= target - TOLERANCE:
             return Accept()
         return Offer(utility.at_least(target))
