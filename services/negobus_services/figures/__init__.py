@@ -1,0 +1,1 @@
+"""Vector figures of a stored run, sized for a paper. They need matplotlib, which is the extra `plot`."""
