@@ -975,9 +975,9 @@ components:
 
         `think` is the time in seconds that the agent spent on the turn; without it the referee records its own
 
-        wait. `estimate` is the [low, point, high] that the predictor gave in this turn, for the trace. `notes`
+        wait. `estimate` is the [low, point, high] that the predictor gave in this turn, for the trace, and
 
-        holds the agent''s own numbers and strings, which only the trace gets.'
+        `chances` may go with it. `notes` holds the agent''s own numbers and strings, which only the trace gets.'
       type: object
       properties:
         type:
@@ -1042,6 +1042,23 @@ components:
             maxProperties: 32
           - type: 'null'
           default: null
+        chances:
+          type: array
+          items:
+            type: array
+            minItems: 3
+            maxItems: 3
+            items:
+            - type: number
+            - type: number
+              minimum: 0
+              maximum: 1
+            - type: number
+              minimum: 0
+              maximum: 1
+            additionalItems: false
+          maxItems: 32
+          default: []
       required:
       - type
       - id
@@ -1665,6 +1682,23 @@ components:
           type: number
         at:
           type: number
+        chances:
+          type: array
+          items:
+            type: array
+            minItems: 3
+            maxItems: 3
+            items:
+            - type: number
+            - type: number
+              minimum: 0
+              maximum: 1
+            - type: number
+              minimum: 0
+              maximum: 1
+            additionalItems: false
+          maxItems: 32
+          default: []
       required:
       - type
       - step

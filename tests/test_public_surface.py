@@ -13,7 +13,7 @@ import negobus_schemas
 from negobus_agents.catalog import BUILT_IN
 from negobus_agents.loading import load_agent
 from negobus_schemas import topics
-from negobus_services.cli.app import app
+from negobus_services.cli.app import build_app
 from negobus_services.runs.rows import Row
 
 SNAPSHOT = Path(__file__).with_name("public_surface.txt")
@@ -81,7 +81,9 @@ def wire_lines():
 
 
 def surface():
-    return sorted({*python_lines(), *command_lines(typer.main.get_command(app), "$ negobus"), *wire_lines()})
+    return sorted(
+        {*python_lines(), *command_lines(typer.main.get_command(build_app()), "$ negobus"), *wire_lines()}
+    )
 
 
 def test_the_public_surface_is_as_recorded():

@@ -10,11 +10,11 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its thread pool only slows the start
     accept_any_text()
     from negobus.errors import InputError, RunError
-    from negobus_services.cli.app import app
+    from negobus_services.cli.app import build_app
     from negobus_services.system.output import complain
 
     try:
-        app(prog_name="negobus")
+        build_app(*sys.argv[1:2])(prog_name="negobus")
     except InputError as error:
         complain(str(error))
         sys.exit(2)

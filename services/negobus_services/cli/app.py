@@ -1,65 +1,44 @@
-"""The list of commands. A command's module imports what is slow to load only when it runs."""
+"""The list of commands. Only the module of the one that was typed is imported, so that it starts quickly."""
 
 import logging
-from importlib.metadata import version
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from negobus_services.cli import (
-    agents,
-    check,
-    credentials,
-    demo,
-    monitor,
-    new,
-    options,
-    play,
-    predictor,
-    replay,
-    report,
-    results,
-    scenario,
-    serve,
-    tournament,
-    trace,
-    verify,
-    watch,
-)
+from negobus_services.cli import options
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+COMMANDS = (
+    *("demo", "play", "tournament", "results", "trace", "replay", "verify", "watch", "monitor", "report"),
+    *("agents", "new", "check", "credentials", "scenario", "predictor", "serve"),
 )
+"""Each names a module here. It holds a function of the same name and an EXAMPLE, or an `app` of subcommands."""
+
+
+def build_app(typed: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    app.callback(epilog=options.example("negobus play boulware conceder --scenario job_offer"))(_options)
+    for name in [typed] if typed in COMMANDS else COMMANDS:
+        module = import_module(f"{__package__}.{name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(epilog=module.EXAMPLE)(getattr(module, str(name)))
+    return app
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(f"negobus {version('negobus')}")
         raise typer.Exit
 
 
-@app.callback(epilog=options.example("negobus play boulware conceder --scenario job_offer"))
 def _options(
     _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
     """Agents in their own processes negotiate through an MQTT broker, under a referee."""
     logging.basicConfig(format="%(message)s")
-
-
-app.command(epilog=demo.EXAMPLE)(demo.demo)
-app.command(epilog=play.EXAMPLE)(play.play)
-app.command(epilog=tournament.EXAMPLE)(tournament.tournament)
-app.command(epilog=results.EXAMPLE)(results.results)
-app.command(epilog=trace.EXAMPLE)(trace.trace)
-app.command(epilog=replay.EXAMPLE)(replay.replay)
-app.command(epilog=verify.EXAMPLE)(verify.verify)
-app.command(epilog=watch.EXAMPLE)(watch.watch)
-app.command(epilog=monitor.EXAMPLE)(monitor.monitor)
-app.command(epilog=report.EXAMPLE)(report.report)
-app.command(epilog=agents.EXAMPLE)(agents.agents)
-app.command(epilog=new.EXAMPLE)(new.new)
-app.command(epilog=check.EXAMPLE)(check.check)
-app.add_typer(credentials.app, name="credentials")
-app.add_typer(scenario.app, name="scenario")
-app.add_typer(predictor.app, name="predictor")
-app.add_typer(serve.app, name="serve")

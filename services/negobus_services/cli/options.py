@@ -6,8 +6,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from negobus_services.running.request import NAMES
-
 AGENT_HELP = (
     "A built-in name, human, FILE.py[:Class], module:Class, negmas:module.Class, exec:COMMAND or remote:NAME; "
     'in full, LABEL=AGENT{"param": 1}.'
@@ -78,4 +76,6 @@ def example(command: str) -> str:
 
 def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The settings among the options that were typed."""
+    from negobus_services.running.request import NAMES  # slow to load, and most commands run nothing
+
     return {name: value for name, value in arguments.items() if name in NAMES and value not in (None, (), [])}

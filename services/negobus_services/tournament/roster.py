@@ -9,6 +9,7 @@ from negobus_schemas import PROTOCOL
 from negobus_schemas.presence import Hello
 from negobus_schemas.rule_sets import RULE_SETS, rule_sets_with
 from negobus_schemas.topics import is_replica
+from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan
 
 FIRST_WINDOW = 16
@@ -76,7 +77,7 @@ class Roster:
 
     def arrive(self, name: str, hello: Hello) -> None:
         for index in self.entrants_of(name):
-            self._check(self._plan.settings.entrants[index].title, hello)
+            self._check(self._plan.settings.entrants[index], hello)
             replica = self.replicas.setdefault(name, Replica(name, local=False))
             replica.hello, replica.expected = hello, None
             if replica not in self.replicas_of[index]:
@@ -111,13 +112,14 @@ class Roster:
             picked.append(replica)
         return tuple(picked)
 
-    def _check(self, title: str, hello: Hello) -> None:
-        rules = self._plan.settings.rules
+    def _check(self, entrant: Entrant, hello: Hello) -> None:
+        title, rules = entrant.title, self._plan.settings.rules
+        own_code = entrant.agent not in BUILT_IN and not entrant.remote
         if hello.protocol != PROTOCOL:
             raise InputError(f"{title} speaks protocol {hello.protocol}, and this negobus speaks {PROTOCOL}")
         if rules not in hello.rules:
             flags = " or ".join(f"--rules {name}" for name in hello.rules)
-            if title not in BUILT_IN and set(hello.rules) <= set(rule_sets_with(shows_opponent=True)):
+            if own_code and set(hello.rules) <= set(rule_sets_with(shows_opponent=True)):
                 flags += (
                     ", which shows each seat its opponent's utility. If it can do without that, add "
                     f"{rules!r} to its class's `rules`, or to `negobus_rules` on a NegMAS negotiator"

@@ -6,7 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 from negobus_agents.catalog import BUILT_IN
-from negobus_services.cli.app import app
+from negobus_services.cli.app import build_app
 from tests.harness import json_lines, negobus
 
 
@@ -16,7 +16,7 @@ def commands(command, words):
         yield from commands(child, (*words, name))
 
 
-COMMANDS = dict(commands(typer.main.get_command(app), ()))
+COMMANDS = dict(commands(typer.main.get_command(build_app()), ()))
 
 
 @pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
