@@ -3,10 +3,12 @@
 import importlib
 import inspect
 import pkgutil
+import re
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
+import pytest
 import typer
 
 import negobus_schemas
@@ -17,7 +19,7 @@ from negobus_services.cli.app import build_app
 from negobus_services.runs.rows import Row
 
 SNAPSHOT = Path(__file__).with_name("public_surface.txt")
-MODULES = ["negobus", "negobus.run", "negobus.testing", "negobus_agents.ava"]
+MODULES = ["negobus", "negobus.run", "negobus.testing", "negobus.envs", "negobus_agents.ava"]
 # Of these classes, only the members that the docs describe are public.
 DOCUMENTED = {
     "Domain": {"issues", "names", "size", "listable", "outcome", "named", "sample", "at"},
@@ -88,6 +90,18 @@ def surface():
 
 def test_the_public_surface_is_as_recorded():
     assert surface() == SNAPSHOT.read_text().splitlines()
+
+
+@pytest.mark.parametrize("released", sorted(SNAPSHOT.parent.glob("released/*/public_surface.txt")))
+def test_all_that_was_released_is_still_there(released):
+    """A signature may have gained parameters at its end, if they have defaults."""
+    now = surface()
+
+    def is_kept(line):
+        longer = re.escape(line.removesuffix(")")) + r"(, \*|(, )?\w+=.*)+\)"
+        return line in now or (line.endswith(")") and any(re.fullmatch(longer, other) for other in now))
+
+    assert [line for line in released.read_text().splitlines() if not is_kept(line)] == []
 
 
 if __name__ == "__main__":

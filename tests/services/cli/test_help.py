@@ -16,12 +16,13 @@ def commands(command, words):
         yield from commands(child, (*words, name))
 
 
-COMMANDS = dict(commands(typer.main.get_command(build_app()), ()))
+APP = build_app()
+COMMANDS = dict(commands(typer.main.get_command(APP), ()))
 
 
 @pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
 def test_help_cuts_no_summary_short_and_ends_with_an_example_that_parses(words):
-    shown = CliRunner().invoke(app, [*words, "--help"], terminal_width=78).output
+    shown = CliRunner().invoke(APP, [*words, "--help"], terminal_width=78).output
     assert [line for line in shown.partition("Commands:")[2].splitlines() if line.endswith("...")] == []
     example = tuple(shlex.split(shown.splitlines()[-1].removeprefix("  Example: negobus ")))
     named = max((path for path in COMMANDS if example[: len(path)] == path), key=len)
