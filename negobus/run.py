@@ -12,12 +12,13 @@ import weakref
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from negobus_schemas.prediction import Estimate, Predict
 from negobus_schemas.scenario import Scenario
+from negobus_services.figures.plot import plot
 from negobus_services.in_process.replay import replay
 from negobus_services.results.caveats import about_run, about_scores
 from negobus_services.results.measures import DEFAULT
@@ -29,6 +30,9 @@ from negobus_services.running.progress import ProgressBar, Waiting
 from negobus_services.running.request import RunRequest, prepare
 from negobus_services.runs.store import Store
 from negobus_services.tournament.hooks import Observer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 __all__ = ["Run", "load_predictor", "open_run", "play", "tournament"]
 
@@ -98,6 +102,19 @@ class Run:
         """
         with Store(self.folder) as store:
             return _as_json(replay(store, int(id), int(seat), agent, None if model is None else Path(model)))
+
+    def plot(
+        self,
+        out: str | Path | None = None,
+        *,
+        sweep: str | None = None,
+        negotiation: int | None = None,
+        measure: str | None = None,
+        without: Iterable[str] = (),
+    ) -> "Figure":
+        """What `negobus plot` draws, as a matplotlib figure. With `out` it is also written to that file."""
+        with Store(self.folder) as store:
+            return plot(store, None if out is None else Path(out), sweep, negotiation, measure, without)
 
     def _standings(self, measure: str, without: Iterable[str]) -> Standings:
         with Store(self.folder) as store:
