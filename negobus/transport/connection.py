@@ -58,7 +58,7 @@ class Connection(Struct, frozen=True):
         issued = username is not None and username == env.get("NEGOBUS_NAME")
         ca_file = env.get("NEGOBUS_CA_FILE") if tls else None
         if ca_file is not None:
-            _check_authority(ca_file)
+            tls_context(ca_file)
         if issued and not tls:
             raise InputError(f"the login of {username} is sent only over TLS: use mqtts://, not mqtt://")
         if issued and root != (own_root := (login or env).get("NEGOBUS_TOPIC_ROOT", root)):
@@ -105,9 +105,15 @@ def topic_root(given: str | None) -> str:
     return root
 
 
-def _check_authority(ca_file: str) -> None:
+def tls_context(ca_file: str | None) -> ssl.SSLContext:
+    """Trusts the authority in that file, or else the system's. Keep it: revoking a login deletes the file."""
     try:
-        ssl.create_default_context(cafile=ca_file)
+        return ssl.create_default_context(cafile=ca_file)
+    except FileNotFoundError:
+        raise InputError(
+            f"cannot use NEGOBUS_CA_FILE {ca_file}: there is no such file. "
+            "The path is wrong, or the login has been revoked"
+        ) from None
     except OSError as error:
         problem = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise InputError(f"cannot use NEGOBUS_CA_FILE {ca_file}: {problem}") from None

@@ -18,16 +18,22 @@ def hold_login(place: str | Path) -> Iterator[dict[str, str]]:
 
     The file stays locked meanwhile. A program that this process starts with `exec` inherits the lock.
     """
-    from filelock import lock_descriptor  # slow to import, and most processes have no login
-
     path = Path(place).expanduser()
-    files = sorted(path.glob("*.env"), key=lambda file: (len(file.name), file)) if path.is_dir() else [path]
+    try:
+        files = [path] if path.is_file() else [file for file in path.iterdir() if _is_login(file)]
+    except FileNotFoundError:
+        raise InputError(f"there is no login at {path}: the path is wrong, or it has been revoked") from None
+    except OSError as error:
+        raise InputError(f"cannot read the login {path}: {error.strerror}") from None
     if not files:
-        raise InputError(f"there is no login in {path}: name the folder that holds NAME.env")
-    for file in files:
+        raise InputError(
+            f"there is no login in {path}: name the folder that holds NAME.env, unless it has been revoked"
+        )
+    for file in sorted(files, key=lambda file: (len(file.name), file)):
         variables = _read(file)
-        with file.open("rb") as lock:
-            if lock_descriptor(lock.fileno(), blocking=False):
+        # NFS locks only a file that is open for writing. Nothing is written.
+        with file.open("r+b" if os.access(file, os.W_OK) else "rb") as lock:
+            if _claim(lock.fileno()):
                 os.set_inheritable(lock.fileno(), True)
                 yield variables
                 return
@@ -41,6 +47,21 @@ def hold_login(place: str | Path) -> Iterator[dict[str, str]]:
 def own_login(place: str) -> dict[str, str]:
     """The login that this process holds for as long as it lives."""
     return _held_until_exit.enter_context(hold_login(place))
+
+
+def _is_login(file: Path) -> bool:
+    """macOS leaves a hidden ._NAME.env beside each file that it copies or zips."""
+    return file.name.endswith(".env") and not file.name.startswith("._")
+
+
+def _claim(descriptor: int) -> bool:
+    """False if another process holds the file. One that cannot be locked, as on read-only NFS, counts as free."""
+    from filelock import lock_descriptor  # slow to import, and most processes have no login
+
+    try:
+        return lock_descriptor(descriptor, blocking=False)
+    except OSError:
+        return True
 
 
 def _read(file: Path) -> dict[str, str]:

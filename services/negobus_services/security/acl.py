@@ -12,6 +12,9 @@ from msgspec import Struct
 from negobus_schemas import topics
 from negobus_services.system.bundled import bundled
 
+OWN_USER = "$broker"
+"""The broker's own login, which clears the hellos of revoked users. No issued name can be the same."""
+
 _ITERATIONS = 101
 """Mosquitto's own number. The passwords are long and random, so stretching them would add nothing."""
 
@@ -36,13 +39,15 @@ def hash_password(password: str) -> str:
     return f"$7${_ITERATIONS}${base64.b64encode(salt).decode()}${base64.b64encode(digest).decode()}"
 
 
-def password_file(users: Mapping[str, User]) -> str:
-    return "".join(f"{name}:{user.password_hash}\n" for name, user in users.items())
+def password_file(users: Mapping[str, User], own_hash: str) -> str:
+    hashes = {OWN_USER: own_hash} | {name: user.password_hash for name, user in users.items()}
+    return "".join(f"{name}:{hashed}\n" for name, hashed in hashes.items())
 
 
 def acl_file(users: Mapping[str, User], root: str) -> str:
     # With no rule at all, Mosquitto would allow everything.
     lines = ["# Written by `negobus credentials`, which overwrites it.", "topic deny #"]
+    lines += ["", f"user {OWN_USER}", f"topic write {topics.prefix(root)}/+/+/hello"]
     for name, user in users.items():
         lines += ["", f"user {name}"]
         for access, templates in rights()[user.role].items():

@@ -8,8 +8,10 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from negobus.errors import InputError
@@ -47,14 +49,19 @@ def make_authority() -> Pair:
 def make_certificate(authority: Pair, hosts: Sequence[str]) -> Pair:
     try:
         signer = serialization.load_pem_private_key(authority.key.encode(), password=None)
-        issuer = x509.load_pem_x509_certificate(authority.certificate.encode()).subject
-    except (ValueError, TypeError):
+        issuer = x509.load_pem_x509_certificate(authority.certificate.encode())
+    except (ValueError, TypeError, UnsupportedAlgorithm):
         raise InputError("ca.key or ca.crt is damaged: restore it, or start a new folder") from None
-    assert isinstance(signer, ec.EllipticCurvePrivateKey)
+    public = signer.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+    if not isinstance(signer, ec.EllipticCurvePrivateKey) or public not in issuer.tbs_certificate_bytes:
+        raise InputError(
+            "no client would trust this authority: ca.crt is not that of ca.key, or macOS's openssl made it "
+            "without naming its curve. Start a new folder, and issue the logins again"
+        )
     key = ec.generate_private_key(ec.SECP256R1())
     certificate = (
         _unsigned(key, x509.Name.from_rfc4514_string("CN=negobus broker"), is_authority=False)
-        .issuer_name(issuer)
+        .issuer_name(issuer.subject)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False)
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), False)
         .add_extension(x509.SubjectAlternativeName(map(alternative_name, hosts)), False)
@@ -66,15 +73,15 @@ def _unsigned(
     key: ec.EllipticCurvePrivateKey, name: x509.Name, is_authority: bool
 ) -> x509.CertificateBuilder:
     """The authority's key may only sign certificates, and the broker's only TLS handshakes."""
-    now = datetime.now(UTC)
+    start = datetime.now(UTC) - timedelta(hours=1)  # a client's clock may be behind
     usage = x509.KeyUsage(not is_authority, False, False, False, False, is_authority, False, False, False)
     return (
         x509.CertificateBuilder()
         .subject_name(name)
         .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
-        .not_valid_before(now)
-        .not_valid_after(now + timedelta(AUTHORITY_DAYS if is_authority else DAYS))
+        .not_valid_before(start)
+        .not_valid_after(start + timedelta(AUTHORITY_DAYS if is_authority else DAYS))
         .add_extension(x509.BasicConstraints(is_authority, 0 if is_authority else None), critical=True)
         .add_extension(usage, critical=True)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
@@ -82,6 +89,5 @@ def _unsigned(
 
 
 def _pair(key: ec.EllipticCurvePrivateKey, certificate: x509.Certificate) -> Pair:
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    return Pair(private.decode(), certificate.public_bytes(pem).decode())
+    private = key.private_bytes(Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return Pair(private.decode(), certificate.public_bytes(Encoding.PEM).decode())

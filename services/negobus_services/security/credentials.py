@@ -11,12 +11,15 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 from filelock import lock_descriptor
 from msgspec import Struct
 
 from negobus.errors import InputError
+from negobus.preferences.validation import place
+from negobus.scenarios.reading import read_text
 from negobus.transport.connection import Connection
 from negobus_schemas import topics
 from negobus_services.security import acl, certificates
@@ -31,10 +34,10 @@ class State(Struct):
     """What vault.json holds. Logins connect to the first of the `hosts`."""
 
     format: int
-    hosts: list[str]
+    hosts: Annotated[list[str], msgspec.Meta(min_length=1)]
     port: int
     root: str
-    users: dict[str, acl.User] = {}
+    users: dict[str, acl.User]
 
 
 def initialise(folder: Path, hosts: Sequence[str], port: int, bind: str | None, root: str) -> None:
@@ -56,7 +59,10 @@ def initialise(folder: Path, hosts: Sequence[str], port: int, bind: str | None, 
             raise InputError(
                 f"the logins of {folder} are for the topic root {known.root}: give --topic-root {known.root}"
             )
-        authority = certificates.Pair((folder / "ca.key").read_text(), (folder / "ca.crt").read_text())
+        authority = certificates.Pair(
+            (folder / "ca.key").read_text("utf-8", "replace"),
+            (folder / "ca.crt").read_text("utf-8", "replace"),
+        )
         server = certificates.make_certificate(authority, hosts)
         broker = folder / "broker"
         broker.mkdir(0o700, exist_ok=True)
@@ -64,7 +70,8 @@ def initialise(folder: Path, hosts: Sequence[str], port: int, bind: str | None, 
             with suppress(KeyError):
                 os.chown(broker, pwd.getpwnam("mosquitto").pw_uid, -1)
         limits, secured = (
-            bundled(f"broker_config/{name}.conf").read_text() for name in ("limits", "secured")
+            bundled(f"broker_config/{name}.conf").read_text("utf-8", "replace")
+            for name in ("limits", "secured")
         )
         listener = f"listener {port} {bind or ''}".strip()
         _write(broker / "mosquitto.conf", f"{limits}\n{listener}\n\n{secured}")
@@ -93,13 +100,13 @@ def issue(folder: Path, logins: Sequence[str], role: str, replicas: int | None) 
         if len(state.users) > MAX_USERS:
             raise InputError(f"that makes {len(state.users)} logins, and a broker takes {MAX_USERS} at most")
         for login, fresh in passwords.items():
-            place = folder / "logins" / login
-            place.mkdir(0o700, parents=True, exist_ok=True)
-            _write(place / "ca.crt", (folder / "ca.crt").read_text())
+            home = folder / "logins" / login
+            home.mkdir(0o700, parents=True, exist_ok=True)
+            _write(home / "ca.crt", (folder / "ca.crt").read_text("utf-8", "replace"))
             for name, password in fresh.items():
                 link = Connection(state.hosts[0], state.port, state.root, True, name, password, issued=True)
                 variables = link.environment() | {"NEGOBUS_CA_FILE": "ca.crt"}
-                _write(place / f"{name}.env", "".join(f"{key}={value}\n" for key, value in variables.items()))
+                _write(home / f"{name}.env", "".join(f"{key}={value}\n" for key, value in variables.items()))
         _save(folder, state)
     return {login: len(fresh) for login, fresh in passwords.items()}
 
@@ -115,12 +122,12 @@ def revoke(folder: Path, names: Sequence[str]) -> list[str]:
         state.users = {known: user for known, user in state.users.items() if known not in gone}
         _save(folder, state)
         for name, user in gone.items():
-            place = folder / "logins" / user.login
-            (place / f"{name}.env").unlink(missing_ok=True)
-            if not any(place.glob("*.env")):
+            home = folder / "logins" / user.login
+            (home / f"{name}.env").unlink(missing_ok=True)
+            if not any(home.glob("*.env")):
                 with suppress(OSError):  # it may be a mounted volume, or have been moved
-                    (place / "ca.crt").unlink()
-                    place.rmdir()
+                    (home / "ca.crt").unlink()
+                    home.rmdir()
     return list(gone)
 
 
@@ -161,27 +168,38 @@ def _locked(folder: Path, create: bool = False) -> Iterator[None]:
 
 
 def _read(folder: Path) -> State:
-    try:
-        state = msgspec.json.decode((folder / "vault.json").read_text(encoding="utf-8-sig"), type=State)
-    except ValueError as error:
-        raise InputError(f"{folder / 'vault.json'} is damaged: {error}") from None
-    if state.format > FORMAT:
-        raise InputError(
-            f"{folder} has format {state.format}, and this negobus reads up to {FORMAT}: upgrade it"
-        )
+    with place(folder / "vault.json"):
+        try:
+            state = msgspec.json.decode(read_text(folder / "vault.json"), type=State, strict=False)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"it is damaged: {error}") from None
+        if state.format > FORMAT:
+            raise InputError(
+                f"it has format {state.format}, and this negobus reads up to {FORMAT}: upgrade it"
+            )
+        for name, user in state.users.items():
+            if user.role not in acl.rights() or not all(map(topics.NAME.fullmatch, (name, user.login))):
+                raise InputError(
+                    f"it is damaged: the user {name!r:.80} has an unknown role or an illegal name"
+                )
     return state
 
 
 def _save(folder: Path, state: State) -> None:
     _write(folder / "vault.json", msgspec.json.format(msgspec.json.encode(state)).decode() + "\n")
+    own_login = folder / "broker" / "own-login"
+    if not own_login.exists():
+        password = secrets.token_hex(24)
+        _write(own_login, f"{acl.OWN_USER} {password} {acl.hash_password(password)}\n")
+    passwords = acl.password_file(state.users, own_login.read_text().strip().rpartition(" ")[2])
     _write(folder / "broker" / "acl", acl.acl_file(state.users, state.root))
-    _write(folder / "broker" / "passwords", acl.password_file(state.users))  # last: the broker reloads on it
+    _write(folder / "broker" / "passwords", passwords)  # last: the broker reloads on it
 
 
 def _write(path: Path, text: str) -> None:
     """Replace the file in one step. Only the folder's owner can read it."""
     draft = path.with_name(f".{path.name}.draft")
-    with open(draft, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(text)
     if os.geteuid() == 0:
         os.chown(draft, path.parent.stat().st_uid, -1)

@@ -1,3 +1,7 @@
+import errno
+import fcntl
+import os
+
 import pytest
 
 from negobus.errors import InputError
@@ -42,6 +46,47 @@ def test_each_holder_claims_a_free_replica(tmp_path):
             pass
     with hold_login(tmp_path) as again:
         assert again == first
+
+
+@pytest.fixture
+def nfs(monkeypatch):
+    """As flock(2) describes NFS: an exclusive lock needs a file that is open for writing."""
+    real = fcntl.flock
+
+    def flock(descriptor, operation):
+        if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY:
+            raise OSError(errno.EBADF, "Bad file descriptor")
+        real(descriptor, operation)
+
+    monkeypatch.setattr(fcntl, "flock", flock)
+
+
+def test_a_login_on_nfs_is_locked(tmp_path, nfs):
+    (tmp_path / "ann.env").write_text(CLEAN)
+    with hold_login(tmp_path), pytest.raises(InputError, match="is in use"), hold_login(tmp_path):
+        pass
+    assert (tmp_path / "ann.env").read_text() == CLEAN
+
+
+def test_a_login_on_read_only_nfs_works(tmp_path, nfs, monkeypatch):
+    (tmp_path / "ann.env").write_text(CLEAN)
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    with hold_login(tmp_path) as variables:
+        assert variables == VARIABLES
+
+
+def test_the_files_that_macos_adds_are_not_logins(tmp_path):
+    (tmp_path / "ann.10.env").write_text(CLEAN)
+    (tmp_path / "._a.env").write_bytes(b"\x00\x05\x16\x07")
+    with hold_login(tmp_path) as variables:
+        assert variables == VARIABLES
+
+
+def test_a_deleted_login_or_authority_may_have_been_revoked(tmp_path):
+    with pytest.raises(InputError, match="has been revoked"), hold_login(tmp_path / "gone"):
+        pass
+    with pytest.raises(InputError, match="has been revoked"):
+        Connection.parse(None, None, VARIABLES | {"NEGOBUS_CA_FILE": str(tmp_path / "ca.crt")})
 
 
 def test_a_login_is_not_sent_in_the_clear_or_used_where_the_broker_would_ignore_it():

@@ -1,5 +1,6 @@
 """What a user with a login can and cannot do on a Mosquitto that runs from the shipped settings."""
 
+import asyncio
 import contextlib
 import json
 import os
@@ -139,6 +140,18 @@ async def test_a_login_works_once_it_is_issued_and_is_cut_off_once_it_is_revoked
             await zoe.publish(f"{V1}/agent/zoe/referee/ref", "in", qos=1)
         await clients["ann"].publish(f"{V1}/agent/ann/referee/ref", "over", qos=1)
         assert await heard_before(clients["ref"], b"over") == {"agent/zoe/referee/ref"}
+
+
+async def test_a_revoked_agent_is_absent_at_once_and_is_told_why(secured, tmp_path):
+    log = tmp_path / "eve.log"
+    with log.open("w") as file, secured.run("eve", "serve", "agent", "linear", stderr=file):
+        async with secured.client("boss") as boss:
+            await boss.subscribe(f"{V1}/agent/eve/hello", 1)
+            assert (await anext(boss.messages)).payload
+            credentials.revoke(secured.folder, ["eve"])
+            assert (await asyncio.wait_for(anext(boss.messages), 30)).payload == b""
+        wait_for(lambda: "has been revoked" in log.read_text())
+    assert "Traceback" not in log.read_text()
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
+import ssl
+
 import pytest
 
 from negobus.errors import InputError
-from negobus_services.security import credentials
+from negobus_services.security import certificates, credentials
 
 
 @pytest.fixture
@@ -72,3 +74,31 @@ def test_a_folder_that_is_not_ours_is_left_alone(tmp_path):
     with pytest.raises(InputError, match="holds no credentials"):
         credentials.issue(tmp_path, ["ann"], "agent", None)
     assert contents(tmp_path) == {"notes": "mine"}
+
+
+def test_certificates_name_their_curve_and_need_no_openssl_command(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    credentials.initialise(tmp_path, ["h"], 8883, None, "negobus")
+    p256 = bytes.fromhex("06082a8648ce3d030107")  # the curve's object identifier
+    for name in ("ca.crt", "broker/server.crt"):
+        assert p256 in ssl.PEM_cert_to_DER_cert((tmp_path / name).read_text())
+
+
+def test_an_authority_that_no_client_would_trust_is_not_renewed(folder):
+    (folder / "ca.key").write_text(certificates.make_authority().key)
+    before = contents(folder)
+    with pytest.raises(InputError, match="no client would trust"):
+        credentials.initialise(folder, ["h"], 8883, None, "negobus")
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [('"users"', '"Users"'), ('"agent"', '"Agent"'), ('"broker.example.org"', ""), ('"ann"', '"../ann"')],
+)
+def test_a_damaged_vault_is_refused_and_nothing_changes(folder, old, new):
+    (folder / "vault.json").write_text((folder / "vault.json").read_text().replace(old, new))
+    before = contents(folder)
+    with pytest.raises(InputError, match=r"vault\.json: it is damaged"):
+        credentials.issue(folder, ["bob"], "agent", None)
+    assert contents(folder) == before
