@@ -12,6 +12,15 @@ from negobus.scenarios.reading import MAX_NESTING, too_deep, whole_number
 MAX_TAGS = 500_000
 """They are counted before parsing, which would take long over a file of tiny ones."""
 
+MAX_OPENING_TAGS = 150_000
+MAX_ATTRIBUTES = 700_000
+MAX_WORDS = 1_000_000
+MAX_AMPERSANDS = 500_000
+MAX_TAG_LENGTH = 200_000
+"""The parser keeps hundreds of bytes for each attribute of the tag that it is in."""
+
+_LONG_TAG = re.compile(rf"<[A-Za-z/][^<]{{{MAX_TAG_LENGTH}}}")
+
 # HTML knows many more names than XML does, and would read "Bed&notes" as "Bed¬es".
 _BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});)")
 
@@ -86,9 +95,20 @@ class _Builder(HTMLParser):
             )
 
 
+def _check_size(text: str, root_only: bool) -> None:
+    check_limit(text.count("<"), MAX_TAGS, "tags")
+    check_limit(text.count("&"), MAX_AMPERSANDS, "ampersands")
+    if _LONG_TAG.search(text):
+        raise InputError(f"a tag and its text have over {MAX_TAG_LENGTH:,} characters, which is the limit")
+    if not root_only:
+        check_limit(text.count("<") - text.count("</"), MAX_OPENING_TAGS, "opening tags")
+        check_limit(text.count("="), MAX_ATTRIBUTES, "attributes")
+        check_limit(len(text.split(maxsplit=MAX_WORDS)), MAX_WORDS, "or more words")
+
+
 def parse(text: str, root_only: bool = False) -> Element:
     """The root element; with `root_only`, just its opening tag."""
-    check_limit(text.count("<"), MAX_TAGS, "tags")
+    _check_size(text, root_only)
     builder = _Builder(root_only)
     try:
         # Without close(), the parser stops at an unfinished tag instead of retrying it at every character.

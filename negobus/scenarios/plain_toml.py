@@ -18,9 +18,13 @@ MAX_MARKS = {
     "#": (500_000, "comments"),
 }
 
+MAX_ENTRIES = 1_000_000
+"""Commas, keys and brackets together, weighted by the time that each takes."""
+
 MAX_TABLES = 100_000
 """Tables and lists that have a name. The parser keeps a kilobyte for each."""
 
+_LONG_NUMBER = re.compile(r"(?<![0-9a-fA-F_])[0-9a-fA-F_]{100000}")
 _KEY = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = re.compile(rf"[\n\[{{,](?:{_KEY}\.){{{MAX_NESTING}}}")
 _NAMED_TABLE = re.compile(
@@ -53,7 +57,11 @@ def parse(text: str) -> dict[str, Any]:
 def _check_size(text: str) -> None:
     for marks, (limit, what) in MAX_MARKS.items():
         check_limit(sum(map(text.count, marks)), limit, what)
-    text = "\n" + re.sub(r"\n\n++", "\n", text)
+    entries = text.count(",") + 2 * (text.count("=") + text.count("["))
+    check_limit(entries, MAX_ENTRIES, "entries (a comma counts 1, and a key or a bracket 2)")
+    if _LONG_NUMBER.search(text):
+        raise InputError("a number has too many digits")
+    text = f"\n{text}"
     if _DEEP_KEY.search(text):
         raise too_deep()
     tables = 0

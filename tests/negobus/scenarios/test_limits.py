@@ -54,6 +54,30 @@ def test_aliases_never_expand_without_bound(tmp_path, text):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "piece", "count", "cause"),
+    [
+        ("scenario.toml", "[k" + ".a" * 28 + "]\n", 4_000, "over 100,000 tables"),
+        ("scenario.toml", "k" + ".a" * 28 + " = 1\n", 4_000, "over 100,000 tables"),
+        ("scenario.toml", "[k]\n", 300_001, "300,001 opening brackets"),
+        ("scenario.toml", "k=1\n", 300_001, "300,001 keys"),
+        ("scenario.toml", "k=1,,", 250_001, "1,000,004 entries"),
+        ("scenario.toml", "1", 100_000, "too many digits"),
+        ("a.json", "[]", 300_001, "300,001 opening brackets"),
+        ("a.xml", "<a/>", 150_001, "opening tags, and the limit is 150,000"),
+        ("a.xml", "=" * 99 + "<a/>", 7_100, "attributes, and the limit is 700,000"),
+        ("a.xml", "&", 500_001, "500,001 ampersands"),
+        ("a.xml", " b", 100_001, "over 200,000 characters"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_file_that_would_be_slow_to_parse_is_refused_unparsed(tmp_path, name, piece, count, cause):
+    files = (
+        fruit_xml() | {name: "<utility_space>" + piece * count} if name == "a.xml" else {name: piece * count}
+    )
+    assert cause in refused(write(tmp_path, files))
+
+
 def test_an_alias_cannot_hold_itself(tmp_path):
     assert "the alias 'a' names nothing" in refused(write(tmp_path, {"a.yml": "&a [*a]"}))
 
