@@ -15,7 +15,7 @@ import msgspec
 
 from negobus.errors import InputError
 from negobus.log import get_logger
-from negobus.transport.connection import Connection
+from negobus.transport.connection import Connection, tls_context
 from negobus.transport.keepalive import KEEPALIVE, pinging
 from negobus.transport.payloads import HEADER_BYTES, Connected, Gone, Reader, pack
 from negobus.transport.rate_limit import UNTRUSTED, RateLimiter
@@ -76,6 +76,7 @@ class Bus:
             raise InputError(f"the name {me.name!r} must be {topics.NAME_RULE}")
         connection.check_name(me.name)
         self.connection, self.me = connection, me
+        self._tls = tls_context(connection.ca_file) if connection.tls else None
         self.connected = False
         self.peers: dict[Peer, Hello] = {}
         self._hello, self._connect_seconds, self._transient = hello, connect_seconds, transient
@@ -237,7 +238,7 @@ class Bus:
             queue_type=_direct_queue(self._deliver),
             will=None if self._hello is None else aiomqtt.Will(hello_topic, b"", qos=1, retain=True),
             keepalive=prediction.KEEPALIVE if self.me.role == "predictor" else KEEPALIVE,
-            tls_context=ssl.create_default_context(cafile=link.ca_file) if link.tls else None,
+            tls_context=self._tls,
             socket_options=_SOCKET_OPTIONS,
         )
         client.pending_calls_threshold = 2**31
