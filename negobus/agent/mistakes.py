@@ -1,6 +1,7 @@
 """Describes an exception in an agent: what it was, where it was raised, and a hint for common mistakes."""
 
 import re
+from bdb import BdbQuit
 from contextlib import suppress
 from inspect import iscoroutine
 from pathlib import Path
@@ -21,13 +22,14 @@ def explain(error: BaseException) -> str:
         and frame.f_globals.get("__name__", "").partition(".")[0] not in ("negobus", "negobus_agents")
     ]
     end = "".join(places[-1:]) + hint(error)
-    return f"raised {type(error).__name__}: {error}"[: MAX_REASON - len(end)] + end
+    what = "reached a breakpoint" if isinstance(error, BdbQuit) else f"raised {type(error).__name__}: {error}"
+    return what[: MAX_REASON - len(end)] + end
 
 
 def hint(error: BaseException) -> str:
     """A sentence to add after the error, from its full stop on, if the mistake is a common one."""
     reads_input = isinstance(error, EOFError) and "reading a line" in str(error)
-    if reads_input or type(error).__name__ == "BdbQuit":  # input() or breakpoint()
+    if reads_input or isinstance(error, BdbQuit):  # input() or breakpoint()
         return (
             ". An agent in a run has no terminal. To debug it, play with --out RUN and then use "
             "`negobus replay RUN ID --seat N`, or seat it in negobus.testing.Sparring"

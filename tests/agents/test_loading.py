@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -188,7 +189,9 @@ def test_logging_reaches_the_log_as_print_does_and_a_breakpoint_points_to_replay
     )
     write({"mine.py": HEAD + code})
     done = negobus("play", "mine.py", "boulware", "--scenario", "job_offer", "--out", "run")
-    assert "negobus replay RUN ID --seat N" in " ".join(done.stdout.split())
+    assert re.search(
+        "reached a breakpoint .* `negobus replay RUN ID --seat N`", " ".join(done.stdout.split())
+    )
     lines = next(tmp_path.glob("run/logs/agent-*mine*.log")).read_text().splitlines()[1:]
     assert [line.partition(" ")[2] for line in lines[:3]] == ["one", "INFO:root:two", "WARNING:root:three"]
     assert all(line.startswith("negotiation=") for line in lines[:3])

@@ -1,6 +1,7 @@
 """A local copy of the referee's negotiation, as the NegMAS mechanism that one negotiator reads."""
 
 import copy
+from bdb import BdbQuit
 from typing import Any
 
 from negmas.sao import ResponseType, SAOMechanism, SAONegotiator
@@ -74,6 +75,8 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
         self._open_round()
         try:
             return self.player(state=self.state_for(self.player), dest=self.opponent.id)
+        except BdbQuit:  # the user left the debugger
+            raise
         except Exception:  # older negotiators take no `dest`, and NegMAS too finds out by trying
             return self.player(state=self.state_for(self.player))
 

@@ -28,7 +28,7 @@ def agents(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """List the built-in agents by the rules that they play, then the installed NegMAS agents."""
+    """List the built-in agents and the installed NegMAS agents."""
     entries = [_entry(name) for name in BUILT_IN]
     groups = installed_negotiators() if negmas or (negmas is None and not json) else {}
     if negmas:
