@@ -1,4 +1,4 @@
-"""What a negotiation's page is sent: `begin`, its messages from the first, then `ending`.
+"""What a negotiation's page is sent: `begin`, its messages from the first, `ending`, then any `logs`.
 
 Pages share one record and each reads it at its own pace, so a stalled page costs no more memory.
 """
@@ -15,6 +15,7 @@ from negobus_services.monitor.overview import run_name
 from negobus_services.monitor.record import NegotiationInfo, Record, public_ending, public_events
 from negobus_services.monitor.source import Source
 from negobus_services.monitor.space import scores_of, space_of
+from negobus_services.monitor.stored import StoredRun
 from negobus_services.monitor.transcript import Transcript
 from negobus_services.monitor.web import Signal
 
@@ -22,6 +23,8 @@ EVENTS_AT_ONCE = 4_000
 QUIET_SECONDS = 0.5
 """After this long with no message from a referee, the store is asked: the ending may have been missed."""
 UNKNOWN_SECONDS = 5.0
+MOST_LOG_LINES = 5_000
+LONGEST_LOG_LINE = 2_000
 NOT_BEGUN = "It has not begun. This page will follow it when it does."
 INTERRUPTED = "The run was interrupted before this negotiation ended. Run its command again to resume it."
 
@@ -32,56 +35,76 @@ async def negotiation_events(source: Source, reference: str, organiser: bool, cl
     while True:
         if source.folder is not None and source.stored_run is None:
             yield "waiting", NOT_BEGUN
-        while source.folder is not None and source.stored_run is None:
-            if await closing.wait(0.05):
-                return
-        run = source.stored_run
-        async for event in _follow(source, reference, organiser, closing):
-            yield event
+            while source.stored_run is None:
+                if await closing.wait(0.05):
+                    return
+        run, ended = source.stored_run, False
+        async for name, data in _follow(source, reference, organiser, closing):
+            ended = name == "ending"
+            yield name, data
         if source.stored_run is run:  # else the run was replaced, and the id may mean another negotiation
-            return
+            break
+    if ended and organiser:
+        yield "logs", await _logs(run, reference, closing)
 
 
 async def _follow(source: Source, reference: str, organiser: bool, closing: Signal) -> Events:
+    """The negotiation from the store if it is there, and else from its referee, until it ends."""
     run = source.stored_run
     id = run.id_in(reference) if run else None
 
-    async def from_store() -> Record | None:
-        return None if run is None or id is None else await asyncio.to_thread(run.record, id)
+    async def ask_store() -> tuple[bool, Record | None]:
+        in_play = source.in_play  # first, or a run that ends meanwhile would look interrupted
+        return in_play, None if run is None or id is None else await asyncio.to_thread(run.record, id)
 
-    # In this order, or a run that ends between the two would look interrupted.
-    in_play, stored = source.in_play, await from_store()
+    in_play, stored = await ask_store()
     if stored is not None:
         async for event in _PageStream(source, stored, organiser).unsent():
             yield event
         return
     give_up_at = time.monotonic() + (UNKNOWN_SECONDS if source.client else 0.0)
     with source.following(reference if run is None or id is None else f"{run.id}-{id}") as feed:
-        reader, told = None, None
+        stream, last_notice = None, None
         while source.stored_run is run:
             last, record = closing.fired, stored or feed.record
             if record is not None:
-                if reader is None or reader.record is not record:
-                    reader = _PageStream(source, record, organiser)
-                async for event in reader.unsent():
+                if stream is None or stream.record is not record:
+                    stream = _PageStream(source, record, organiser)
+                async for event in stream.unsent():
                     yield event
-                if reader.ended and record.ending is not None and record.ending.kind != "aborted":
+                if stream.ended and record.ending is not None and record.ending.kind != "aborted":
                     return
             elif id is None and time.monotonic() >= give_up_at:
                 yield "missing", "There is no such negotiation."
                 return
-            notice = (
-                ("unfinished", INTERRUPTED) if not in_play else None if record else ("waiting", NOT_BEGUN)
-            )
-            if notice is not None and notice != told:
+            notice = _notice(in_play, begun=record is not None)
+            if notice is not None and notice != last_notice:
                 yield notice
-            told = notice
+            last_notice = notice
             if last:
                 return
-            unread = feed.record is not record and stored is None
-            changed = unread or await feed.changed.wait(QUIET_SECONDS, again=True)
+            changed = feed.record is not record or await feed.changed.wait(QUIET_SECONDS, again=True)
             if not changed or closing.fired or not in_play:
-                in_play, stored = source.in_play, await from_store()
+                in_play, stored = await ask_store()
+
+
+def _notice(in_play: bool, begun: bool) -> tuple[str, str] | None:
+    """What to say of a negotiation that has not ended."""
+    if not in_play:
+        return "unfinished", INTERRUPTED
+    return None if begun else ("waiting", NOT_BEGUN)
+
+
+async def _logs(run: StoredRun | None, reference: str, closing: Signal) -> dict[str, Any]:
+    """The agents' log lines. Of too many the last are kept, since a traceback comes last."""
+    lines = None
+    if run is not None and (id := run.id_in(reference)) is not None:
+        give_up_at = time.monotonic() + UNKNOWN_SECONDS  # a row is stored a moment after its ending is seen
+        while (lines := await asyncio.to_thread(run.log_lines, id)) is None:
+            if time.monotonic() > give_up_at or await closing.wait(QUIET_SECONDS / 2):
+                break
+    kept = [(line.step, line.seat, line.text[:LONGEST_LOG_LINE]) for line in (lines or [])[-MOST_LOG_LINES:]]
+    return {"lines": kept, "left_out": len(lines or []) - len(kept)}
 
 
 class _PageStream:

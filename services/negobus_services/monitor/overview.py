@@ -12,7 +12,7 @@ from negobus_services.monitor.stored import StoredRun
 from negobus_services.monitor.summary import RunSummary
 from negobus_services.monitor.web import Signal
 from negobus_services.results.faults import Faults
-from negobus_services.results.wording import facts
+from negobus_services.results.wording import NEGATIVE_NO_DEAL, facts
 
 PAGE = 15
 MOST_FAULTS = 50
@@ -53,7 +53,15 @@ async def search(
         | ({"utilities": row.utilities, "advantages": row.advantages} if organiser else {})
         for row in rows
     ]
-    return {"count": len(ids), "first": page * PAGE, "pages": math.ceil(len(ids) / PAGE), "rows": lines}
+    lost_without_deal = organiser and any(row.agreement is None and min(row.advantages) < 0 for row in rows)
+    remark = NEGATIVE_NO_DEAL if lost_without_deal else None
+    return {
+        "remark": remark,
+        "count": len(ids),
+        "first": page * PAGE,
+        "pages": math.ceil(len(ids) / PAGE),
+        "rows": lines,
+    }
 
 
 def run_name(source: Source) -> str:
@@ -115,6 +123,9 @@ def _results(run: StoredRun, summary: RunSummary, organiser: bool) -> dict[str, 
         ]
     return {
         "revision": summary.revision,
+        "stopped_early": run.stopped_early,
+        "remarks": run.remarks if organiser else [],
+        "opponents": run.plan.settings.opponents if organiser else (),
         "planned": run.plan.size,
         "tallied": len(summary.ids),
         "steps": summary.steps,

@@ -13,6 +13,8 @@ from negobus.errors import InputError
 from negobus_schemas.watch import Seated
 from negobus_services.monitor.record import NegotiationInfo, PrivateInfo, Record
 from negobus_services.monitor.summary import RunSummary
+from negobus_services.results import caveats
+from negobus_services.results.agent_logs import LogLine, log_lines
 from negobus_services.runs.plan import parse_id
 from negobus_services.runs.rows import Row, Trace
 from negobus_services.runs.scoring import Scores
@@ -28,6 +30,9 @@ class StoredRun:
         self.folder = folder
         with Store(folder) as store:
             self.plan, self.id, self._identity = store.plan, store.meta("id"), _identity(store)
+            self.stopped_early = store.stopped
+        self.remarks: list[str] = []
+        """For the organiser, under the leaderboard of the latest summary."""
         self._summary: RunSummary | None = None
         self._summarised_change: object = None
         self._checked_change: object = None
@@ -66,26 +71,35 @@ class StoredRun:
         return self._stored
 
     def rows(self, ids: list[int]) -> list[Row]:
-        with _unless_unreadable(), Store(self.folder) as store:
-            store.plan = self.plan  # or it would read all the scenarios again
+        with _unless_unreadable(), self._open() as store:
             return [store.row(id) for id in ids]
         return []
 
     def record(self, id: int) -> Record | None:
         """None unless the negotiation is stored."""
-        with _unless_unreadable(), Store(self.folder) as store:
-            store.plan = self.plan
+        with _unless_unreadable(), self._open() as store:
             return self._record(store.row(id), store.trace(id))
         return None
 
+    def log_lines(self, id: int) -> list[LogLine] | None:
+        """None unless the negotiation is stored."""
+        with _unless_unreadable(), self._open() as store:
+            return log_lines(store, id)
+        return None
+
     def is_replaced(self) -> bool:
-        """Whether the folder now holds another run, or this one after `--replace` or `--extend`."""
+        """Whether the folder now holds another run, or this one replaced, extended or stopped early."""
         if (change := self._last_change()) != self._checked_change:
-            with _unless_unreadable(), Store(self.folder) as store:
+            with _unless_unreadable(), self._open() as store:
                 if _identity(store) != self._identity:
                     return True
                 self._checked_change = change
         return False
+
+    def _open(self) -> Store:
+        store = Store(self.folder)
+        store.plan = self.plan  # or it would read all the scenarios again
+        return store
 
     def _record(self, row: Row, trace: Trace) -> Record:
         planned = self.plan[row.id]
@@ -101,14 +115,17 @@ class StoredRun:
 
     def _summarise(self, change: object) -> None:
         began = time.thread_time()
-        with _unless_unreadable(), Store(self.folder) as store:
+        with _unless_unreadable(), self._open() as store:
             if _identity(store) == self._identity:
-                self._summary, self._summarised_change = RunSummary(self.plan, store.timed_rows()), change
+                summary = RunSummary(self.plan, store.timed_rows())
+                complete = len(summary.ids) == self.plan.size  # else the page says that it is unfinished
+                self.remarks = (caveats.about_run(store) if complete else []) + summary.remarks
+                self._summary, self._summarised_change = summary, change
         self._summarise_at = time.monotonic() + PAUSE_FACTOR * (time.thread_time() - began)
 
     def _recount(self) -> None:
         began = time.thread_time()
-        with _unless_unreadable(), Store(self.folder) as store:
+        with _unless_unreadable(), self._open() as store:
             self._stored = store.count()
         self._recount_at += PAUSE_FACTOR * (time.thread_time() - began)
 
@@ -126,4 +143,4 @@ def _identity(store: Store) -> object:
 
 def _unless_unreadable() -> contextlib.suppress:
     """A row may not be stored yet, a writer may hold the file for a moment, or the folder may have gone."""
-    return contextlib.suppress(InputError, sqlite3.OperationalError)
+    return contextlib.suppress(InputError, OSError, sqlite3.OperationalError)

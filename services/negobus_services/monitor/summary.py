@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from negobus_schemas.play import EndingKind
+from negobus_services.results import caveats
 from negobus_services.results.faults import FaultCounter, Faults
 from negobus_services.results.standings import Matchup, Standing, Standings
 from negobus_services.runs.plan import Plan, parse_id
@@ -40,6 +41,18 @@ class RunSummary:
     @cached_property
     def matchups(self) -> list[Matchup]:
         return self.standings.by_opponent()
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """What a reader of the leaderboard must know."""
+        return [*self._groups_remark(), *caveats.about_scores(self.standings)]
+
+    def _groups_remark(self) -> Iterator[str]:
+        if len({line.focus for line in self.leaderboard}) > 1:
+            who, met = (
+                ("opponents", "agents") if self._plan.settings.opponents else ("others", "focus agents")
+            )
+            yield f"The {who} met only the {met}, so they are ranked apart, and their scores do not compare."
 
     def search(self, query: str, names: list[str], in_reasons: bool) -> NDArray[np.int32]:
         """The ids that match every word: in an agent's name, the scenario's or the ending, or as the id.

@@ -89,8 +89,23 @@ def test_one_negotiation_is_reproduced_by_a_command():
     )
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"agents": ["linear", "micro"], "opponents": ["linear", 'boulware{"e": 0.3}']},
+        {"agents": ["micro"], "sweeps": ['boulware{"e": [0.1, 0.5]}'], "steps": "5..9"},
+        {"agents": ["linear", "micro"], "games": [{"scenario": 0, "entrants": [1, 0], "repeat": 2}]},
+    ],
+    ids=["opponents", "sweep", "listed games"],
+)
+def test_a_tournament_is_reproduced_by_its_settings_file(given):
+    first = prepare(given | {"scenarios": "job_offer", "seed": 4})
+    again = prepare(tomllib.loads(how_to_reproduce(Plan(first.settings, first.scenarios), first.origin)))
+    assert (again.settings, again.scenarios) == (first.settings, first.scenarios)
+
+
 @pytest.mark.parametrize("single", [True, False])
-def test_a_reports_recipe_finds_the_scenarios_where_they_were(tmp_path, single):
+def test_a_reports_settings_find_the_scenarios_where_they_were(tmp_path, single):
     negobus("scenario", "generate", "additive", "--count=1", "--seed=1", "--out=drawn/here", cwd=tmp_path)
     (folder,) = (tmp_path / "drawn/here").iterdir()
     agents = ["play", "linear", "random"] if single else ["tournament", "--agent=linear", "--agent=random"]

@@ -12,7 +12,7 @@ from negobus_services.runs.rows import Trace, make_row
 from negobus_services.runs.store import Writer
 from tests.browser import CHROMIUM, address, assert_accessible, needs_axe
 from tests.harness import needs, running
-from tests.services.monitor.support import cells, fits_a_phone, open_gate, workshop
+from tests.services.monitor.support import MARKUP, cells, fits_a_phone, open_gate, workshop
 from tests.stored_runs import JOB, plan_for
 
 pytestmark = needs(CHROMIUM, "Chromium")
@@ -20,6 +20,14 @@ pytestmark = needs(CHROMIUM, "Chromium")
 BEST, WORST = ("70k", "three", "30 days", "in three months"), ("50k", "none", "22 days", "next week")
 NEAR_NASH = ("65k", "three", "22 days", "next week")
 STEPS = 30
+ROUTE = "root", "referee.1", "a.1", "b.1"
+LOG = f"""\
+negotiation=none: step 2
+negotiation=none hello {MARKUP}
+negotiation=other of another negotiation
+negotiation=none: step 7
+negotiation=none secret plan
+"""
 RECORD_LABELS = """
 window.labels = {};
 const fillText = CanvasRenderingContext2D.prototype.fillText;
@@ -52,12 +60,14 @@ def games(tmp_path_factory):
     accept = Moved(STEPS - 1, 1, "accept", NEAR_NASH, 0.2, 0.1)
     traces = [
         Trace("deal", [*events()[:-1], accept], Ending("agreement", NEAR_NASH, STEPS, (0.3231, 0.585), 0.2)),
-        Trace("none", events(), Ending("deadline", None, STEPS, (0.1746, 0.3), 0.2)),
+        Trace("none", events(), Ending("deadline", None, STEPS, (0.1746, 0.3), 0.2), ROUTE),
     ]
     ids = [id for id in range(plan.size) if plan[id].seats[0].profile in (0, None)]
     folder = tmp_path_factory.mktemp("games")
     with Writer(folder, plan.settings, plan.scenarios) as store:
         store.add((make_row(plan, plan[id], t.ending), t) for id, t in zip(ids, traces, strict=False))
+    (folder / "logs").mkdir()
+    (folder / "logs/agent-a.1.log").write_text(LOG)
     with running("monitor", folder, "--port=0") as monitor:
         url = address(monitor)
         yield [f"{url}negotiations/{id}" for id in ids]
@@ -92,12 +102,24 @@ def test_notes_follow_the_move_on_show_and_each_number_has_a_curve(page, games):
     expect(page.locator(".line")).to_have_text([re.compile(r"^7.*target=0\.93, tiny=7e-9, mood=firm$")])
 
 
+def test_log_lines_are_beside_their_move_for_the_organiser_alone(page, games):
+    page.goto(f"{games[1]}#step=4&seat=0")
+    expect(page.locator("#log0 pre")).to_have_text([f"hello {MARKUP}", "secret plan"])
+    expect(page.locator("#log0 [aria-current]")).to_contain_text("Step 2")
+    page.locator("#log0").get_by_role("button", name="Step 7").click()
+    expect(page.locator("output")).to_have_text("Step 7 · a offers")
+    expect(page.locator(".detail .logged")).to_have_text("secret plan")
+    assert "secret plan" in page.request.get(games[1].replace("/nego", "/api/nego")).text()
+    public = page.request.get(games[1].replace("/nego", "/spectator/api/nego")).text()
+    assert "deadline" in public and "secret plan" not in public and "firm" not in public
+
+
 def test_the_prediction_panel_shows_the_chances_once_they_are_known(page, games):
     page.goto(f"{games[0]}#step=28&seat=1")
     chances = page.locator(".chances:visible")
     expect(chances).to_have_text("No chances yet")
     page.keyboard.press("End")
-    expect(chances).to_contain_text("Accepts at step 29")
+    expect(chances).to_contain_text("If offered in step 29")
     x, y = chances.locator(".chart").evaluate("({ chart }) => [chart.x(0.6), chart.y(95)]")
     chances.locator("canvas").hover(position={"x": x, "y": y})
     expect(chances.locator(".tip p")).to_have_text(["0.600 to b", "50% now", "95% at its last turn"])
@@ -137,8 +159,8 @@ def test_a_phone_on_plain_http_can_copy_the_link(page, games):
 
 @needs_axe
 def test_a_negotiations_page_is_accessible(page, games):
-    page.goto(f"{games[0]}#step=28&seat=1")
-    page.wait_for_selector(".line.later")
+    page.goto(f"{games[1]}#step=28&seat=1")
+    page.wait_for_selector(".entry")
     assert_accessible(page)
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 320, "height": 640})

@@ -8,6 +8,7 @@ from negobus_services.monitor import stored as stored_run
 from negobus_services.monitor.overview import overview_events, search
 from negobus_services.monitor.source import Source
 from negobus_services.monitor.web import Signal
+from negobus_services.results.wording import NEGATIVE_NO_DEAL
 from tests.stored_runs import plan_for, row, store_rows
 
 
@@ -58,3 +59,11 @@ async def test_another_run_in_the_same_folder_takes_over(tmp_path):
     source.refresh()
     shown = await results(source)
     assert ([line.agent for line in shown["leaderboard"]], shown["planned"]) == (["x", "y"], 8)
+
+
+async def test_a_negative_advantage_without_a_deal_is_explained_to_the_organiser(tmp_path):
+    source = Source(store_rows(tmp_path, plan_for("ab", 1), [row(0, advantages=(-0.2, 0))]), None, "watcher")
+    assert (await results(source))["remarks"] == [NEGATIVE_NO_DEAL]
+    for organiser, remark in ((True, NEGATIVE_NO_DEAL), (False, None)):
+        assert (await search(source.stored_run, organiser, "", 0, None, None))["remark"] == remark
+    assert (await anext(overview_events(source, False, Signal())))[1]["results"]["remarks"] == []

@@ -15,13 +15,15 @@ import numpy as np
 
 from negobus_services.monitor.report.reproduce import how_to_reproduce
 from negobus_services.monitor.summary import RunSummary
+from negobus_services.results import caveats
 from negobus_services.results.standings import Standing, Standings
-from negobus_services.results.wording import INTERVAL, facts, number, span, verdicts
+from negobus_services.results.wording import INTERVAL, facts, number, p_value, span, verdict, verdicts
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.store import Store, TimedRow
 
 MOST_SCENARIOS = 200
 MOST_FAULTS = 200
+MOST_COMPARISONS = 50
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -43,16 +45,21 @@ def render(store: Store) -> str:
         _node("title", f"{name} · negobus report"),
         _node("style", *((static / sheet).read_text() for sheet in ("base.css", "report.css"))),
     )
-    sections = [
+    sections: list[Child] = [
         _node("header", _node("h1", name), _node("p.muted", " · ".join(facts(plan)))),
-        _totals(plan, summary),
+        _totals(store, summary),
     ]
     if len(summary.ids):
         standings = summary.standings
-        sections += [_leaderboard(standings), _matrix(standings), _boxes(plan, standings, samples)]
+        sections += [
+            _leaderboard(summary, caveats.about_run(store)),
+            _comparisons(standings),
+            _matrix(standings),
+            _boxes(plan, standings, samples),
+        ]
         sections.append(_faults(plan, summary))
     sections += [
-        _settings(plan, json.loads(store.meta("origin") or "{}")),
+        _settings(Plan(store.settings, store.scenarios), json.loads(store.meta("origin") or "{}")),
         _node("p.note", f"Made by negobus {version('negobus')}."),
     ]
     page = _node("html", head, _node("body", _node("main", *sections)), lang="en")
@@ -69,12 +76,13 @@ def _sampling(plan: Plan, rows: Iterable[TimedRow], samples: Samples) -> Iterato
         yield timed
 
 
-def _totals(plan: Plan, summary: RunSummary) -> Element:
+def _totals(store: Store, summary: RunSummary) -> Element:
     stored, deals = len(summary.ids), summary.endings["agreement"]
+    state = "stopped early" if store.stopped else "complete"
     tiles = {
         "Negotiations": (
             f"{stored:,}",
-            "complete" if stored == plan.size else f"of {plan.size:,}: unfinished",
+            state if stored == store.plan.size else f"of {store.plan.size:,}: unfinished",
         ),
         "Deals": (f"{deals / max(stored, 1):.0%}", f"{deals:,} in all"),
         "Steps": (f"{summary.steps:,}", f"{summary.steps / max(stored, 1):.1f} in each negotiation"),
@@ -87,8 +95,8 @@ def _totals(plan: Plan, summary: RunSummary) -> Element:
     return _node("div.tiles", *cards)
 
 
-def _leaderboard(standings: Standings) -> Element:
-    lines = standings.leaderboard()
+def _leaderboard(summary: RunSummary, about_run: list[str]) -> Element:
+    lines = summary.leaderboard
     scale = _Scale((value for line in lines for value in (line.advantage, line.low, line.high)), top=0.1)
     columns = ["#.muted", "Agent.name", "Advantage.number", f"{INTERVAL}.muted", ".stretch.wide"]
     columns += [
@@ -112,15 +120,34 @@ def _leaderboard(standings: Standings) -> Element:
 
     parts: list[Child] = []
     for _, group in groupby(lines, lambda line: line.focus):
-        if parts:
-            caution = "These met only the focus agents, so they do not compare with those above."
-            parts.append(_node("p.note", caution))
         table = _table(columns, [row(rank, line) for rank, line in enumerate(group, 1)])
         table.findall(".//th")[4].append(scale.axis())
         parts.append(table)
-    said = verdicts(lines, standings.comparisons())
-    parts.append(_node("ul.note.wrap", *(_node("li", verdict) for verdict in said)))
+    said = [*about_run, *verdicts(lines, summary.standings.comparisons()), *summary.remarks]
+    parts.append(_node("ul.note.wrap", *(_node("li", text) for text in said)))
     return _card("leaderboard", "Leaderboard", "mean advantage, with its interval over scenarios", *parts)
+
+
+def _comparisons(standings: Standings) -> Element | None:
+    leads = [lead for lead in standings.comparisons() if lead.p is not None]
+    columns = [
+        "Agent.name",
+        "Against.name",
+        "Lead.number",
+        f"{INTERVAL}.muted",
+        "p.number",
+        "Corrected p.number",
+    ]
+    rows: list[list[Child]] = [
+        [
+            *(_name(lead.agent), _name(lead.other), number(lead.difference), span(lead.low, lead.high)),
+            *(p_value(lead.p), p_value(lead.p_adjusted), verdict(lead)),
+        ]
+        for lead in leads[:MOST_COMPARISONS]
+    ]
+    more = _node("p.note", "The rest are in `negobus results --by pair`.") if len(rows) < len(leads) else None
+    note = "paired by scenario; Holm's correction allows for all the comparisons"
+    return _card("pairs", "Each pair", note, _table([*columns, "Verdict"], rows), more) if rows else None
 
 
 def _matrix(standings: Standings) -> Element:

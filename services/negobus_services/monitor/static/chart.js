@@ -125,13 +125,13 @@ export class Chart {
     }
     this.text(xTitle, (box.left + box.right) / 2, this.height - 0.55 * rem, { most: (box.right - box.left) / (0.48 * rem) });
     if (yTitle === null) return;
-    for (const y of ticks(ys, (box.bottom - box.top) / (2.4 * rem))) {
+    for (const y of ticks(ys, (box.bottom - box.top) / (2 * rem))) {
       this.rule([xs[0], y], [xs[1], y], "grid", { width: 1 });
       this.text(tickText(y), box.left - 0.4 * rem, this.y(y), { align: "right" });
     }
     context.save();
     context.rotate(-Math.PI / 2);
-    this.text(yTitle, -(box.top + box.bottom) / 2, 0.55 * rem, { most: (box.bottom - box.top) / (0.45 * rem) });
+    this.text(yTitle, -(box.top + box.bottom) / 2, 0.55 * rem, { most: Math.max(10, (box.bottom - box.top) / (0.45 * rem)) });
     context.restore();
   }
 

@@ -91,11 +91,13 @@ export function messages(trace, onPick) {
   function describe(line) {
     if (!line) return h("p.empty", matching.length ? "Pick a message to see its JSON." : "No message matches.");
     const thought = line.body.think == null ? "" : `, after ${duration(line.body.think)} of thought`;
+    const logged = line.body.type === "move" && trace.logs[line.seat].get(line.step);
     // Short lists stay on one line.
     const json = JSON.stringify(line.body, null, 2).replace(/\[\n[^[\]{}]{0,400}\n *\]/g, (flat) => flat.replace(/(,?)\n */g, (_, comma) => comma && ", "));
     return [
       h("code", { id: "topic" }, topic(line)?.split(/(?<=\/)/).map((level) => h("span", level)) ?? "This run did not store its topics."),
       h("p.note", `${duration(line.at)} into play${thought}`),
+      logged && h("pre.logged", { tabindex: 0 }, logged.join("\n")),
       h("pre", { id: "json", tabindex: 0 }, json.length > 50000 ? `${json.slice(0, 50000)}\n…` : json),
     ];
   }
@@ -113,7 +115,7 @@ export function messages(trace, onPick) {
       list.scrollTop = ((move < 0 ? last : move) - 5) * height;
     }
     drawRows();
-    refill(detail, [trace.lines.indexOf(selected)], () => describe(selected));
+    refill(detail, [trace.lines.indexOf(selected), trace.logs.map((log) => log.size)], () => describe(selected));
   }
 
   return { element: card(["Messages ", count], h(".controls", search, kind, seat), h(".messages", list, detail)), update };

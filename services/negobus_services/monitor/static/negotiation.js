@@ -1,6 +1,7 @@
 // The page of one negotiation, live or stored.
 import { fill, h } from "./dom.js";
 import { BASE, listen, mount, perFrame, setPlace, setState } from "./frame.js";
+import { log } from "./log.js";
 import { messages } from "./messages.js";
 import { notes } from "./notes.js";
 import { offers, questions, scoreboard } from "./panels.js";
@@ -25,12 +26,13 @@ function begin(header) {
   [trace, parts] = [new Trace(header), []];
   const pick = (line) => line.position != null && playback.seek(line.position);
   const add = (part) => (parts.push(part), part.element);
-  const forEachSeat = (make) => SEATS.map((seat) => add(make(trace, seat, pick)));
+  const fullWidth = h(".stack.optional");
+  const forEachSeat = (make, ...more) => SEATS.map((seat) => add(make(trace, seat, pick, ...more)));
   const charts = trace.space
-    ? h(".charts", add(utilitySpace(trace, pick)), h(".stack", add(concession(trace, pick)), forEachSeat(prediction)))
+    ? h(".charts", add(utilitySpace(trace, pick)), h(".stack", add(concession(trace, pick)), forEachSeat(prediction, fullWidth)))
     : h(".charts.public", add(lanes(trace, pick)));
   charts.append(add(offers(trace)));
-  fill(body, h(".screen", add(scoreboard(trace)), charts), playback.element, forEachSeat(notes), add(questions(trace)), add(messages(trace, pick)));
+  fill(body, h(".screen", add(scoreboard(trace)), charts), playback.element, fullWidth, forEachSeat(notes), forEachSeat(log), add(questions(trace)), add(messages(trace, pick)));
   setPlace([trace.run, `${BASE}/`], [`Negotiation ${reference}`]);
   setState(trace.live ? "live" : "stored", trace.audience);
   draw();
@@ -62,7 +64,8 @@ const stop = listen(`${BASE}/api/negotiations/${encodeURIComponent(reference)}`,
     trace.ending = ending;
     redraw();
     if (ending.kind === "aborted") return; // it will be played again
-    stop();
+    if (trace.audience !== "organiser") stop(); // the organiser still gets the logs
     setState("stored");
   },
+  logs: (logs) => (trace.addLogs(logs), redraw(), stop()),
 });

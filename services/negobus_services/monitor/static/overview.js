@@ -11,7 +11,7 @@ const standings = scrolling(".scroll", "Leaderboard", "leaderboard");
 const matrixBody = scrolling(".scroll", "Head to head", "opponents");
 const faults = scrolling(".capped", "Faults", "faults");
 const peers = scrolling(".peers", "Connected");
-const remarks = h("ul.note", { id: "remarks" });
+const remarks = h("ul.note.wrap", { id: "remarks" });
 const [standingsNote, peerCount, playingCount, faultNote] = Array.from({ length: 4 }, () => h("span.note"));
 let rates = [];
 
@@ -33,7 +33,7 @@ const figure = (value, unit) => h("p.figure", value, unit && h("small", ` ${unit
 const empty = (text) => h("p.empty", text);
 board.classList.add("double");
 
-function leaderboard(rows) {
+function leaderboard([rows, opponents]) {
   if (!rows.length) return empty("No negotiation has finished yet.");
   if (!("advantage" in rows[0])) {
     return table(["Agent.name", "Played.number", "Deals.number", "Faults.number"], rows.map((row) => [breakable(row.agent), whole(row.negotiations), percent(row.agreement_rate), whole(row.faults)]));
@@ -45,7 +45,8 @@ function leaderboard(rows) {
     h(".interval", { "--mean": at(advantage), "--low": at(low ?? advantage), "--high": at(high ?? advantage), "--zero": at(0) }, h("i"));
   // Focus agents meet another field than the rest, so each group is ranked by itself.
   const rank = (row) => rows.filter((other) => other.focus === row.focus).indexOf(row) + 1;
-  const name = (row) => [breakable(row.agent), row.focus && h("span.note", " in focus")];
+  const role = (row) => (opponents.includes(row.agent) ? "opponent" : row.focus && !opponents.length && "in focus");
+  const name = (row) => [breakable(row.agent), role(row) && h("span.note", ` ${role(row)}`)];
   const bounds = ({ low, high }) => (low == null ? "" : `${score(low)} to ${score(high)}`);
   const grid = table(
     ["#.muted", "Agent.name", "Advantage.number", "95% interval.muted.wide", ".wide.stretch", "Utility.number", "Deals.number", "To Pareto.number.wide.spare", "To Nash.number.wide.spare", "Faults.number.wide", "Played.number.wide"],
@@ -84,7 +85,8 @@ function faultTable(groups) {
   return table(["Agent.name", "Reason.wrap.reason", "Times.number", "First.number"], groups.map(row));
 }
 
-function progressNote({ stored, planned }, { state, seconds_left: seconds }) {
+function progressNote({ stored, planned, stopped_early }, { state, seconds_left: seconds }) {
+  if (stopped_early) return "Stopped early, with the comparison decided";
   if (stored === planned) return "Complete";
   if (state !== "live") return "Unfinished, and not being played. Its command resumes it";
   const left = seconds == null ? "" : `, ${seconds < 10 ? "a few seconds" : duration(seconds)} left`;
@@ -100,7 +102,8 @@ function showResults({ revision, planned, stored, tallied, steps, endings, leade
     h(".legend", Object.entries(endings).map(([kind, count]) => count > 0 && tagged(kind, `${ENDINGS[kind]} ${whole(count)}`))),
   ]);
   refill(faultCount, [endings.fault, tallied], () => [figure(whole(endings.fault)), h("p.note", endings.fault ? `${shareText(endings.fault / tallied)} of negotiations` : "Every agent has kept to the rules")]);
-  refill(standings, rows, leaderboard);
+  refill(standings, [rows, run.results.opponents], leaderboard);
+  refill(remarks, run.results.remarks, (texts) => texts.map((text) => h("li", text)));
   standingsNote.textContent = run.audience === "spectator" ? "scores are hidden from spectators" : `mean advantage over scenarios${tallied < stored ? `, after ${whole(tallied)} negotiations` : ""}`;
   matrixCard.hidden = !matchups.length;
   refill(matrixBody, matchups, matrix);

@@ -49,7 +49,7 @@ function chances(trace, seat) {
   const paint = (chart) => {
     const offers = latest()?.body.chances.toSorted((a, b) => a[0] - b[0]) ?? [];
     const [xs, truth] = [extent([...trace.space.ranges[other], ...offers.map(([utility]) => utility)]), trace.reservation[other]];
-    chart.axes(xs, [-5, 105], `An offer's utility to ${trace.agents[other]}`, "Accepts, %");
+    chart.axes(xs, [-5, 105], `An offer's utility to ${trace.agents[other]}`, "Chance of accepting, %");
     chart.rule([truth, 0], [truth, 100], `seat${other}`, { ...DASHED, width: 1.8 });
     for (const [at, colour] of [[now, "muted"], [atLastTurn, tone]]) {
       chart.line(offers, at, colour);
@@ -62,22 +62,27 @@ function chances(trace, seat) {
   const element = h(".figures.chances", chart.element, key);
   const update = () => {
     const step = latest()?.step;
-    refill(key, [step], () => (step == null ? h("span", "No chances yet") : [tagged("ring", `Accepts at step ${whole(step)}`, "muted"), tagged("solid", "At its last turn", tone)]));
+    refill(key, [step], () => (step == null ? h("span", "No chances yet") : [tagged("ring", `If offered in step ${whole(step)}`, "muted"), tagged("solid", "If offered for its last turn", tone)]));
     chart.draw();
   };
   return { element, update };
 }
 
-export function prediction(trace, seat, onPick) {
+/** With chances, the panel needs the page's whole width, so it moves into `fullWidth`. */
+export function prediction(trace, seat, onPick, fullWidth) {
   const [range, accepting] = [estimates(trace, seat, onPick), chances(trace, seat)];
   const title = h("span.tagged", icon(`seat${seat}`), breakable(`${trace.agents[seat]} predicts the other's reservation value`));
-  const element = card(title, null, range.element);
+  const charts = h(".side-by-side", range.element);
+  const element = card(title, null, charts);
   element.classList.add("minor", "prediction");
   const update = () => {
     element.hidden = !trace.estimates[seat].length;
     range.update();
     if (!trace.estimates[seat].some(hasChances)) return;
-    if (!accepting.element.isConnected) element.append(accepting.element);
+    if (!accepting.element.isConnected) {
+      charts.append(accepting.element);
+      fullWidth.append(element);
+    }
     accepting.update();
   };
   return { element, update };

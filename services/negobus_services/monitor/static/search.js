@@ -14,6 +14,7 @@ export function negotiationList() {
   const picker = (part, label) => h("select", { "aria-label": label, hidden: true, onchange: ({ target }) => showWorst({ [part]: target.value }) });
   const [agentPicker, opponentPicker] = [picker("agent", "Whose worst come first"), picker("opponent", "Against whom")];
   const [rows, count] = [scrolling(".scroll", "Negotiations", "negotiations"), h("span.note", { id: "found", role: "status" })];
+  const remark = h("p.note");
   const back = iconButton("previous", "Previous page", () => goToPage(page - 1));
   const on = iconButton("next", "Next page", () => goToPage(page + 1));
   let [page, requests, revision] = [Math.min(1e8, Math.max(0, parseInt(address.get("page")) || 0)), 0, null];
@@ -78,6 +79,7 @@ export function negotiationList() {
     count.textContent = reply.rows.length ? `${whole(reply.first + 1)} to ${whole(last)} of ${whole(reply.count)}` : "";
     [back.disabled, on.disabled] = [page === 0, last >= reply.count];
     refill(rows, [reply.rows, !search.value, !pair.agent], ([found]) => listing(found));
+    remark.textContent = reply.remark ?? "";
   }
 
   function refresh(latest, agents) {
@@ -86,6 +88,6 @@ export function negotiationList() {
     revision = latest;
   }
 
-  const element = card("Negotiations", h(".controls", search, agentPicker, opponentPicker), rows, h(".controls.pager", count, back, on));
+  const element = card("Negotiations", h(".controls", search, agentPicker, opponentPicker), rows, remark, h(".controls.pager", count, back, on));
   return { element, refresh, show };
 }

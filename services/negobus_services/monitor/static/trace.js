@@ -23,6 +23,8 @@ export class Trace {
     /** For each seat, its moves that have notes, and for each name those in which the note is a number. */
     this.noted = [[], []];
     this.curves = [new Map(), new Map()];
+    /** For each seat, the lines that it logged in each step. They come after the ending. */
+    this.logs = [new Map(), new Map()];
     this.questions = [];
     this.ending = null;
     /** How many of the moves are on show. */
@@ -57,6 +59,14 @@ export class Trace {
       if (typeof value !== "number") continue;
       if (!curves.has(name)) curves.set(name, []);
       curves.get(name).push(move);
+    }
+  }
+
+  addLogs({ lines, left_out }) {
+    this.logLinesLeftOut = left_out;
+    for (const [step, seat, text] of lines) {
+      if (!this.logs[seat].has(step)) this.logs[seat].set(step, []);
+      this.logs[seat].get(step).push(text);
     }
   }
 

@@ -1,5 +1,0 @@
-from negobus_services.monitor.summary import RunSummary
-from negobus_services.results.faults import Faults
-
-Tally = RunSummary
-__all__ = ["Faults", "Tally"]
