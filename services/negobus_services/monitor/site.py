@@ -6,6 +6,7 @@ import socket
 import weakref
 
 import psutil
+from starlette.requests import Request
 
 from negobus.errors import InputError
 from negobus.log import get_logger
@@ -31,6 +32,7 @@ class Site:
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, UNANSWERED_MILLISECONDS)
         bound, self.port = self.socket.getsockname()[:2]
         self._names = ("localhost", host.lower(), socket.gethostname().lower(), *public_names)
+        self._has_proxy = public_url is not None
         self.is_local = is_loopback(self.socket) and public_url is None
         """No other machine can reach it."""
         shown = network_address() if ipaddress.ip_address(bound).is_unspecified else host
@@ -49,6 +51,14 @@ class Site:
             self._names,
             not self.is_local,
         )
+
+    def visitor(self, request: Request) -> str:
+        """The address that a request comes from. Only a proxy on this machine is believed about that."""
+        peer = request.client.host if request.client else ""
+        forwarded = request.headers.getlist("x-forwarded-for")
+        if self._has_proxy and forwarded and ipaddress.ip_address(peer).is_loopback:
+            return forwarded[-1].rpartition(",")[2].strip()
+        return peer
 
 
 def network_address() -> str:

@@ -134,7 +134,7 @@ async def serve_pages(
     server: socket.socket,
     access: Access,
     closing: Signal,
-    work: Callable[[], Awaitable[None]],
+    work: Callable[[], Awaitable[object]],
 ) -> None:
     """Serve for as long as `work` runs. Then fire `closing`, and give the streams time to send a last event."""
     static = Mount("/static", StaticFiles(directory=STATIC))

@@ -156,6 +156,7 @@ class Person:
     def _get_ready(self) -> None:
         """No clock starts until the person can see the page."""
         if self._visible_pages and self.seat is not None and self.seat.end is None:
+            self.seat.ready = True
             self._send(self._referee, Ready(self.seat.start.id))
 
     def _send(self, referee: Peer, message: object) -> None:

@@ -30,6 +30,9 @@ class SeatState:
         """The turn that waits for the person."""
         self.move: Move | None = None
         self.end: End | None = None
+        self.ready = False
+        self.next_turn, self.changed_at = 0, time.monotonic()
+        """The turn that follows the latest offer, and when that offer, or else the start, came."""
         self._offers: dict[int, dict[str, Any]] = {}
         self._asked_at = 0.0
         self._began_at: float | None = None
@@ -73,10 +76,10 @@ class SeatState:
         if action == "offer":
             self._add_offer(number, outcome := self._domain.outcome(values or ()))
         self.turn = None
-        self.move = Move(turn.id, number, action, outcome, round(self.seconds_on_turn(), 3))
+        self.move = Move(turn.id, number, action, outcome, round(self._seconds_on_turn(), 3))
         return self.move
 
-    def seconds_on_turn(self) -> float:
+    def _seconds_on_turn(self) -> float:
         return max(0.0, time.monotonic() - self._asked_at)
 
     def appraise(self, values: Outcome) -> dict[str, Any]:
@@ -90,20 +93,19 @@ class SeatState:
             return self.appraise(self._own.at_least(target))
         return self.appraise(max(self._own.near(target, 8), key=self._other))
 
-    def own_next_turn(self) -> int:
+    def _own_next_turn(self) -> int:
         """The number of the person's turn that is waiting, or else of the one that will come next."""
         if self.turn is not None:
             return self.turn.turn
-        latest = max(self._offers, default=-1)
-        upcoming = range(latest + 1, latest + 1 + turns.SEATS)
+        upcoming = range(self.next_turn, self.next_turn + turns.SEATS)
         return next(number for number in upcoming if turns.step_and_seat(number)[1] == self.start.seat)
 
     def view(self) -> dict[str, Any]:
         """All that the page shows. `progress` is by the steps alone: the page adds the running clock."""
-        terms, own = self.start.terms, self.own_next_turn()
+        terms, own = self.start.terms, self._own_next_turn()
         step, answered_in = turns.step_and_seat(own)[0], turns.step_and_seat(own + 1)[0]
         elapsed = None if self._began_at is None else time.monotonic() - self._began_at
-        left = terms.turn_seconds - self.seconds_on_turn()
+        left = terms.turn_seconds - self._seconds_on_turn()
         return self._fixed | {
             "offers": list(self._offers.values())[-MOST_OFFERS_SHOWN:],
             "turn": None if self.end else self.turn,
@@ -120,6 +122,7 @@ class SeatState:
 
     def _add_offer(self, number: int, outcome: Outcome) -> None:
         step, seat = turns.step_and_seat(number)
+        self.next_turn, self.changed_at = number + 1, time.monotonic()
         self._offers[number] = {"step": step, "seat": seat} | self.appraise(outcome)
 
 

@@ -7,5 +7,5 @@ export const endingCard = () => h("section.card.ending", { id: "ending", tabinde
 
 export function endingOf(view, reason = endingReason(view.end, view.seat, view.last_action, opponentName(view))) {
   const { agreement, payoff } = view.end;
-  return [h("h2", reason), agreement && termsOf(view.issues, agreement), payoff != null && h("p.figure", { id: "payoff" }, score(payoff), h("small", " is your pay-off"))];
+  return [h("h2", reason), agreement && termsOf(view.issues, agreement), payoff != null && h("p.figure.payoff", score(payoff), h("small", " is your pay-off"))];
 }

@@ -1,0 +1,1 @@
+"""A class of students who negotiate on their phones, and the pages of their lecturer."""

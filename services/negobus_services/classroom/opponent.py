@@ -1,0 +1,58 @@
+"""The class's one agent, which runs in a process of its own as it would in a tournament."""
+
+from msgspec.structs import replace
+
+from negobus.errors import InputError
+from negobus.transport.bus import Bus
+from negobus_schemas.presence import Hello
+from negobus_services.classroom.games import AGENT, GRACE_SECONDS
+from negobus_services.launcher.jobs import AgentJob
+from negobus_services.launcher.stack import Stack
+from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.plan import Plan
+from negobus_services.runs.store import Writer
+from negobus_services.system.clock import Clock
+from negobus_services.tournament.predictors import PredictorWatch
+from negobus_services.tournament.resume import is_same_agent
+from negobus_services.tournament.roster import Roster
+from negobus_services.tournament.startup import check_arrivals, check_exit
+
+LOADING_SECONDS = 120.0
+
+
+class Opponent:
+    """Its methods raise `InputError` if the agent does not start, or cannot play this class."""
+
+    def __init__(self, entrant: Entrant, store: Writer, stack: Stack, bus: Bus) -> None:
+        self._entrant, self._store, self._stack = entrant, store, stack
+        alone = Plan(replace(store.settings, entrants=(entrant,), games=()), store.scenarios)
+        self._roster = Roster(alone, [[AGENT]])
+        self._replica = self._roster.replicas[AGENT]
+        self._predictors = PredictorWatch(store, bus, self._roster, stack, GRACE_SECONDS)
+        self._clock = Clock()
+        stack.start(AgentJob(AGENT, entrant))
+
+    def arrived(self, hello: Hello) -> None:
+        self._roster.arrive(AGENT, hello)
+
+    def restart(self) -> None:
+        self._stack.restart(AGENT)
+        self._replica.hello, self._replica.expected = None, self._clock.advance()
+
+    def check(self) -> int:
+        """Restart whichever of the class's processes has died. Gives the number of games that the agent can take."""
+        now = self._clock.advance()
+        for _, code in self._stack.poll():
+            check_exit(self._replica, code, self._stack)
+            self._replica.hello, self._replica.expected = None, now
+        check_arrivals(self._roster, now, LOADING_SECONDS, self._stack)
+        hello, entrants = self._replica.hello, self._store.settings.entrants
+        if hello is None or self._predictors.missing(now):
+            return 0
+        if self._entrant in entrants and not is_same_agent(
+            self._store, entrants.index(self._entrant), hello.version
+        ):
+            raise InputError(
+                f"{self._entrant.title} has changed since it played in this class: undo that, or choose a new --out"
+            )
+        return hello.capacity

@@ -1,0 +1,116 @@
+// The lecturer's page. It is meant for the projector, so it shows no offer and no pay-off.
+import { card, fill, h, icon, pill, refill } from "../dom.js";
+import { mount, setPlace, setState } from "../frame.js";
+import { button, confirmed, errorBox } from "../seat/controls.js";
+import { ask, follow } from "../seat/server.js";
+import { clockText } from "../seat/wording.js";
+import { counted } from "../words.js";
+import { liveList } from "./list.js";
+import { namesSwitch } from "./names.js";
+
+let [overview, agent, live] = [null, "", false];
+const error = errorBox();
+const command = async (name, message) => error.say((await ask(`/api/class/${name}`, message)).error);
+const openGames = () => overview.games.filter((game) => !game.ending);
+const awayStudents = () => overview.students.filter((student) => !student.present);
+const nextRound = () => overview.round + (openGames().length ? 0 : 1);
+
+async function end(games, question) {
+  const consequence = "Both sides get what no deal pays. It is stored as a fault of the side whose turn it is.";
+  if (await confirmed(question, consequence, "Yes, end")) command("end", { games: games.map((game) => game.id) });
+}
+
+async function remove(students, question) {
+  const consequence = "The link stops working, and an open game is ended. Results are kept, and the name can join again.";
+  if (await confirmed(question, consequence, "Yes, remove")) command("remove", { students: students.map((student) => student.id) });
+}
+
+function studentChip(student) {
+  const state = h("small");
+  const removal = button(".remove", { "aria-label": `Remove ${student.name}` }, () => remove([student], `Remove ${student.name}?`), icon("aborted", ""));
+  const element = h("li.student", h("bdi", student.name), state, removal);
+  const update = ({ present, seated }) => {
+    state.textContent = !present ? "away" : overview.round && !seated ? "no game" : "";
+    element.classList.toggle("away", !present);
+  };
+  return { element, update };
+}
+
+function stateOf(game) {
+  if (game.ending) return game.ending === "agreement" ? ["agreement", "Deal"] : ["aborted", game.ended_by_lecturer ? "Ended" : "No deal", "muted"];
+  return game.stuck ? ["fault", "Stuck"] : ["play", "Playing", "seat0"];
+}
+
+function gameTile(first) {
+  const [state, detail] = [h("span"), h("p.note")];
+  const pair = first.names.join(" and ");
+  const stop = button("", { "aria-label": `End the game of ${pair}` }, () => end([first], `End the game of ${pair}?`), "End");
+  const element = h("li.pair", h("b", h("bdi", first.names[0]), " and ", h("bdi", first.names[1])), state, detail, stop);
+  const update = (game) => {
+    const { ending, step, steps, names, awaited, away, seconds } = game;
+    refill(state, stateOf(game), (parts) => pill(...parts));
+    detail.textContent = ending ? "" : `Step ${step + 1}${steps ? ` of ${steps}` : ""}. Waiting for ${names[awaited]}${away[awaited] ? ", who is away" : ""}: ${clockText(seconds)}`;
+    stop.hidden = Boolean(ending);
+    element.className = `pair ${ending ? "done" : game.stuck ? "stuck" : ""}`;
+  };
+  return { element, update };
+}
+
+const invitation = h("section.card.invitation");
+const [title, summary] = [h("h1"), h("p", { id: "summary", role: "status" })];
+const [studentList, gameList] = [h("ul.students", { id: "students" }), h("ul.pairs", { id: "games" })];
+const [showStudents, showGames] = [liveList(studentList, studentChip), liveList(gameList, gameTile)];
+const start = (withAgent) => () => command("start", { round: nextRound(), with_agent: withAgent });
+const buttons = {
+  pairs: button(".primary.seat0", { id: "start" }, start(false)),
+  agents: button("", { id: "start-agents" }, start(true)),
+  late: button("", { id: "seat-waiting" }, () => command("start", { round: overview.round })),
+  endAll: button("", { id: "end-all" }, () => end(openGames(), `End ${counted(openGames().length, "open game")}?`), "End all games"),
+  joining: button("", { id: "joining" }, () => command("joining", { allowed: !overview.joining })),
+  clear: button("", { id: "remove-away" }, () => remove(awayStudents(), `Remove ${counted(awayStudents().length, "student")}?`), "Remove those away"),
+};
+const toDebrief = h(".controls", h("a.go", { id: "debrief", href: "/debrief" }, "Debrief"), namesSwitch("with names hidden"));
+const control = h("section.card", title, summary, error.element, h(".controls", buttons.pairs, buttons.agents, buttons.late, buttons.endAll, toDebrief), gameList);
+const roll = card("Students", h(".controls", buttons.clear, buttons.joining), studentList);
+const body = h(".room", { hidden: true }, invitation, h(".stack", control, roll));
+
+function showInvitation(told) {
+  agent = told.agent;
+  const warning = told.is_local && h("p.problem", "Phones cannot reach this address. Run the command again with --host 0.0.0.0");
+  fill(invitation, h("h2", "Join on your phone"), h("img", { id: "qr", src: told.qr, alt: "A QR code of the link below" }), h("p.link", { id: "link" }, told.link.split(/(?=\/join\/)/).map((part) => h("span", part))), warning);
+}
+
+function setButton(element, shown, enabled, text = element.textContent) {
+  Object.assign(element, { hidden: !shown, disabled: !enabled || !live });
+  if (element.textContent !== text) element.textContent = text;
+}
+
+function render() {
+  if (!overview) return;
+  const { round, students, games, joining, stored } = overview;
+  const [open, here] = [openGames(), students.filter((student) => student.present)];
+  const [waiting, stuck] = [here.filter((student) => !student.seated), open.filter((game) => game.stuck)];
+  body.hidden = false;
+  title.textContent = !round ? "Waiting for students" : `Round ${round}${open.length ? "" : " is over"}`;
+  const progress = round ? ` ${games.length - open.length} of ${counted(games.length, "game")} finished${stuck.length ? `, ${stuck.length} stuck` : ""}.` : "";
+  refill(summary, `${students.length} joined, ${here.length} with the page open.${progress}`, (text) => text);
+  setButton(buttons.pairs, !open.length, here.length, round ? `Start round ${round + 1}, roles swapped` : "Start in pairs");
+  setButton(buttons.agents, !open.length, here.length, `${round ? "Or each" : "Start each"} against ${agent}`);
+  setButton(buttons.late, round && waiting.length, true, `Seat ${counted(waiting.length, "latecomer")} in round ${round}`);
+  setButton(buttons.endAll, open.length, true);
+  setButton(buttons.joining, true, true, joining ? "Close joining" : "Open joining");
+  setButton(buttons.clear, here.length < students.length, true);
+  toDebrief.hidden = !stored;
+  invitation.hidden = !joining;
+  showStudents(students);
+  showGames(games);
+}
+
+mount(body);
+document.querySelector(".brand").href = "/lecturer";
+setPlace(["Class"]);
+follow("/api/class", { invitation: showInvitation, overview: (next) => ((overview = next), render()) }, (state) => {
+  live = state === "live";
+  setState(state === "refused" ? "closed" : state);
+  render();
+});
