@@ -1,0 +1,82 @@
+"""An agent's side of `stdio:`: one JSON message on each line of standard input and output."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any, Self
+
+import msgspec
+
+from negobus.transport.payloads import Reader
+from negobus.transport.starts import FromReferee
+from negobus_schemas.limits import MAX_PAYLOAD
+from negobus_schemas.prediction import PredictorToAgent
+from negobus_schemas.topics import Peer
+
+READ_BYTES = 2**18
+
+# The relay at the other end knows which referee or predictor each message is for.
+_REFEREE, _PREDICTOR = Peer("referee", "relay"), Peer("predictor", "relay")
+
+
+class LineBus:
+    """The part of `Bus` that a host uses. It takes over standard input and output when it is made.
+
+    From then on, what the process prints goes to standard error, and what it reads is empty.
+    """
+
+    def __init__(self) -> None:
+        self._input, self._output = os.dup(0), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._reader = Reader(FromReferee | PredictorToAgent, 2 * MAX_PAYLOAD)
+        self._encode = msgspec.json.Encoder().encode
+        self._unread, self._arrived, self._held = bytearray(), asyncio.Event(), False
+
+    async def __aenter__(self) -> Self:
+        asyncio.get_running_loop().add_reader(self._input, self._read)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        asyncio.get_running_loop().remove_reader(self._input)
+
+    def send(self, to: Peer | None, message: object) -> None:
+        self._output.write(self._encode(message) + b"\n")
+        if not self._held:
+            self._output.flush()
+
+    async def flush(self) -> None:
+        self._output.flush()
+
+    @contextlib.contextmanager
+    def holding(self) -> Iterator[None]:
+        """Write what is sent in one piece, when the caller flushes or leaves."""
+        self._held = True
+        try:
+            yield
+        finally:
+            self._held = False
+            self._output.flush()
+
+    async def receive(self) -> list[tuple[Peer, list[Any]]]:
+        await self._arrived.wait()
+        self._arrived.clear()
+        lines, _, self._unread = self._unread.rpartition(b"\n")
+        messages = self._reader.read(b"[%b]" % lines.replace(b"\n", b","))
+        return [
+            (_REFEREE, [message for message in messages if not isinstance(message, PredictorToAgent)]),
+            (_PREDICTOR, [message for message in messages if isinstance(message, PredictorToAgent)]),
+        ]
+
+    def present(self, role: str) -> list[Peer]:
+        return [peer for peer in (_REFEREE, _PREDICTOR) if peer.role == role]
+
+    def _read(self) -> None:
+        data = os.read(self._input, READ_BYTES)
+        if not data:
+            sys.exit()  # the relay has gone
+        self._unread += data
+        if b"\n" in data:
+            self._arrived.set()
