@@ -64,7 +64,7 @@ class LineBus:
         await self._arrived.wait()
         self._arrived.clear()
         lines, _, self._unread = self._unread.rpartition(b"\n")
-        messages = self._reader.read(b"[%b]" % lines.replace(b"\n", b","))
+        messages = self._reader.read(b"[%b]" % bytes(lines).replace(b"\n", b","))
         return [
             (_REFEREE, [message for message in messages if not isinstance(message, PredictorToAgent)]),
             (_PREDICTOR, [message for message in messages if isinstance(message, PredictorToAgent)]),

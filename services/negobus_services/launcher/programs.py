@@ -1,38 +1,42 @@
-"""`exec:COMMAND`: any program as an agent, with its connection settings in the environment."""
+"""Any program as an agent: `exec:COMMAND` speaks MQTT, and `stdio:COMMAND` speaks JSON lines to our relay."""
 
 import os
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 from negobus.errors import InputError
 from negobus_services.runs.entrants import Entrant
 
-PREFIX = "exec:"
+_RUN_BY = {"exec": [], "stdio": [sys.executable, "-Pm", "negobus_services.relay"]}
 
 
 def command_of(entrant: Entrant) -> list[str] | None:
-    """The words of an `exec:` entrant's command, split as a shell would, and None for any other entrant."""
-    if not entrant.agent.startswith(PREFIX):
+    """The words that start a program's process, split as a shell would, and None for any other entrant."""
+    kind, colon, command = entrant.agent.partition(":")
+    if not colon or kind not in _RUN_BY:
         return None
     try:
-        words = shlex.split(entrant.agent.removeprefix(PREFIX))
+        words = shlex.split(command)
     except ValueError as error:
         raise InputError(f"cannot read the command in {entrant.agent!r}: {error}") from None
     if not words:
-        raise InputError('exec: needs a command, as in "exec:node agent.js"')
+        raise InputError(f'{kind}: needs a command, as in "{kind}:node agent.js"')
     program = Path(words[0]).expanduser()
     if os.sep in words[0]:
         program = Path(entrant.directory or ".", program).absolute()
     if shutil.which(program) is None:
-        interpreter = 'name its interpreter, as in "exec:node agent.js"'
+        interpreter = f'name its interpreter, as in "{kind}:node agent.js"'
         if "{" in words[0]:
-            problem = """was not found. Parameters are JSON, so use single quotes: 'exec:./agent{"e": 0.5}'"""
+            problem = (
+                f"""was not found. Parameters are JSON, so use single quotes: '{kind}:./agent{{"e": 0.5}}'"""
+            )
         elif program.is_file() and os.sep in words[0]:
             problem = f"is not executable: run chmod +x on it, or {interpreter}"
         elif Path(entrant.directory or ".", program).is_file():
             problem = f"is not on the PATH: write ./{words[0]}, or {interpreter}"
         else:
-            problem = "was not found. The command runs without a shell: for one, use \"exec:sh -c '...'\""
+            problem = f"was not found. The command runs without a shell: for one, use \"{kind}:sh -c '...'\""
         raise InputError(f"the program {words[0]!r} of {entrant.agent!r} {problem}")
-    return [str(program), *words[1:]]
+    return [*_RUN_BY[kind], str(program), *words[1:]]

@@ -9,17 +9,25 @@ from negobus.rules.negotiation import Negotiation
 from negobus_schemas.presence import Hello
 from negobus_services.runs.rows import Row, Trace, make_row
 from negobus_services.runs.store import Writer
+from negobus_services.runs.submitted import CANNOT_LOAD, FORFEIT, is_team
 from negobus_services.tournament.hooks import Observer
 from negobus_services.tournament.resume import changed_agents, is_same_agent
 from negobus_services.tournament.roster import Roster
 
 FAULTS_IN_A_ROW = 10
+TEAM_TIMEOUTS = 2
+"""Each costs the run a whole turn's time or more, so a contest's team forfeits after this many."""
+TEAM_KILLS = 3
 ROWS_AT_ONCE = 1000
 """Forfeits are stored in batches, so that a large number of them does not hold up play."""
 
 
 class Forfeits:
-    """`after` is the seconds that a remote entrant may be absent. Without it, nobody forfeits."""
+    """`after` is the seconds that a remote entrant may be absent. Without it, only a contest's teams forfeit.
+
+    A team does not forfeit for quick faults, however many. They cost no time, and whether ten come in a row
+    depends on the order of play.
+    """
 
     def __init__(self, store: Writer, roster: Roster, observer: Observer, after: float | None) -> None:
         self._store, self._plan = store, store.plan
@@ -28,6 +36,9 @@ class Forfeits:
         self._changed: set[int] = set()
         self._absent_since: dict[int, float] = {}
         self._streaks: Counter[int] = Counter()
+        self._teams = {i for i, entrant in enumerate(self._plan.settings.entrants) if is_team(entrant)}
+        self._kills: Counter[str] = Counter()
+        self._timeouts: Counter[int] = Counter()
         self._to_forfeit: Iterator[int] = iter(())
         self._in_play: deque[int] = deque()
         """Negotiations to forfeit that are being played. If one ends with a result, that result stands."""
@@ -35,10 +46,14 @@ class Forfeits:
     def admit(self, name: str, hello: Hello) -> None:
         """Seat a connection. If it is incompatible or has changed, it forfeits, or else the run is refused."""
         entrants = self._roster.entrants_of(name)
+        team = self._team_of(name)
+        if team is not None and hello.version.startswith(FORFEIT):
+            self.did_not_start(name, hello.version.removeprefix(FORFEIT))
+            return
         try:
             self._roster.arrive(name, hello)
         except InputError as error:
-            if self._after is None:
+            if self._after is None and team is None:
                 raise
             for entrant in entrants:
                 self._declare(entrant, str(error))
@@ -54,13 +69,28 @@ class Forfeits:
             else:
                 self._declare(entrant, "it came back as another version")
 
+    def did_not_start(self, name: str, reason: str) -> bool:
+        """True if the process is a team's, which then forfeits. Any other refuses the run."""
+        team = self._team_of(name)
+        if team is not None:
+            self._declare(team, reason)
+            self._roster.replicas[name].expected = None
+        return team is not None
+
+    def killed_while_loading(self, name: str) -> bool:
+        """True if the process is a team's that now forfeits. A team can bring this about, by stopping itself."""
+        self._kills[name] += 1
+        return self._kills[name] >= TEAM_KILLS and self.did_not_start(
+            name, f"{CANNOT_LOAD}it keeps being killed"
+        )
+
     def count(self, row: Row) -> None:
-        if self._after is None:
-            return
         for seat, entrant in enumerate(self._plan.entrants_of(row.id)):
             if row.fault is None:
                 self._streaks[entrant] = 0
-            elif row.fault.seat == seat:
+            elif row.fault.seat == seat and entrant in self._teams:
+                self._count_for_team(entrant, row.fault.reason)
+            elif row.fault.seat == seat and self._after is not None:
                 self._streaks[entrant] += 1
                 if self._streaks[entrant] == FAULTS_IN_A_ROW:
                     self._declare(entrant, f"{FAULTS_IN_A_ROW} faults in a row, the last: {row.fault.reason}")
@@ -70,7 +100,8 @@ class Forfeits:
         if self._changed and not self._roster.loading():  # so that one refusal names them all
             raise changed_agents(self._store, self._changed)
         if self._after is None:
-            return bool(absent or self._changed)
+            teams = {self._plan.settings.entrants[team].title for team in self._teams}
+            return bool(self._changed) or not teams.issuperset(absent)
         self._absent_since = {
             index: self._absent_since.get(index, now)
             for index, entrant in enumerate(self._plan.settings.entrants)
@@ -91,9 +122,20 @@ class Forfeits:
                 planned = self._plan[id]
                 seat = int(planned.entrants[0] not in self._reasons)
                 game = Negotiation(self._plan.scenarios[planned.scenario], planned.seats, planned.terms)
-                game.fault(seat, f"forfeit: {self._reasons[planned.entrants[seat]]}", 0.0)
+                game.fault(seat, FORFEIT + self._reasons[planned.entrants[seat]], 0.0)
                 assert game.ending is not None
                 yield make_row(self._plan, planned, game.ending), Trace("", [], game.ending)
+
+    def _team_of(self, name: str) -> int | None:
+        return next(iter(self._teams.intersection(self._roster.entrants_of(name))), None)
+
+    def _count_for_team(self, team: int, reason: str) -> None:
+        if reason.startswith(FORFEIT):  # its relay has stopped it
+            self._declare(team, reason.removeprefix(FORFEIT))
+        elif reason.startswith(("silence", "its process")):
+            self._timeouts[team] += 1
+            if self._timeouts[team] == TEAM_TIMEOUTS:
+                self._declare(team, f"it ran out of time in {TEAM_TIMEOUTS} negotiations ({reason})")
 
     def _declare(self, entrant: int, reason: str) -> None:
         if entrant in self._reasons:

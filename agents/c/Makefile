@@ -1,0 +1,2 @@
+agent: $(wildcard *.c *.h)
+	$(CC) -O2 -Wall -Wextra -o $@ *.c -lm

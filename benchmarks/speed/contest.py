@@ -1,0 +1,72 @@
+"""A class of 40 from a folder to feedback, then its 30 sound teams alone. Their marks must be the same.
+
+It is a round robin on the three shipped scenarios, with every setting at its default. It needs bubblewrap,
+NegMAS, jq and a C compiler.
+"""
+
+import argparse
+import csv
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import teams
+from benchmarks.harness import negobus
+from negobus.scenarios import EXAMPLES
+
+TARGET_SECONDS = 300
+
+
+def mark(folder, options):
+    """The two commands, and the lines of marks.csv by team."""
+    run, feedback = folder.with_suffix(".run"), folder.with_suffix(".feedback")
+    began = time.perf_counter()
+    terms = ["--scenario", EXAMPLES, "--steps", options.steps, "--seed", 1]
+    negobus("tournament", "--submissions", folder, *terms, "--out", run)
+    played = time.perf_counter()
+    negobus("feedback", run, "--out", feedback)
+    ended = time.perf_counter()
+    with (feedback / "marks.csv").open(encoding="utf-8") as file:
+        lines = {line["agent"]: line for line in csv.DictReader(file)}
+    print(
+        f"{len(lines)} teams: {played - began:.1f} s to play, {ended - played:.1f} s for feedback", flush=True
+    )
+    return lines, ended - began
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sound", type=int, default=30, help="fewer make a quicker trial")
+    parser.add_argument("--steps", type=int, default=100)
+    parser.add_argument(
+        "--keep", type=Path, help="a new folder in which to keep the teams, runs and feedback"
+    )
+    parser.add_argument("--time-only", action="store_true", help="leave out the sound teams' own run")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        whole, sound = ((options.keep or Path(scratch)) / name for name in ("class", "sound"))
+        for folder in (whole, sound):
+            folder.mkdir(parents=True)
+            teams.write_sound(folder, options.sound)
+        teams.write_bad(whole)
+        together, seconds = mark(whole, options)
+        print(f"Within {TARGET_SECONDS} s: {'met' if seconds < TARGET_SECONDS else 'missed'}")
+        for line in together.values():
+            if line["status"] != "ok":
+                print(f"  {line['agent']}, {line['status']}: {line['reason']}")
+        if not options.time_only:
+            alone, _ = mark(sound, options)
+            same = [
+                name
+                for name, line in alone.items()
+                if line["mark"] and line["mark"] == together[name]["mark"]
+            ]
+            print(
+                f"{len(same)} of {len(alone)} sound teams have the same mark, to the last digit, without the ten"
+            )
+            sys.exit(len(same) != len(alone))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""Runs inside the sandbox: loads a team's Python agent, and hosts it on standard input and output.
+
+Its arguments are FILE.py or FILE.py:Class, then the folders that the agent may import from.
+"""
+
+import asyncio
+import faulthandler
+import gc
+import logging
+import sys
+import traceback
+
+from negobus.agent.host import Host, hello_for
+from negobus.errors import InputError
+from negobus.transport.lines import LineBus
+from negobus_agents.loading import check_parameters, load_agent
+from negobus_schemas.seat import Failed
+from negobus_services.launcher.hosting import label_output
+from negobus_services.launcher.logs import STACK_SIGNAL
+
+if __name__ == "__main__":
+    spec, *folders = sys.argv[1:]
+    del sys.argv[1:]  # a student's file may read its arguments when it is imported
+    sys.path += folders
+    bus = LineBus()
+    faulthandler.register(STACK_SIGNAL, all_threads=False)
+    logging.basicConfig(format="%(message)s")
+    label_output()
+    try:
+        agent = load_agent(spec)
+        check_parameters(agent, spec, {})
+        bus.send(None, hello_for(agent))
+    except InputError as error:
+        if error.__context__ is not None:
+            traceback.print_exception(error.__context__)
+        reason = str(error).removeprefix(f"cannot load {spec}: ")
+        bus.send(None, Failed("", reason.encode(errors="replace").decode()))
+    else:
+        gc.freeze()
+        gc.set_threshold(50_000)
+        asyncio.run(Host(agent, bus).run())

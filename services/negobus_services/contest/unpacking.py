@@ -1,0 +1,123 @@
+"""Copies a team's file, folder or zip into a folder of our own, within limits. Nothing in it is run."""
+
+import errno
+import hashlib
+import os
+import stat
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
+
+from negobus.errors import InputError
+
+MAX_MB = 100
+MAX_FILES = 5_000
+CHUNK = 2**20
+
+_CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
+_VENV_MARK = "pyvenv.cfg"
+
+
+class _File(NamedTuple):
+    path: PurePosixPath
+    open: Callable[[], IO[bytes]]
+
+
+def is_clutter(name: str) -> bool:
+    """What editors, git and operating systems leave behind."""
+    return name.startswith(".") or name in _CLUTTER
+
+
+def unpack(source: Path, target: Path) -> str:
+    """Gives a digest of the files' names and contents."""
+    try:
+        with ExitStack() as closing:
+            return _copy(_files(source, closing), target)
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+        raise InputError(f"its zip cannot be read ({error}): make it again") from None
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):  # ours, not the team's
+            raise
+        raise InputError(f"its files cannot be read or copied: {error.strerror}") from None
+
+
+def _files(source: Path, closing: ExitStack) -> list[_File]:
+    if source.is_dir():
+        files = _limited(_in_folder(source))
+        # Moodle and the like give each team a folder, which holds the zip that it sent.
+        if len(files) != 1 or files[0].path.suffix.lower() != ".zip":
+            return files
+        source /= files[0].path
+    if source.suffix.lower() == ".zip":
+        return _limited(_in_zip(closing.enter_context(zipfile.ZipFile(source))))
+    return [_File(PurePosixPath(source.stem + ".py"), partial(_open, source))]
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def _limited(files: Iterator[_File]) -> list[_File]:
+    found = list(islice(files, MAX_FILES + 1))
+    if len(found) > MAX_FILES:
+        raise InputError(f"it holds more than the limit of {MAX_FILES:,} files")
+    return sorted(found, key=lambda file: file.path)
+
+
+def _in_folder(top: Path) -> Iterator[_File]:
+    """Links are left out: one could lead to another team's files."""
+    for folder, folders, names in os.walk(top):
+        folders[:] = [n for n in folders if not (is_clutter(n) or Path(folder, n, _VENV_MARK).exists())]
+        for path in (Path(folder, name) for name in names if not is_clutter(name)):
+            if stat.S_ISREG(path.lstat().st_mode):
+                yield _File(PurePosixPath(path.relative_to(top)), partial(_open, path))
+
+
+def _in_zip(archive: zipfile.ZipFile) -> Iterator[_File]:
+    # Some Windows programs write backslashes.
+    entries = [(PurePosixPath(entry.filename.replace("\\", "/")), entry) for entry in archive.infolist()]
+    venvs = {path.parent for path, _ in entries if path.name == _VENV_MARK and len(path.parts) > 1}
+    for path, entry in entries:
+        if path.is_absolute() or ".." in path.parts:
+            raise InputError(f"its zip holds {entry.filename!r:.100}, which leads outside its folder")
+        if entry.filename.endswith(("/", "\\")) or stat.S_ISLNK(entry.external_attr >> 16):
+            continue
+        if any(map(is_clutter, path.parts)) or not venvs.isdisjoint(path.parents):
+            continue
+        if entry.flag_bits & 1:
+            raise InputError("its zip has a password: make it again without one")
+        # Python unpacks the other methods with no bound on memory.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(
+                "its zip is compressed in an unusual way: make it again with Deflate, the default"
+            )
+        yield _File(path, partial(archive.open, entry))
+
+
+def _copy(files: list[_File], target: Path) -> str:
+    """Sizes are counted as the bytes arrive, because a zip can misstate them."""
+    digest, left = hashlib.sha256(), MAX_MB * 2**20
+    for file in files:
+        path = target / file.path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with file.open() as source, path.open("wb") as copy:
+            while chunk := source.read(CHUNK):
+                if (left := left - len(chunk)) < 0:
+                    raise InputError(f"it holds more than the limit of {MAX_MB} MB")
+                copy.write(chunk)
+                digest.update(chunk)
+        digest.update(b"\0%b\0%d\0" % (os.fsencode(file.path), left))
+    return digest.hexdigest()[:16]
+
+
+def open_to_all(folder: Path) -> None:
+    """The sandbox's user may not be us, and a zip often loses the mark that lets a program run."""
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(0o755)

@@ -1,0 +1,105 @@
+"""A program's process, with pipes for its input, its output and its errors."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Self, cast
+
+from negobus_schemas.limits import MAX_AGENT_PAYLOAD
+
+MAX_LINE = MAX_AGENT_PAYLOAD - 2048
+"""Bytes in a line of a program's output. It leaves room for what the bus adds."""
+
+TAIL_BYTES = 2_000
+
+
+class Process(asyncio.SubprocessProtocol):
+    """`changed` is set when there are new `lines`, when it has printed, and when it has ended."""
+
+    _input: asyncio.WriteTransport
+
+    def __init__(self) -> None:
+        self.changed = asyncio.Event()
+        self.lines: list[bytes] = []
+        self.printed = 0
+        """The bytes that have gone to the log."""
+        self._unfinished = self._tail = b""
+
+    @classmethod
+    async def start(
+        cls,
+        command: Sequence[str],
+        directory: str | None,
+        environment: Mapping[str, str],
+        pass_fds: Sequence[int] = (),
+    ) -> Self:
+        loop = asyncio.get_running_loop()
+        theirs, ours = os.pipe()  # asyncio would make a socket, which cannot be opened as /dev/stdin
+        try:
+            transport, process = await loop.subprocess_exec(
+                cls, *command, stdin=theirs, cwd=directory, env=environment, pass_fds=pass_fds
+            )
+        finally:
+            os.close(theirs)
+        process._input, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(ours, "wb"))
+        # In root's sandbox the program is another user, who must be able to open /dev/stderr and the like.
+        for pipe in filter(None, (process._input, *map(transport.get_pipe_transport, (1, 2)))):
+            with contextlib.suppress(OSError, ValueError, AttributeError):  # it has closed already
+                os.fchmod(pipe.get_extra_info("pipe").fileno(), 0o666)
+        return process
+
+    @property
+    def pid(self) -> int:
+        return self._transport.get_pid()
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._transport.get_returncode()
+
+    def write(self, data: bytes) -> None:
+        if not self._input.is_closing():
+            self._input.write(data)
+
+    async def wait(self, seconds: float) -> None:
+        """Until something changes, or this long at most."""
+        timer = asyncio.get_running_loop().call_later(seconds, self.changed.set)
+        await self.changed.wait()
+        timer.cancel()
+        self.changed.clear()
+
+    def log(self, text: bytes) -> None:
+        """Add to the agent's log, which is our own standard error."""
+        self.printed += len(text)
+        self._tail = (self._tail + text[-TAIL_BYTES:])[-TAIL_BYTES:]
+        with contextlib.suppress(OSError):  # a full disk is not the agent's fault
+            os.write(sys.stderr.fileno(), text)
+
+    def last_line(self) -> str:
+        lines = self._tail.decode(errors="replace").strip().splitlines()
+        return lines[-1] if lines else "it printed nothing"
+
+    def kill(self) -> None:
+        self._transport.close()
+        if not self._input.is_closing():
+            self._input.abort()
+        self.changed.set()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.SubprocessTransport, transport)
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        assert isinstance(data, bytes)
+        if fd == 1:
+            *lines, self._unfinished = (self._unfinished + data).split(b"\n")
+            if len(self._unfinished) > MAX_LINE:
+                lines.append(self._unfinished)
+                self._unfinished = b""
+            self.lines += lines
+        else:
+            self.log(data)
+        self.changed.set()
+
+    def process_exited(self) -> None:
+        self.changed.set()

@@ -1,0 +1,102 @@
+"""Decides where each message between a program and the bus goes. It does no I/O.
+
+The program is told each `start`, `turn` and `end` once. When a referee repeats one, or names a negotiation
+that the program was never told of, the router answers.
+"""
+
+from dataclasses import dataclass
+
+import msgspec
+from msgspec import Raw, Struct
+
+from negobus_schemas.seat import Done, Failed, Lost, Ready
+from negobus_schemas.topics import Peer
+
+MAX_PREDICTIONS = 4_096
+"""Unanswered requests to the predictor that are kept, to be sent again."""
+
+Send = tuple[Peer, object]
+
+
+class Header(Struct, gc=False):
+    """What is read of a message. The rest passes through as it is, so new fields need no change here."""
+
+    type: str
+    id: str | None = None
+    turn: object = None
+
+
+read_header = msgspec.json.Decoder(Header).decode
+
+
+@dataclass(slots=True)
+class _Open:
+    """`asked` is the type and turn of the referee's latest request, and `answer` the program's answer to it."""
+
+    referee: Peer
+    asked: tuple[str, object]
+    answer: Raw | None = None
+
+
+class Router:
+    """Callers take what has gathered in `lines`, for the program, and in `sends`, for the bus."""
+
+    def __init__(self) -> None:
+        self.lines: list[Raw] = []
+        self.sends: list[Send] = []
+        self.open: dict[str | None, _Open] = {}
+        self._predictor: Peer | None = None
+        self._predictions: dict[str | None, Raw] = {}
+
+    def from_referee(self, referee: Peer, header: Header, message: Raw) -> None:
+        game, asked = self.open.get(header.id), (header.type, header.turn)
+        if header.type not in ("start", "turn", "end") or header.id is None:
+            self.lines.append(message)
+        elif game is None and header.type != "start":
+            self.sends.append((referee, Lost(header.id) if header.type == "turn" else Done(header.id)))
+        elif game is not None and game.asked == asked:
+            if game.answer is not None:
+                self.sends.append((referee, game.answer))
+        elif game is not None and header.type == "start":
+            self.sends.append((referee, Ready(header.id)))
+        else:
+            self.open[header.id] = _Open(referee, asked)
+            self.lines.append(message)
+
+    def from_program(self, header: Header, message: Raw) -> bool:
+        """False if the message is about no open negotiation, and so has nowhere to go."""
+        if header.type == "predict":
+            if len(self._predictions) < MAX_PREDICTIONS:
+                self._predictions[header.id] = message
+            if self._predictor is not None:
+                self.sends.append((self._predictor, message))
+            return True
+        game = self.open.get(header.id)
+        if game is None:
+            return False
+        self.sends.append((game.referee, message))
+        if header.type in ("ready", "move", "failed"):
+            game.answer = message
+        elif header.type in ("done", "lost"):
+            del self.open[header.id]
+        return True
+
+    def from_predictor(self, header: Header, message: Raw) -> None:
+        self._predictions.pop(header.id, None)
+        self.lines.append(message)
+
+    def use_predictor(self, predictor: Peer | None) -> None:
+        """A predictor has come or gone. Ask this one all that is unanswered."""
+        self._predictor = predictor
+        if predictor is not None:
+            self.sends += ((predictor, request) for request in self._predictions.values())
+
+    def fail_all(self, reason: str) -> None:
+        """Answer for a program that has been stopped."""
+        self.lines.clear()
+        for id, game in list(self.open.items()):
+            assert id is not None
+            if game.asked[0] == "end":
+                self.sends.append((self.open.pop(id).referee, Done(id)))
+            else:
+                self.sends.append((game.referee, Failed(id, reason)))

@@ -1,0 +1,173 @@
+"""The relay: holds the connection to the broker for one program, and carries its messages both ways."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from negobus.errors import InputError
+from negobus.transport.bus import Bus
+from negobus.transport.connection import Connection
+from negobus.transport.payloads import Connected
+from negobus_schemas.presence import Hello
+from negobus_schemas.seat import Rejected
+from negobus_schemas.topics import Peer
+from negobus_services.relay.process import MAX_LINE, Process
+from negobus_services.relay.router import Header, Router, read_header
+
+TICK = 0.2
+CONNECT_SECONDS = 5.0
+UNREADABLE = (ValueError, RecursionError)
+
+
+class Exited(Exception):
+    """The program has ended by itself. The code is negative for a signal."""
+
+    def __init__(self, code: int) -> None:
+        self.code = code
+
+
+class Relay:
+    """Runs `command` until it exits."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        self._command, self._router = command, Router()
+        self._process: Process | None = None
+
+    async def run(self, connection: Connection, name: str) -> None:
+        """When the program ends, this process ends in the same way, so that a run blames what it should."""
+        try:
+            hello = await self._start()
+            predictors = {"predictor": Raw} if hello.predictor else {}
+            hears, me = {"referee": Raw} | predictors, Peer("agent", name)
+            self._bus = Bus(
+                connection, me, hears, hello=hello, watches=predictors, connect_seconds=CONNECT_SECONDS
+            )
+            async with self._bus:
+                await self._serve()
+        except Exited as exited:
+            if exited.code < 0:
+                with contextlib.suppress(OSError):  # SIGKILL has no handler to reset
+                    signal.signal(-exited.code, signal.SIG_DFL)
+                signal.raise_signal(-exited.code)
+            sys.exit(exited.code)
+        finally:
+            self._stop()
+
+    async def _start(self) -> Hello:
+        # Python would otherwise keep what a program prints into a pipe until it has several kB.
+        environment = dict(os.environ, PYTHONUNBUFFERED="1")
+        try:
+            self._process = await Process.start(self._command, None, environment)
+        except OSError as error:
+            raise InputError(f"cannot run {self._command[0]}: {error.strerror}") from None
+        return await self._read_hello(self._process)
+
+    def _stop(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process = None
+
+    def _check(self, process: Process) -> None:
+        """Raises if the program cannot go on."""
+        if process.exit_code is not None:
+            raise Exited(process.exit_code)
+
+    async def _read_hello(self, process: Process) -> Hello:
+        while True:
+            while process.lines:
+                line = process.lines.pop(0)
+                if (header := _header(process, line)) is not None:
+                    return self._first_message(header, line)
+            self._check(process)
+            await process.wait(TICK)
+
+    def _first_message(self, header: Header, line: bytes) -> Hello:
+        try:
+            return msgspec.json.decode(line, type=Hello)
+        except UNREADABLE as error:
+            example = '{"type": "hello", "protocol": 1}'
+            raise InputError(f"a stdio: agent must first print a hello, such as {example}: {error}") from None
+
+    async def _serve(self) -> None:
+        tasks = [asyncio.create_task(work) for work in (self._read_bus(), self._read_program())]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def _read_bus(self) -> None:
+        while True:
+            for sender, messages in await self._bus.receive():
+                for message in messages:
+                    self._from_bus(sender, message)
+            self._deliver()
+
+    def _from_bus(self, sender: Peer, message: Any) -> None:
+        if type(message) is not Raw:
+            if sender.role == "predictor" or isinstance(message, Connected):
+                self._router.use_predictor(next(iter(self._bus.present("predictor")), None))
+            return
+        try:
+            header = read_header(message)
+        except UNREADABLE:
+            return
+        if sender.role == "predictor":
+            self._router.from_predictor(header, message)
+        else:
+            self._from_referee(sender, header, message)
+
+    def _from_referee(self, referee: Peer, header: Header, message: Raw) -> None:
+        if header.type == "rejected" and self._process is not None:
+            # A repeated answer is often rejected, and the relay sent that one. Only a mistake is worth a line.
+            reason = msgspec.json.decode(message, type=Rejected).reason
+            if reason.startswith("unreadable"):
+                self._process.log(f"the referee rejected an {reason}\n".encode())
+        self._router.from_referee(referee, header, message)
+
+    async def _read_program(self) -> None:
+        """Until the program is stopped."""
+        process = self._process
+        while process is not None and process is self._process:
+            lines, process.lines = process.lines, []
+            for line in lines:
+                if (header := _header(process, line)) is not None:
+                    self._from_program(process, header, line)
+            self._check(process)
+            self._deliver()
+            await process.wait(TICK)
+
+    def _from_program(self, process: Process, header: Header, line: bytes) -> None:
+        if not self._router.from_program(header, Raw(line)):
+            process.log(b"not sent, because no open negotiation has its id: %b\n" % line)
+
+    def _deliver(self) -> None:
+        router = self._router
+        if router.lines and self._process is not None:
+            # In JSON a line break can only be spacing.
+            self._process.write(b"".join([bytes(line).replace(b"\n", b" ") + b"\n" for line in router.lines]))
+            router.lines.clear()
+        for receiver, message in router.sends:
+            self._bus.send(receiver, message)
+        router.sends.clear()
+
+
+def _header(process: Process, line: bytes) -> Header | None:
+    """None for a line that is no message. That goes to the log, with the reason if it looks like one."""
+    problem = f"it is longer than {MAX_LINE:,} bytes"
+    if len(line) <= MAX_LINE:
+        try:
+            return read_header(line)
+        except UNREADABLE as error:
+            problem = str(error)
+    if line.lstrip().startswith((b'{"', b'[{"')):
+        line = b"not sent, because it is not one message on one line (%b): %b" % (problem.encode(), line)
+    process.log(line + b"\n")
+    return None

@@ -1,0 +1,1 @@
+"""Confines a program with bubblewrap, and measures what it uses. docs/hosting.md lists the promises."""

@@ -1,0 +1,59 @@
+"""Measures a running sandbox from outside, and says which limit it has passed."""
+
+import contextlib
+import os
+import re
+import signal
+from functools import partial
+
+from negobus_services.sandbox.bubblewrap import MAX_TASKS, MB, SCRATCH, SCRATCH_MB
+
+MAX_SCRATCH_FILES = 10_000
+
+_STATUS = re.compile(rb"^(VmHWM|RssAnon|RssFile|RssShmem|Threads):\s+(\d+)", re.MULTILINE)
+
+
+def memory_passed(memory_mb: int) -> str:
+    return f"it passed the limit of {memory_mb:,} MB of memory"
+
+
+class Usage:
+    """Make it before the program starts. It holds the sandbox's folders open, so the program cannot hide them."""
+
+    def __init__(self, first_pid: int, memory_mb: int) -> None:
+        self._memory_mb = memory_mb
+        self._proc, *self._scratch = (
+            os.open(f"/proc/{first_pid}/root{folder}", os.O_RDONLY) for folder in ("/proc", *SCRATCH)
+        )
+
+    def close(self) -> None:
+        for descriptor in (self._proc, *self._scratch):
+            os.close(descriptor)
+
+    def signal_program(self, number: int) -> None:
+        """Inside the sandbox, process 1 is bubblewrap's and process 2 is the program."""
+        program = os.open("2", os.O_RDONLY, dir_fd=self._proc)
+        try:
+            signal.pidfd_send_signal(program, number)
+        finally:
+            os.close(program)
+
+    def limit_passed(self) -> str | None:
+        for stats in map(os.statvfs, self._scratch):
+            if stats.f_bfree == 0 or stats.f_files - stats.f_ffree > MAX_SCRATCH_FILES:
+                return f"it passed the limit of {SCRATCH_MB} MB or {MAX_SCRATCH_FILES:,} files on disk"
+        with os.scandir(self._proc) as entries:
+            processes = [self._status(entry.name) for entry in entries if entry.name.isdigit()]
+        if sum(status.get(b"Threads", 0) for status in processes) > MAX_TASKS:
+            return f"it passed the limit of {MAX_TASKS} processes and threads"
+        # Libraries are shared by all teams, so they do not count. A process's peak shows what it has freed since.
+        held = sum(status.get(b"RssAnon", 0) + status.get(b"RssShmem", 0) for status in processes)
+        peaks = (status.get(b"VmHWM", 0) - status.get(b"RssFile", 0) for status in processes)
+        return memory_passed(self._memory_mb) if max(held, *peaks, 0) * 1024 > self._memory_mb * MB else None
+
+    def _status(self, pid: str) -> dict[bytes, int]:
+        """Sizes are in kB. It is empty if the process has ended meanwhile."""
+        opener = partial(os.open, dir_fd=self._proc)
+        with contextlib.suppress(OSError), open(f"{pid}/status", "rb", opener=opener) as file:
+            return {name: int(number) for name, number in _STATUS.findall(file.read())}
+        return {}
