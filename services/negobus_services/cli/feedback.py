@@ -83,7 +83,7 @@ def show_marks(run: Path) -> None:
             f"{line.negotiations:>6,}  {status}{output.plain(f': {line.reason}') if line.reason else ''}"
         )
     command = shlex.join(["negobus", "feedback", str(run), "--out", "feedback"])
-    output.err.print(output.plain(f"\nTo write the marks and each team's page: {command}"))
+    output.err.print(f"\nTo write the marks and each team's page: {output.plain(command)}")
 
 
 def _file_name(title: str, taken: Container[str]) -> str:

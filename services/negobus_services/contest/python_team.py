@@ -18,6 +18,15 @@ from negobus_schemas.seat import Failed
 from negobus_services.launcher.hosting import label_output
 from negobus_services.launcher.logs import STACK_SIGNAL
 
+
+def _print_from_own_code(error: BaseException, top: str) -> None:
+    """Its traceback, without the frames of our loader."""
+    frames = error.__traceback__
+    while frames is not None and not frames.tb_frame.f_code.co_filename.startswith(top):
+        frames = frames.tb_next
+    traceback.print_exception(type(error), error, frames)
+
+
 if __name__ == "__main__":
     spec, *folders = sys.argv[1:]
     del sys.argv[1:]  # a student's file may read its arguments when it is imported
@@ -32,8 +41,8 @@ if __name__ == "__main__":
         bus.send(None, hello_for(agent))
     except InputError as error:
         if error.__context__ is not None:
-            traceback.print_exception(error.__context__)
-        reason = str(error).removeprefix(f"cannot load {spec}: ")
+            _print_from_own_code(error.__context__, folders[-1])
+        reason = str(error).removeprefix(f"cannot load {spec}: ").removesuffix(". Mend that and try again.")
         bus.send(None, Failed("", reason.encode(errors="replace").decode()))
     else:
         gc.freeze()

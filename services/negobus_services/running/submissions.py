@@ -1,7 +1,7 @@
 """Enters a folder of submissions in a run: which teams are new or mended, and how each is started."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +38,9 @@ def teams_in(values: dict[str, Any]) -> list[Entrant]:
 
 @contextlib.contextmanager
 def entered(
-    settings: Settings, setup: Setup, out: Path, scenario_folders: Sequence[str]
+    settings: Settings, setup: Setup, out: Path, origin: Mapping[str, Any]
 ) -> Iterator[tuple[Settings, Setup, dict[str, list[str]]]]:
-    """The run with its teams unpacked, and the command that starts each, by title."""
+    """The run with its teams unpacked, and the command that starts each, by title. `origin` is the request's."""
     if setup.submissions is None:
         yield settings, setup, {}
         return
@@ -51,6 +51,7 @@ def entered(
         raise InputError(
             f"--out {out} is inside {folder}, where it would be taken for a team: choose another"
         )
+    scenario_folders = [s if isinstance(s, str) else s["path"] for s in origin.get("scenarios", ())]
     terms = terms_for(setup.memory, setup.no_sandbox, [folder, out, *scenario_folders], settings.forget)
     stored, forfeited = _stored(out)
     with Processes() as processes:  # for a folder that is removed however this command ends

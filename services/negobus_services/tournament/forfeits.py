@@ -144,4 +144,4 @@ class Forfeits:
         self._roster.out.add(entrant)
         pairings = [index for index, pair in enumerate(self._plan.pairings) if entrant in pair]
         self._to_forfeit = chain(self._to_forfeit, *map(self._plan.ids, pairings))
-        self._observer.forfeited(self._plan.settings.entrants[entrant].title, reason)
+        self._observer.forfeited(self._plan.settings.entrants[entrant].title, reason.rstrip("."))
