@@ -76,7 +76,7 @@ class NegotiationEnv(gymnasium.Env[Any, Any]):
 
 
 def _load(given: Any, rules: str) -> Opponent:
-    loaded = agents.load(given, rules)
-    agents.check(loaded)
+    loaded = agents.load(given)
+    agents.check(loaded, rules)
     agent, entrant = loaded
     return Opponent(entrant.title, agent, entrant.params, agents.predictor_for(agent, rules))

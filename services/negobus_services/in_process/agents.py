@@ -18,25 +18,27 @@ class Loaded(NamedTuple):
     entrant: Entrant
 
 
-def load(given: Any, rules: str) -> Loaded:
+def load(given: Any) -> Loaded:
     """`given` is an `Entrant`, an AGENT as on the command line, or a class of ours or of NegMAS's."""
-    if isinstance(given, str | Path | Entrant):
-        entrant = given if isinstance(given, Entrant) else Entrant.parse(str(given))
+    given = Entrant(str(given)) if isinstance(given, Path) else given
+    if isinstance(given, str | Entrant):
+        entrant = Entrant.parse(given) if isinstance(given, str) else given
         agent = load_agent(entrant.agent)
     elif isinstance(given, type):
         agent, entrant = as_agent(given, given.__name__), Entrant(given.__name__)
     else:
         raise InputError(f"{given!r:.80} is not an agent: give a name, or a class (not an object of it)")
-    if rules not in playable_rules(agent):
-        raise InputError(
-            f"{entrant.agent} cannot play under {rules} rules, only under {' or '.join(playable_rules(agent))}"
-        )
     return Loaded(agent, entrant)
 
 
-def check(loaded: Loaded) -> None:
-    """Refuse parameters that the class does not take."""
-    check_parameters(loaded.agent, loaded.entrant.agent, loaded.entrant.params)
+def check(loaded: Loaded, rules: str) -> None:
+    """Refuse rules that the class cannot play, and parameters that it does not take."""
+    agent, entrant = loaded
+    if rules not in (playable := playable_rules(agent)):
+        raise InputError(
+            f"{entrant.agent} cannot play under {rules} rules, only under {' or '.join(playable)}"
+        )
+    check_parameters(agent, entrant.agent, entrant.params)
 
 
 def predictor_for(

@@ -59,10 +59,10 @@ def replay(store: Store, id: int, seat: int, agent: Any = None, model: Path | No
     model = model and model.expanduser().absolute()
     with contextlib.ExitStack() as stack:
         if agent is None:
-            loaded = _load_stored(stored, rules, stack)
+            loaded = _load_stored(stored, stack)
         else:
-            loaded = _with_parameters_of(stored, agents.load(agent, rules))
-        agents.check(loaded)
+            loaded = _with_parameters_of(stored, agents.load(agent), rules)
+        agents.check(loaded, rules)
         seats[seat] = msgspec.structs.replace(seats[seat], params=loaded.entrant.params)
         predictor = agents.predictor_for(loaded.agent, rules, model, store.meta("predictor"))
         scenario, players = store.scenarios[planned.scenario], {seat: loaded.agent}
@@ -85,7 +85,7 @@ def replay(store: Store, id: int, seat: int, agent: Any = None, model: Path | No
     )
 
 
-def _load_stored(entrant: Entrant, rules: str, stack: contextlib.ExitStack) -> Loaded:
+def _load_stored(entrant: Entrant, stack: contextlib.ExitStack) -> Loaded:
     """The run's own agent. The process stays in its folder until `stack` closes."""
     if entrant.agent.isidentifier() and entrant.agent not in BUILT_IN and not entrant.human:
         raise InputError(
@@ -95,19 +95,19 @@ def _load_stored(entrant: Entrant, rules: str, stack: contextlib.ExitStack) -> L
     try:
         if entrant.directory is not None:
             stack.enter_context(contextlib.chdir(entrant.directory))
-        return agents.load(entrant, rules)
+        return agents.load(entrant)
     except (InputError, OSError) as error:
         raise InputError(
             f"{str(error).rstrip('.')}. To name the seat's agent yourself, add --agent A."
         ) from None
 
 
-def _with_parameters_of(stored: Entrant, loaded: Loaded) -> Loaded:
+def _with_parameters_of(stored: Entrant, loaded: Loaded, rules: str) -> Loaded:
     """Add the stored parameters to those that were given, unless the class does not take them."""
     params = stored.params | loaded.entrant.params
     merged = loaded._replace(entrant=msgspec.structs.replace(loaded.entrant, params=params))
     try:
-        agents.check(merged)
+        agents.check(merged, rules)
     except InputError:
         return loaded
     return merged

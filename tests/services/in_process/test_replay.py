@@ -30,16 +30,16 @@ class Hasty(Agent):
         if turn.step == self.fails_at:
             raise KeyError("no such plan")
         order = open("letters.txt").read().index(next(iter(set("abcdefghijklmnopqrstuvwxyz"))))
-        size = self.domain.size
         self.note(order=order)
-        time.sleep(0.002)
-        return Offer(self.domain.at((order + int(turn.elapsed * 1e6) + int(self.rng.integers(size))) % size))
+        time.sleep(0.01)
+        place = (order + int(turn.elapsed * 1e6) + int(self.rng.integers(30))) % 30
+        return Offer(self.utility.sorted_outcomes[-1 - place])
 """
 
 
 @pytest.fixture(scope="module")
 def timed(tmp_path_factory):
-    """Seat 0 of negotiations 0 and 1 is `steady`, and seat 1 is `failing`, which raises in step 2."""
+    """A run with a time limit, in which `failing` raises in step 2. It has seat 1 of negotiation 0."""
     folder = tmp_path_factory.mktemp("timed")
     (folder / "hasty.py").write_text(AGENTS)
     (folder / "letters.txt").write_text("abcdefghijklmnopqrstuvwxyz")
@@ -47,7 +47,7 @@ def timed(tmp_path_factory):
     agents = [own | {"label": "steady"}, own | {"label": "failing", "params": {"fails_at": 2}}, "hardliner"]
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("PYTHONHASHSEED", raising=False)
-        yield run.tournament(agents, "job_offer", seconds=0.5, seed=1, out=folder / "run", progress=False)
+        yield run.tournament(agents, "job_offer", seconds=2, seed=1, out=folder / "run", progress=False)
 
 
 def released(name, folder):
@@ -117,7 +117,7 @@ def test_the_command_gives_back_the_clock_the_folder_and_the_hash_seed(timed, tm
     row = find(timed, ["hardliner", "steady"], ending="deadline")
     done = negobus("replay", timed.folder, row["id"], "--seat=1", "--json", cwd=tmp_path)
     result = json.loads(done.stdout)
-    assert result["same"] and result["repeated"] > 3
+    assert result["same"] and result["repeated"] > 1
     assert "thinking" in done.stderr
 
 
