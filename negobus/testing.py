@@ -135,15 +135,10 @@ def _load(agent: type | str | Path, params: Mapping[str, Any]) -> tuple[type[Age
     """The class, and `params` over any parameters that are written in the AGENT."""
     if isinstance(agent, type) and issubclass(agent, Agent):
         return agent, params
-    # Imported here because these packages build on this one.
-    from negobus_agents.loading import as_agent, check_parameters, load_agent
-    from negobus_services.runs.entrants import Entrant
+    from negobus_agents.loading import check_parameters  # imported here because these build on this package
+    from negobus_services.in_process.agents import load
 
-    if isinstance(agent, type):
-        return as_agent(agent, agent.__name__), params
-    if not isinstance(agent, str | Path):
-        raise InputError(f"{agent!r:.80} is not an agent: give a name or a class, not an object of it")
-    entrant = Entrant.parse(agent) if isinstance(agent, str) else Entrant(str(agent))
-    loaded, params = load_agent(entrant.agent), {**entrant.params, **params}
+    loaded, entrant = load(agent)
+    params = {**entrant.params, **params}
     check_parameters(loaded, entrant.agent, params)
     return loaded, params
