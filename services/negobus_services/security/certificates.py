@@ -28,16 +28,16 @@ class Pair(NamedTuple):
     certificate: str
 
 
-def alternative_name(host: str) -> x509.GeneralName:
+def is_host(text: str) -> bool:
+    return _alternative_name(text) is not None
+
+
+def _alternative_name(host: str) -> x509.GeneralName | None:
     """The host as a certificate names it."""
     try:
         return x509.IPAddress(ipaddress.ip_address(host.partition("%")[0]))
     except ValueError:
-        if not _HOST.fullmatch(host):
-            raise InputError(
-                f"--host {host!r} must be a host name or an IP address, with no scheme or port"
-            ) from None
-        return x509.DNSName(host)
+        return x509.DNSName(host) if _HOST.fullmatch(host) else None
 
 
 def make_authority() -> Pair:
@@ -64,7 +64,7 @@ def make_certificate(authority: Pair, hosts: Sequence[str]) -> Pair:
         .issuer_name(issuer.subject)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False)
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), False)
-        .add_extension(x509.SubjectAlternativeName(map(alternative_name, hosts)), False)
+        .add_extension(x509.SubjectAlternativeName(filter(None, map(_alternative_name, hosts))), False)
     )
     return _pair(key, certificate.sign(signer, hashes.SHA256()))
 

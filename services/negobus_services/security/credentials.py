@@ -43,7 +43,8 @@ class State(Struct):
 def initialise(folder: Path, hosts: Sequence[str], port: int, bind: str | None, root: str) -> None:
     """Make the folder or, keeping its authority and its users, renew the broker's certificate and settings."""
     for host in [*hosts, *filter(None, [bind])]:
-        certificates.alternative_name(host)
+        if not certificates.is_host(host):
+            raise InputError(f"--host {host!r} must be a host name or an IP address, with no scheme or port")
     if not 0 < port < 2**16:
         raise InputError(f"--port must be from 1 to 65535, not {port}")
     with _locked(folder, create=True):
@@ -177,6 +178,8 @@ def _read(folder: Path) -> State:
             raise InputError(
                 f"it has format {state.format}, and this negobus reads up to {FORMAT}: upgrade it"
             )
+        if not all(map(certificates.is_host, state.hosts)):
+            raise InputError(f"it is damaged: {state.hosts!r:.80} are not all host names or addresses")
         for name, user in state.users.items():
             if user.role not in acl.rights() or not all(map(topics.NAME.fullmatch, (name, user.login))):
                 raise InputError(

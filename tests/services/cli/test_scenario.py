@@ -1,4 +1,6 @@
 import json
+import os
+import subprocess
 
 import pytest
 
@@ -7,8 +9,8 @@ from negobus.scenarios import load_scenario, load_scenarios
 from negobus.scenarios.generators import additive
 from negobus_services.cli.scenario_summary import Summary
 from negobus_services.running.request import prepare
-from tests.harness import json_lines, negobus, refusal
-from tests.scenario_files import TOML, fruit_xml, write
+from tests.harness import COMMAND, json_lines, negobus, refusal
+from tests.scenario_files import TOML, fruit_toml, fruit_xml, write
 
 
 def test_show_prints_the_analysis_as_json(tmp_path):
@@ -86,3 +88,19 @@ def test_generate_writes_a_folder_that_a_tournament_takes(tmp_path):
 def test_bad_input_gets_one_message(tmp_path, arguments, cause):
     assert cause in refusal("scenario", *arguments, cwd=tmp_path)
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("locale", "shown"),
+    [
+        ({"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}, b"Zo? ?"),
+        ({"PYTHONIOENCODING": "latin-1"}, b"Zo\xeb ?"),
+    ],
+)
+def test_letters_that_the_terminal_lacks_are_replaced(tmp_path, locale, shown):
+    folder = write(tmp_path / "Zoë 梨", fruit_toml())
+    done = subprocess.run(
+        [*COMMAND, "scenario", "show", folder], env=os.environ | locale, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert shown in done.stdout

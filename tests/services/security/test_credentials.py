@@ -94,7 +94,13 @@ def test_an_authority_that_no_client_would_trust_is_not_renewed(folder):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [('"users"', '"Users"'), ('"agent"', '"Agent"'), ('"broker.example.org"', ""), ('"ann"', '"../ann"')],
+    [
+        ('"users"', '"Users"'),
+        ('"agent"', '"Agent"'),
+        ('"broker.example.org"', ""),
+        ('"ann"', '"../ann"'),
+        (".org", ".org "),
+    ],
 )
 def test_a_damaged_vault_is_refused_and_nothing_changes(folder, old, new):
     (folder / "vault.json").write_text((folder / "vault.json").read_text().replace(old, new))
