@@ -20,6 +20,7 @@ from negobus.log import get_logger
 from negobus.preferences.ranking import ENDED
 from negobus.transport.bus import Bus
 from negobus.transport.connection import Connection
+from negobus.transport.lines import LineBus
 from negobus.transport.payloads import Malformed
 from negobus.transport.starts import FromReferee, PackedStart, unpack
 from negobus_schemas import PROTOCOL
@@ -74,28 +75,17 @@ def hello_for(agent: type[Agent], version: str = "") -> Hello:
     )
 
 
+def bus_for(hello: Hello, connection: Connection, name: str, connect_seconds: float = 0.0) -> Bus:
+    predictors = {"predictor": PredictorToAgent} if hello.predictor else {}
+    hears, me = {"referee": FromReferee} | predictors, Peer("agent", name)
+    return Bus(connection, me, hears, hello=hello, watches=predictors, connect_seconds=connect_seconds)
+
+
 class Host:
     """Plain hooks run on the loop, one at a time; async ones run as tasks. Only an agent's own time counts."""
 
-    def __init__(
-        self,
-        factory: AgentFactory,
-        hello: Hello,
-        connection: Connection,
-        name: str,
-        connect_seconds: float = 0.0,
-    ) -> None:
-        self._factory = factory
-        predictors = {"predictor": PredictorToAgent} if hello.predictor else {}
-        hears = {"referee": FromReferee} | predictors
-        self._bus = Bus(
-            connection,
-            Peer("agent", name),
-            hears,
-            hello=hello,
-            watches=predictors,
-            connect_seconds=connect_seconds,
-        )
+    def __init__(self, factory: AgentFactory, bus: Bus | LineBus) -> None:
+        self._factory, self._bus = factory, bus
         self._predictors = Predictors(self._bus)
         self._games: dict[str, _OpenSeat] = {}
         self._tasks: set[asyncio.Task[None]] = set()

@@ -7,13 +7,14 @@ import msgspec
 
 from negobus.agent.questions import Questions
 from negobus.transport.bus import Bus
+from negobus.transport.lines import LineBus
 from negobus_schemas.prediction import Estimate, Predict, Unanswerable
 
 
 class Predictors:
     """Asks until one answers, however long that takes: an estimate made up meanwhile would change the play."""
 
-    def __init__(self, bus: Bus) -> None:
+    def __init__(self, bus: Bus | LineBus) -> None:
         self._bus = bus
         self._numbers = count()
         self._open: dict[str, tuple[Questions, Predict]] = {}

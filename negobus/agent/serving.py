@@ -28,7 +28,7 @@ async def serve_agent(
     It raises `InputError` if the first connection fails, and mends later ones itself.
     """
     # Imported here, so that `import negobus` loads no MQTT client.
-    from negobus.agent.host import Host, hello_for
+    from negobus.agent.host import Host, bus_for, hello_for
     from negobus.transport.connection import Connection
     from negobus.transport.login import hold_login
 
@@ -42,4 +42,5 @@ async def serve_agent(
         connection = Connection.parse(broker, topic_root, variables)
         name = name or connection.username or agent.__name__
         connection.check_name(name)
-        await Host(partial(agent, **params or {}), hello_for(agent, version), connection, name).run()
+        bus = bus_for(hello_for(agent, version), connection, name)
+        await Host(partial(agent, **params or {}), bus).run()

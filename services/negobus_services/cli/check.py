@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.text import Text
@@ -10,16 +11,25 @@ from typer import Argument, Option
 
 from negobus.errors import InputError
 from negobus.transport.connection import Connection
-from negobus_services.cli import options
+from negobus_services.cli import feedback, options
 from negobus_services.runs.entrants import Entrant
 from negobus_services.system import output
+
+if TYPE_CHECKING:
+    from negobus_services.conformance.run import CheckResult, Options
+    from negobus_services.conformance.teams import TeamResult
 
 EXAMPLE = options.example('negobus check "exec:node agent.js"')
 _STYLES = {"passed": "green", "failed": "bold red", "skipped": "yellow"}
 
 
 def check(
-    agent: Annotated[str, Argument(metavar="AGENT", help=options.AGENT_HELP.replace("human, ", ""))],
+    agent: Annotated[
+        str | None, Argument(metavar="[AGENT]", help=options.AGENT_HELP.replace("human, ", ""))
+    ] = None,
+    submissions: feedback.Submissions = None,
+    memory: feedback.Memory = None,
+    no_sandbox: feedback.NoSandbox = None,
     only: Annotated[
         list[str] | None,
         Option(metavar="CHECK", help="Make only this check, after `connects`. Repeat it for more."),
@@ -32,48 +42,84 @@ def check(
     topic_root: options.TopicRoot = None,
     json: options.Json = False,
 ) -> None:
-    """Test an agent, and say how to mend what it gets wrong. Exits 1 if a check fails."""
+    """Test an agent or a contest's teams, and say how to mend what is wrong. Exits 1 if a check fails."""
     from negobus_services.conformance.checks import CHECKS
-    from negobus_services.conformance.run import CheckResult, Options, run_checks
-    from negobus_services.running.runner import check_entrant
+    from negobus_services.conformance.run import Options
     from negobus_services.runs.settings import Settings
 
-    entrant = Entrant.parse(agent)
-    if entrant.human:
-        raise InputError("the checks are for programs: to take a seat yourself, use `negobus play human ...`")
-    check_entrant(entrant)
-    Settings(entrants=(entrant,), single=True, turn_seconds=turn_seconds, start_seconds=start_seconds).check()
+    if (agent is None) == (submissions is None):
+        raise InputError("name either an AGENT to check, or --submissions DIR")
+    if submissions is None and (memory is not None or no_sandbox):
+        raise InputError("--memory and --no-sandbox apply only to teams: use --submissions DIR")
+    Settings(entrants=(), single=True, turn_seconds=turn_seconds, start_seconds=start_seconds).check()
     for name in only or []:
         if name not in CHECKS:
             raise InputError(f"there is no check {name!r}; they are {', '.join(CHECKS)}")
-    reported: list[CheckResult] = []
+    # The checks restart the agent and the broker on purpose, so hide the warnings about that.
+    for logger in ("negobus", "negobus_services.launcher"):
+        logging.getLogger(logger).setLevel(logging.ERROR)
+    chosen, report = Options(broker, topic_root, turn_seconds, start_seconds, only or ()), _Report(json)
+    if submissions is None:
+        _check_agent(Entrant.parse(agent or ""), chosen, report)
+    else:
+        from negobus_services.conformance.teams import check_teams
+        from negobus_services.contest.intake import list_teams, terms_for
 
-    def report(item: CheckResult) -> None:
-        repeats = item.result == "skipped" and bool(reported) and reported[-1].problem == item.problem
-        reported.append(item)
-        if json:
-            output.print_json([item])
-            return
-        problem = "" if item.problem is None or repeats else output.plain(f": {item.problem}")
-        output.out.print(Text.assemble((f"{item.result:<8}", _STYLES[item.result]), item.check, problem))
-        if item.output:
-            output.out.print("        It printed:")
-        for line in item.output:
-            output.out.print(Text(f"          {output.plain(line.expandtabs(4))}", "dim"))
-        if item.fix is not None:
-            output.out.print(Text(f"        To fix it: {item.fix}"))
+        list_teams(
+            folder := Path(submissions).expanduser()
+        )  # a wrong path is the likelier mistake, so it comes first
+        asyncio.run(check_teams(folder, terms_for(memory, bool(no_sandbox), [folder]), chosen, report.team))
+    report.finish()
+
+
+def _check_agent(entrant: Entrant, chosen: "Options", report: "_Report") -> None:
+    from negobus_services.conformance.run import run_checks
+    from negobus_services.running.runner import check_entrant
+
+    if entrant.human:
+        raise InputError("the checks are for programs: to take a seat yourself, use `negobus play human ...`")
+    check_entrant(entrant)
 
     def on_wait(connection: Connection) -> None:
         variables = f"NEGOBUS_BROKER={connection.url} NEGOBUS_TOPIC_ROOT={connection.root}"
         output.err.print(f"Start the agent with {variables} NEGOBUS_NAME={entrant.remote}")
 
-    # The checks restart the agent and the broker on purpose, so hide the warnings about that.
-    for logger in ("negobus", "negobus_services"):
-        logging.getLogger(logger).setLevel(logging.ERROR)
-    chosen = Options(broker, topic_root, turn_seconds, start_seconds, only or ())
-    asyncio.run(run_checks(entrant, chosen, on_wait, report))
-    results = [item.result for item in reported]
-    if not json:
-        output.out.print(", ".join(f"{results.count(kind)} {kind}" for kind in _STYLES if kind in results))
-    if "failed" in results:
-        raise typer.Exit(1)
+    asyncio.run(run_checks(entrant, chosen, on_wait, report.check))
+
+
+class _Report:
+    """Prints each result as it comes."""
+
+    def __init__(self, json: bool) -> None:
+        self._json = json
+        self._results: list[str] = []
+        self._last_problem: str | None = None
+
+    def check(self, item: "CheckResult") -> None:
+        repeats = item.result == "skipped" and item.problem == self._last_problem
+        self._print(item, item.check + ("" if item.problem is None or repeats else f": {item.problem}"))
+
+    def team(self, item: "TeamResult") -> None:
+        self._print(item, item.agent + ("" if item.problem is None else f": {item.problem}"))
+
+    def finish(self) -> None:
+        if not self._json:
+            output.out.print(
+                ", ".join(f"{self._results.count(k)} {k}" for k in _STYLES if k in self._results)
+            )
+        if "failed" in self._results:
+            raise typer.Exit(1)
+
+    def _print(self, item: "CheckResult | TeamResult", line: str) -> None:
+        self._results.append(item.result)
+        self._last_problem = item.problem
+        if self._json:
+            output.print_json([item])
+            return
+        output.out.print(Text.assemble((f"{item.result:<8}", _STYLES[item.result]), output.plain(line)))
+        if item.output:
+            output.out.print("        It printed:")
+        for printed in item.output:
+            output.out.print(Text(f"          {output.plain(printed.expandtabs(4))}", "dim"))
+        if item.fix is not None:
+            output.out.print(Text(f"        To fix it: {item.fix}"))

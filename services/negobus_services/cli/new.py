@@ -30,12 +30,14 @@ STARTERS = {
         ("*.js", "package*.json"), "strategy.js", "exec:node agent.js", "npm ci", "node_modules/"
     ),
     "java": Starter(("*.java", "Makefile"), "Strategy.java", "exec:java -jar agent.jar", "make", "agent.jar"),
+    "shell": Starter(("agent.sh", "negobus.toml"), "agent.sh", "stdio:sh agent.sh", ignored="*~"),
+    "c": Starter(("*.[ch]", "Makefile", "negobus.toml"), "agent.c", "stdio:./agent", "make", "/agent"),
 }
 
 
 def new(
     name: Annotated[Path, Argument(metavar="NAME", help="The folder to make.")],
-    language: Annotated[str, Option(metavar="L", help="python, javascript or java.")] = "python",
+    language: Annotated[str, Option(metavar="L", help="python, javascript, java, c or shell.")] = "python",
 ) -> None:
     """Write a starter agent into a new folder."""
     starter = STARTERS.get(language := language.lower())

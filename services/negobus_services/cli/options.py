@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 AGENT_HELP = (
-    "A built-in name, human, FILE.py[:Class], module:Class, negmas:module.Class, exec:COMMAND or remote:NAME; "
-    'in full, LABEL=AGENT{"param": 1}.'
+    "A built-in name, human, FILE.py[:Class], module:Class, negmas:module.Class, exec:COMMAND, "
+    'stdio:COMMAND or remote:NAME; in full, LABEL=AGENT{"param": 1}.'
 )
 
 Run = Annotated[Path, Argument(metavar="RUN", help="The folder that was given as --out.")]

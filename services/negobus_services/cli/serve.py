@@ -54,7 +54,8 @@ def agent(
     agent: Annotated[
         str,
         Argument(
-            metavar="AGENT", help="A built-in name, human, FILE.py[:Class], module:Class or exec:COMMAND."
+            metavar="AGENT",
+            help="A built-in name, human, FILE.py[:Class], module:Class, exec:COMMAND or stdio:COMMAND.",
         ),
     ],
     broker: options.BrokerUrl = None,

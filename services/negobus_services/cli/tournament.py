@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from negobus.errors import InputError
-from negobus_services.cli import options
+from negobus_services.cli import feedback, options
 from negobus_services.cli.monitor import monitoring
 from negobus_services.cli.results import results
 from negobus_services.cli.seats import Host, PublicUrl, keep_endings
@@ -34,6 +34,10 @@ def tournament(
         list[str] | None,
         Option(metavar="A", help="An opponent. Every --agent then meets every opponent, and no one else."),
     ] = None,
+    submissions: feedback.Submissions = None,
+    memory: feedback.Memory = None,
+    no_sandbox: feedback.NoSandbox = None,
+    forget: feedback.Forget = None,
     scenario: Annotated[
         list[str] | None, Option(metavar="DIR", help="A scenario's folder, or a folder of them.")
     ] = None,
@@ -124,7 +128,10 @@ def tournament(
     with monitoring(monitor, request.out, request.settings, request.setup) as setup:
         with ProgressBar() as progress:
             seats = asyncio.run(request._replace(setup=setup).play(request.out, progress))
-        results(request.out, json=json)
+        if setup.submissions is None or json:
+            results(request.out, json=json)
+        else:
+            feedback.show_marks(request.out)
     if not (json or monitor):
         command = output.plain(shlex.join(["negobus", "monitor", str(request.out)]))
         output.err.print(f"\nTo see each negotiation: {command}")

@@ -12,10 +12,13 @@ from negobus_schemas import PROTOCOL, topics
 from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.seat import Done, Lost, Move, Rejected
 from negobus_services.conformance import scenarios
+from negobus_services.conformance.arithmetic import check_values
 from negobus_services.conformance.driver import STEPS, Driver
-from negobus_services.conformance.link import Failure, Skipped, referee_bus
+from negobus_services.conformance.link import FORFEITED, NO_HELLO_LINE, Failure, Skipped, referee_bus
+from negobus_services.runs.submitted import FORFEIT
 
 MOST_AT_ONCE = 8
+DONE_BY_THE_RELAY = ("repeated-turn", "forgotten-turn", "reconnecting", "last-will")
 
 
 async def connects(driver: Driver) -> None:
@@ -25,9 +28,19 @@ async def connects(driver: Driver) -> None:
     link = driver.link
     connection = link.buses[0].connection
     if not await link.wait_for_hello(0, driver.start_seconds):
+        if link.relayed:
+            place = link.stack.where(link.agent.name)
+            silence = f"it did not say hello within {driver.start_seconds:g} s"
+            raise (
+                Failure(f"{silence}: it was at {place}", FORFEITED)
+                if place
+                else Failure(silence, NO_HELLO_LINE)
+            )
         hint = f"; one came from {min(link.others)!r}" if link.others else ""
         topic = topics.hello(connection.root, link.agent)
         raise Failure(f"no hello came on {topic} within {driver.start_seconds:g} s{hint}")
+    if link.is_team and link.hello.version.startswith(FORFEIT):
+        raise Failure(link.hello.version.removeprefix(FORFEIT), FORFEITED)
     if link.hello.protocol != PROTOCOL:
         raise Failure(f"its hello names protocol {link.hello.protocol}, and this negobus speaks {PROTOCOL}")
     if not driver.rules:
@@ -61,6 +74,16 @@ async def legal_offers(driver: Driver) -> None:
     for steps, trait in ((1, "a limit of one step"), (None, "only a time limit")):
         with _during(f"with {trait}"):
             await driver.play_through(driver.match(steps=steps))
+
+
+async def utility_values(driver: Driver) -> None:
+    """Work out an outcome's worth as the protocol's page says under "Utilities": each term's `weight`, a table's
+    score by the value's position, curves that are straight between points and flat beyond, `offset` and `cap`."""
+    told = [rules for rules in driver.rules if not RULE_SETS[rules].has_user]
+    if not (told and await check_values(driver, told[0])) and driver.link.is_program:
+        raise Skipped(
+            "its last answer does not follow its reservation value, so its arithmetic cannot be seen"
+        )
 
 
 async def repeated_turn(driver: Driver) -> None:
@@ -186,6 +209,7 @@ CHECKS: dict[str, Callable[[Driver], Awaitable[None]]] = {
         connects,
         both_seats,
         legal_offers,
+        utility_values,
         repeated_turn,
         several_at_once,
         unknown_fields,

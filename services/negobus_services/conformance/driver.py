@@ -18,7 +18,8 @@ from negobus_schemas.scenario import Scenario
 from negobus_schemas.seat import Answer, Ask, Done, Failed, Lost, Move, Ready
 from negobus_schemas.topics import Peer
 from negobus_services.conformance import scenarios
-from negobus_services.conformance.link import GAVE_UP, AgentLink, Failure
+from negobus_services.conformance.link import FORFEITED, GAVE_UP, AgentLink, Failure
+from negobus_services.runs.submitted import FORFEIT
 
 STEPS = 6
 
@@ -154,6 +155,8 @@ class Driver:
             bus, message = queue.popleft()
             if bus is not match.bus:
                 raise Failure(f"it answered {match.bus.me.name} on the topic of {bus.me.name}")
+            if isinstance(message, Failed) and message.reason.startswith(FORFEIT):
+                raise Failure(message.reason.removeprefix(FORFEIT), FORFEITED)
             if isinstance(message, Failed):
                 raise Failure(f"it answered {what} with `failed`: {message.reason}", GAVE_UP)
             if isinstance(message, Move) and kind is Move and message.turn != match.game.turn:
@@ -167,6 +170,8 @@ class Driver:
                 raise Failure(f"it answered {what} with `{_tag(type(message))}`, not `{_tag(kind)}`")
         strays = [id for id, messages in self.link.inbox.items() if messages and id not in self._matches]
         hint = f"; it sent the unknown id {strays[0][:40]!r}" if strays else ""
+        if self.link.launched and (place := self.link.stack.where(self.link.agent.name)):
+            hint += f"; it was at {place}"
         raise Failure(f"it did not answer {what} with `{_tag(kind)}` within {seconds:g} s{hint}")
 
 

@@ -14,15 +14,26 @@ from negobus.transport.payloads import Gone, Malformed
 from negobus_schemas.presence import Hello
 from negobus_schemas.seat import AgentToReferee
 from negobus_schemas.topics import Peer, Role
+from negobus_services.launcher.programs import command_of
 from negobus_services.launcher.stack import Stack
+from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.submitted import is_team
 from negobus_services.system.exits import how_it_ended
 
 TICK = 0.05
 PREDICTOR_SECONDS = 120
 LINES_SHOWN = 12
-UNREADABLE = (
-    "Send every payload as a UTF-8 JSON array, even of one message: [{...}]. Give each message its `type` and "
-    'its fields their own types: `id` is text, and `turn` is a number, so 1 and not "1".'
+TYPES = (
+    "Give each message its `type` and its fields their own types: "
+    '`id` is text, and `turn` is a number, so 1 and not "1".'
+)
+UNREADABLE = f"Send every payload as a UTF-8 JSON array, even of one message: [{{...}}]. {TYPES}"
+NO_HELLO_LINE = (
+    'First print the line {"type": "hello", "protocol": 1}, and then answer each line that you read. '
+    "Flush your output after every line."
+)
+FORFEITED = (
+    "Mend the cause that it gives. In a contest, the team would forfeit all its negotiations for this."
 )
 GAVE_UP = (
     "Mend the cause that it gives. If it cannot play these rules or this kind of utility, do not list them."
@@ -50,10 +61,14 @@ def referee_bus(connection: Connection, number: int, *watches: Role) -> Bus:
 
 
 class AgentLink:
-    """`launched` says that the stack runs the agent, and `own_broker` that it runs the broker."""
+    """`own_broker` says that the stack runs the broker."""
 
-    def __init__(self, buses: Sequence[Bus], name: str, stack: Stack, launched: bool, own_broker: bool):
-        self.buses, self.stack, self.launched, self.own_broker = buses, stack, launched, own_broker
+    def __init__(self, buses: Sequence[Bus], name: str, stack: Stack, entrant: Entrant, own_broker: bool):
+        self.buses, self.stack, self.own_broker = buses, stack, own_broker
+        self.launched, self.is_team = entrant.remote is None, is_team(entrant)
+        self.relayed = self.is_team or entrant.agent.startswith("stdio:")
+        self.is_program = not self.launched or command_of(entrant) is not None
+        """False for a Python class, whose messages and arithmetic are negobus's own, and for a team."""
         self.agent = Peer("agent", name)
         self.hello = Hello(0)
         self.hellos = self.departures = 0
@@ -82,7 +97,9 @@ class AgentLink:
             if (reason := self._unreadable) is not None:
                 self._unreadable = None
                 problem = reason.removeprefix("unreadable message: ")
-                raise Failure(f"it sent what a referee cannot read: {problem}", UNREADABLE)
+                raise Failure(
+                    f"it sent what a referee cannot read: {problem}", TYPES if self.relayed else UNREADABLE
+                )
             if condition():
                 return True
             for _, code in self.stack.poll():

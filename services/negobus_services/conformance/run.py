@@ -41,8 +41,9 @@ async def run_checks(
     options: Options,
     on_wait: Callable[[Connection], None],
     report: Callable[[CheckResult], None],
+    team: list[str] | None = None,
 ) -> None:
-    """`on_wait` is told where a remote agent should connect."""
+    """`on_wait` is told where a remote agent should connect. `team` is the command of a team's relay."""
     launched, own_broker = entrant.remote is None, is_own(options.broker)
     connection = connection_for(options.broker, options.topic_root, launched)
     if connection.issued:
@@ -54,12 +55,12 @@ async def run_checks(
         if own_broker:
             stack.start_broker(options.broker)
         if launched:
-            stack.start(AgentJob(name, entrant))
+            stack.start(AgentJob(name, entrant, team=team))
         await stack.broker_ready()
         if not launched:
             on_wait(connection)
         buses = [referee_bus(connection, 1, "agent", "predictor"), referee_bus(connection, 2)]
-        link = AgentLink(buses, name, stack, launched, own_broker)
+        link = AgentLink(buses, name, stack, entrant, own_broker)
         for bus in buses:
             await exits.enter_async_context(bus)
             exits.callback(asyncio.create_task(link.listen(bus)).cancel)
@@ -84,7 +85,9 @@ async def _run_each(driver: Driver, names: list[str], report: Callable[[CheckRes
         except Failure as failure:
             fix = failure.fix or " ".join((CHECKS[name].__doc__ or "").split())
             report(CheckResult(name, "failed", str(failure), fix, driver.link.output()))
-            if name == "both-seats":
+            if driver.link.is_team:  # one that loops would take as long again in each later check
+                skip_reason = f"it failed {name}"
+            elif name == "both-seats":
                 skip_reason = "it needs an agent that passes both-seats"
             elif name in ("connects", names[-1]) or not await _restart(driver):
                 skip_reason = "the agent is not connected"

@@ -6,7 +6,7 @@ import logging
 import sys
 from typing import TextIO
 
-from negobus.agent.host import Host, current_negotiation, current_step, hello_for
+from negobus.agent.host import Host, bus_for, current_negotiation, current_step, hello_for
 from negobus.transport.connection import Connection
 from negobus_agents.loading import check_parameters, load_agent
 from negobus_agents.versions import version_of
@@ -22,8 +22,8 @@ def make_host(
 ) -> Host:
     agent = load_agent(entrant.agent, pickled)
     check_parameters(agent, entrant.agent, entrant.params)
-    hello = hello_for(agent, version_of(agent))
-    return Host(lambda **params: agent(**entrant.params | params), hello, connection, name, connect_seconds)
+    bus = bus_for(hello_for(agent, version_of(agent)), connection, name, connect_seconds)
+    return Host(lambda **params: agent(**entrant.params | params), bus)
 
 
 def label_output() -> None:

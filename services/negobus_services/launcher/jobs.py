@@ -20,6 +20,8 @@ class AgentJob(Struct, tag=True):
     entrant: Entrant
     pickled: bytes | None = None
     path: list[str] = []
+    team: list[str] | None = None
+    """For a contest's team: the command that starts its relay."""
 
 
 class PredictorJob(Struct, tag=True):

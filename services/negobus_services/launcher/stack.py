@@ -49,6 +49,7 @@ class Stack:
         self._predictor = predictor
         self._processes, self._connection, self._logs = processes, connection, logs
         self._agents: dict[str, Child] = {}
+        self._teams: set[str] = set()
         self._services: dict[str, Child] = {}
         self._crashes: Counter[str] = Counter()
         self._broker: Child | None = None
@@ -81,7 +82,9 @@ class Stack:
         if isinstance(job, AgentJob):
             child.directory = job.entrant.directory
             self._agents[job.name] = child
-            if program := command_of(job.entrant):
+            if job.team:
+                self._teams.add(job.name)
+            if program := job.team or command_of(job.entrant):
                 child.command = program
                 child.env["NEGOBUS_NAME"] = job.name
                 if self._broker is not None and not is_listening(self._connection.port):
@@ -130,6 +133,9 @@ class Stack:
         self._processes.stop(self._agents[name])
         self._processes.start(self._agents[name])
 
+    def stop(self, name: str) -> None:
+        self._processes.stop(self._agents[name])
+
     def restart_if_stalled(self, name: str) -> None:
         """For a service that does not answer. One that still uses the CPU is only slow, and is left to finish."""
         child = self._services.get(name)
@@ -148,7 +154,7 @@ class Stack:
         child = self._agents[name]
         return (
             log_files.where(child.process.pid, child.log)
-            if child.process and _CHILD in child.command
+            if child.process and (_CHILD in child.command or name in self._teams)
             else None
         )
 

@@ -15,6 +15,7 @@ from negobus.preferences.validation import check_ranking, place
 from negobus.scenarios import ScenarioChoice, load_scenario, load_scenarios
 from negobus_agents.catalog import BUILT_IN
 from negobus_schemas.scenario import Scenario
+from negobus_services.running import submissions
 from negobus_services.running.runner import Setup, execute
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import digest
@@ -57,6 +58,10 @@ _TOURNAMENT_ONLY = (
     "sweeps",
     "stop_early",
     "skip_unreadable",
+    "submissions",
+    "memory",
+    "no_sandbox",
+    "forget",
 )
 
 
@@ -74,9 +79,10 @@ class RunRequest(NamedTuple):
     origin: Mapping[str, Any] = {}
 
     async def play(self, folder: Path, observer: Observer) -> "Seats | None":
-        return await execute(
-            self.settings, self.scenarios, folder, self.setup, observer, self.classes, self.origin
-        )
+        with submissions.entered(self.settings, self.setup, folder, self.origin) as (settings, setup, teams):
+            return await execute(
+                settings, self.scenarios, folder, setup, observer, self.classes, self.origin, teams
+            )
 
 
 def prepare(values: Mapping[str, Any], single: bool = False) -> RunRequest:
@@ -91,7 +97,7 @@ def prepare(values: Mapping[str, Any], single: bool = False) -> RunRequest:
         values["steps"] = _step_limits(values["steps"])
     values["scenarios"] = list(map(_source, values.get("scenarios", [])))
     sources, classes = build(_Sources, values), _PickledClasses()
-    entrants = [_entrant(agent, classes) for agent in sources.agents]
+    entrants = submissions.teams_in(values) + [_entrant(agent, classes) for agent in sources.agents]
     swept = [variant for sweep in sources.sweeps for variant in variants(_entrant(sweep, classes))]
     entrants += swept
     opponents = _opponents([_entrant(agent, classes) for agent in sources.opponents], entrants)
@@ -101,6 +107,8 @@ def prepare(values: Mapping[str, Any], single: bool = False) -> RunRequest:
     values["replace"] = _with_variants(values.get("replace", []), swept)
     if any(entrant.human for entrant in entrants):
         values = {"turn_seconds": HUMAN_SECONDS, "start_seconds": HUMAN_SECONDS} | values
+    if "submissions" in values:
+        values = submissions.DEFAULTS | values
     roles = {"entrants": entrants, "focus": focus, "opponents": [entrant.title for entrant in opponents]}
     settings = build(Settings, values | roles | {"single": single})
     setup = build(Setup, values)
@@ -131,7 +139,7 @@ def read_settings(file: Path) -> dict[str, Any]:
             values["scenarios"] = [
                 _found_from(_source(entry), folder) for entry in _as_list(values["scenarios"])
             ]
-    for name in ("out", "model"):
+    for name in ("out", "model", "submissions"):
         if isinstance(values.get(name), str):
             values[name] = folder / _expanded(values[name])
     return values

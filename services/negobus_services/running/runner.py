@@ -69,6 +69,10 @@ class Setup(Struct, frozen=True, kw_only=True):
     replace: tuple[str, ...] = ()
     extend: bool = False
     model: str | None = None
+    submissions: str | None = None
+    """A folder of teams. They run in a sandbox with `memory` MB each, unless `no_sandbox`."""
+    memory: int | None = None
+    no_sandbox: bool = False
 
     @property
     def own_broker(self) -> bool:
@@ -103,9 +107,13 @@ async def execute(
     observer: Observer,
     classes: Mapping[str, bytes] | None = None,
     origin: Mapping[str, object] | None = None,
+    teams: Mapping[str, list[str]] | None = None,
 ) -> "Seats | None":
-    """Play whatever `out` still lacks, and give people's seats. `classes` and `origin` are a `RunRequest`'s."""
-    classes = classes or {}
+    """Play whatever `out` still lacks, and give people's seats. `classes` and `origin` are a `RunRequest`'s.
+
+    `teams` holds the command that starts each of a contest's teams, by its title.
+    """
+    classes, teams = classes or {}, teams or {}
     settings.check()
     setup.check()
     if setup.pace and settings.seconds:
@@ -116,7 +124,7 @@ async def execute(
     if setup.model is not None and setup.referees == 0:
         raise InputError("this run starts no services of its own: give --model to `negobus serve predictor`")
     for entrant in settings.entrants:
-        if entrant.agent not in classes:
+        if entrant.agent not in classes and entrant.title not in teams:
             check_entrant(entrant)
     # A short seed would let an agent work out whom it faces.
     seeded = msgspec.structs.replace(
@@ -136,7 +144,7 @@ async def execute(
             if origin:
                 store.set_meta("origin", json.dumps(origin))
             try:
-                seats = await _play(store, setup, observer, classes)
+                seats = await _play(store, setup, observer, classes, teams)
             except InputError:
                 if store.created and not store.count():  # so the corrected command can use the same folder
                     _discard(out, existed)
@@ -155,7 +163,11 @@ async def execute(
 
 
 async def _play(
-    store: Writer, setup: Setup, observer: Observer, classes: Mapping[str, bytes]
+    store: Writer,
+    setup: Setup,
+    observer: Observer,
+    classes: Mapping[str, bytes],
+    teams: Mapping[str, list[str]],
 ) -> "Seats | None":
     settings = store.settings
     logs, journals = store.folder / "logs", store.folder / "journals"
@@ -168,7 +180,7 @@ async def _play(
     cores = os.cpu_count() or 1
     referees = _referee_names(setup.referees, 1 if settings.single else max(1, cores // 4), journals)
     replicas = setup.replicas or (1 if settings.single else max(1, cores // len(settings.entrants)))
-    hosts = _host_names(settings.entrants, max(replicas, 2) if settings.self_play else replicas)
+    hosts = host_names(settings.entrants, max(replicas, 2) if settings.self_play else replicas)
     seats = _seat_people(store, hosts, setup, observer)
     with Processes() as processes:
         model = setup.model and str(Path(setup.model).expanduser().resolve())
@@ -180,9 +192,9 @@ async def _play(
         for name in referees:
             stack.start(RefereeJob(name, str((journals / name).resolve())))
         for entrant, names in zip(settings.entrants, hosts, strict=True):
-            pickled = classes.get(entrant.agent)
+            pickled, team = classes.get(entrant.agent), teams.get(entrant.title)
             for name in [] if entrant.human else names:
-                stack.start(AgentJob(name, entrant, pickled, _import_path() if pickled else []))
+                stack.start(AgentJob(name, entrant, pickled, _import_path() if pickled else [], team))
         await stack.broker_ready()
         observer.connected(connection)
         options = Options(setup.grace, setup.pace, setup.forfeit_after, setup.own_broker, observer.live)
@@ -250,7 +262,7 @@ def _referee_names(count: int | None, default: int, journals: Path) -> list[str]
     )
 
 
-def _host_names(entrants: Sequence[Entrant], replicas: int) -> list[list[str]]:
+def host_names(entrants: Sequence[Entrant], replicas: int) -> list[list[str]]:
     """Names that a person can read in a topic. No agent is sent another's."""
     taken = {entrant.remote for entrant in entrants}
     hosts = []

@@ -12,7 +12,7 @@ _LABEL = re.compile(r"([^=:{]+)=(.+)", re.DOTALL)
 
 
 class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """`agent` is a built-in name, human, FILE.py:Class, module:Class, exec:COMMAND or remote:NAME."""
+    """`agent` is a built-in name, human, FILE.py:Class, module:Class, exec:COMMAND, stdio:COMMAND or remote:NAME."""
 
     agent: str
     label: str | None = None
@@ -27,7 +27,7 @@ class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         try:
             params = msgspec.json.decode(brace + rest or "{}", type=dict[str, Any])
         except msgspec.DecodeError as error:
-            if agent.startswith("exec:"):  # the braces belong to the command
+            if agent.startswith(("exec:", "stdio:")):  # the braces belong to the command
                 return cls(agent + brace + rest, label)
             raise InputError(
                 f"the parameters in {text!r} must be a JSON object, as in 'boulware{{\"e\": 0.5}}': {error}"

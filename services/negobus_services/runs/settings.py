@@ -68,6 +68,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     opponents: tuple[str, ...] = ()
     games: tuple[Game, ...] | None = None
     stop_early: bool = False
+    forget: bool = False
+    """Each negotiation of a contest's team gets a new process and an empty scratch folder."""
 
     def step_range(self) -> tuple[int, int] | None:
         if self.steps is None:

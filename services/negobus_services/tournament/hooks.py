@@ -19,6 +19,9 @@ class Supervisor(Protocol):
     def restart(self, name: str) -> None:
         """Replace an agent's stalled process."""
 
+    def stop(self, name: str) -> None:
+        """End an agent's process for good."""
+
     def restart_if_stalled(self, name: str) -> None:
         """Replace "broker", a referee or a predictor that does not answer, if it is the run's own and is idle."""
 

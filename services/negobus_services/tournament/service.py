@@ -188,7 +188,10 @@ class Tournament:
         for name, code in self._supervisor.poll():
             replica = self._roster.replicas[name]
             check_exit(replica, code, self._supervisor)
+            was_loading = replica.expected is not None
             self._send(self._recovery.process_ended(replica, code, now))
+            if was_loading and self._forfeits.killed_while_loading(name):
+                self._supervisor.stop(name)
         for attempt in self._recovery.stranded(self._bus.present("referee"), now):
             self._play_again(attempt)
 
@@ -223,7 +226,9 @@ class Tournament:
     def _check_who_is_there(self, now: float) -> None:
         """Begin to play once everyone is, and store the forfeits of those who stay away."""
         if self._bus.connected and self._bus.unanswered_for() < CHECK_IN_SECONDS:
-            check_arrivals(self._roster, now, self._store.settings.start_seconds, self._supervisor)
+            check_arrivals(
+                self._roster, now, self._store.settings.start_seconds, self._supervisor, self._forfeits
+            )
         else:  # an agent cannot connect to a broker that is away
             for name in self._roster.loading():
                 self._roster.replicas[name].expected = now

@@ -1,9 +1,11 @@
-"""Refuses a run whose own agents do not start."""
+"""Refuses a run whose own agents do not start. A contest's team that does not start only forfeits."""
 
 import signal
 
 from negobus.errors import InputError
+from negobus_services.runs.submitted import CANNOT_LOAD
 from negobus_services.system.exits import how_it_ended
+from negobus_services.tournament.forfeits import Forfeits
 from negobus_services.tournament.hooks import Supervisor
 from negobus_services.tournament.roster import Replica, Roster
 
@@ -24,12 +26,16 @@ def check_exit(replica: Replica, code: int, supervisor: Supervisor) -> None:
         )
 
 
-def check_arrivals(roster: Roster, now: float, start_seconds: float, supervisor: Supervisor) -> None:
+def check_arrivals(
+    roster: Roster, now: float, start_seconds: float, supervisor: Supervisor, forfeits: Forfeits
+) -> None:
     budget = max(start_seconds, LEAST_START_SECONDS)
     for name, since in roster.loading().items():
         if now - since > budget:
             printed, place = supervisor.last_log_line(name), supervisor.where(name)
-            raise InputError(
-                f"the agent {name} did not connect within {budget:g} s: {f'it was at {place}' if place else printed}. "
-                "If it is only slow to load, raise --start-seconds."
-            )
+            late = f"did not connect within {budget:g} s: {f'it was at {place}' if place else printed}"
+            if not forfeits.did_not_start(name, f"{CANNOT_LOAD}it {late}"):
+                raise InputError(
+                    f"the agent {name} {late}. If it is only slow to load, raise --start-seconds."
+                )
+            supervisor.stop(name)

@@ -9,7 +9,7 @@ import pytest
 from negobus.errors import InputError
 from negobus_agents.loading import load_agent
 from negobus_services.cli.new import new
-from tests.foreign import needs_java, needs_node
+from tests.foreign import needs_cc, needs_java, needs_jq, needs_node
 from tests.harness import ROOT, negobus
 
 
@@ -28,7 +28,13 @@ def installed(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "language",
-    ["python", pytest.param("javascript", marks=needs_node), pytest.param("java", marks=needs_java)],
+    [
+        "python",
+        pytest.param("javascript", marks=needs_node),
+        pytest.param("java", marks=needs_java),
+        pytest.param("c", marks=needs_cc),
+        pytest.param("shell", marks=needs_jq),
+    ],
 )
 def test_a_starter_from_the_wheel_passes_by_the_commands_that_are_printed(language, installed, tmp_path):
     printed = negobus("new", "my bot", "--language", language, cwd=tmp_path, env=installed).stdout
@@ -41,13 +47,17 @@ def test_a_starter_from_the_wheel_passes_by_the_commands_that_are_printed(langua
     elif build:
         subprocess.run(*build, cwd=folder, check=True)
     report = negobus(*check[1:], "--turn-seconds", 60, cwd=folder, env=installed).stdout
-    assert report.endswith("\n10 passed\n")
+    assert report.endswith("\n11 passed\n")
 
 
 @pytest.mark.parametrize(("name", "class_name"), [("my-bot", "MyBot"), ("agent", "AgentBot"), ("42", "Bot")])
 def test_any_folder_name_gives_a_class_that_loads(name, class_name, tmp_path):
     new(tmp_path / name)
     assert load_agent(f"{tmp_path / name}/agent.py:{class_name}").__name__ == class_name
+
+
+def test_the_shell_starter_is_under_15_lines():
+    assert len((ROOT / "agents/shell/agent.sh").read_text().splitlines()) < 15
 
 
 def test_nothing_is_overwritten(tmp_path):

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import sys
+from itertools import pairwise
 from urllib.parse import urlsplit
 
 import paho.mqtt.client as mqtt
@@ -23,6 +24,26 @@ def value(issue):
     return issue["low"]
 
 
+def worth(game, outcome):
+    utility = game["view"]["utility"]
+    total = 0 if FLAW == "no offset" else utility["offset"]
+    for issue, term, value in zip(game["issues"], utility["terms"], outcome, strict=False):
+        if term["type"] == "table":
+            score = term["scores"][issue["values"].index(value)] if value in issue["values"] else 0
+        else:
+            points = term["points"][:: len(term["points"]) - 1 if FLAW == "straight curves" else 1]
+            score = interpolate(points, value)
+        total += score * (1 / len(outcome) if FLAW == "equal weights" else term["weight"])
+    return total if utility["cap"] is None or FLAW == "no cap" else min(total, utility["cap"])
+
+
+def interpolate(points, value):
+    for (x0, y0), (x1, y1) in pairwise(points):
+        if value <= x1:
+            return y0 + (y1 - y0) * max(0, value - x0) / (x1 - x0)
+    return points[-1][1]
+
+
 def move(game, turn):
     if FLAW == "strict" and turn.keys() - FIELDS:
         return {"type": "failed", "reason": "a field that I do not know"}
@@ -30,6 +51,8 @@ def move(game, turn):
         print("my turn", flush=True)
         return {"type": "move", "turn": str(turn["turn"]), "action": "walk_away"}
     if FLAW == "accepts anything":
+        return {"type": "move", "turn": turn["turn"], "action": "accept"}
+    if turn["progress"] == 1 and turn["offer"] and worth(game, turn["offer"]) >= game["view"]["reservation"]:
         return {"type": "move", "turn": turn["turn"], "action": "accept"}
     if game.get("turn") != turn["turn"] or FLAW == "thinks again":
         game.update(turn=turn["turn"], outcome=[value(issue) for issue in game["issues"]])

@@ -17,6 +17,10 @@ FLAWS = {
     "fleeting": ("connects", "not retained"),
     "accepts anything": ("both-seats", "in seat 0 under private rules: accepted in the opening turn"),
     "numbers as text": ("legal-offers", "issue 'size' has no value"),
+    "equal weights": ("utility-values", "weights and positions: ['red', 2] is worth 0.410, and it accepted"),
+    "no offset": ("utility-values", "the `offset`: ['blue', 1] is worth 0.450, and it accepted"),
+    "straight curves": ("utility-values", "first two points: [3] is worth 0.380, and it refused"),
+    "no cap": ("utility-values", "the `cap`: ['green', 1] is worth 0.700, and it accepted"),
     "thinks again": ("repeated-turn", "and its repeat with"),
     "one state": ("several-at-once", "illegal offer"),
     "one referee": ("several-at-once", "answered check.2 on the topic of check.1"),
@@ -83,7 +87,7 @@ async def test_an_agent_that_cannot_play_gets_one_failure_with_the_fix_for_its_c
     assert failed.problem.endswith("cannot read: Expected `int`, got `str` - at `$.turn`")
     assert '1 and not "1"' in failed.fix
     assert failed.output == ("my turn",)
-    assert [one.result for one in found.values()] == ["passed"] + ["skipped"] * 8
+    assert [one.result for one in found.values()] == ["passed"] + ["skipped"] * (len(CHECKS) - 2)
 
 
 def test_a_program_that_exits_fails_without_waiting_for_its_budget():
