@@ -9,7 +9,19 @@ import typer
 from negobus_services.cli import options
 
 COMMANDS = (
-    *("demo", "play", "tournament", "results", "trace", "replay", "verify", "watch", "monitor", "report"),
+    *(
+        "demo",
+        "play",
+        "tournament",
+        "classroom",
+        "results",
+        "trace",
+        "replay",
+        "verify",
+        "watch",
+        "monitor",
+        "report",
+    ),
     *("plot", "agents", "new", "check", "feedback", "credentials", "scenario", "predictor", "serve"),
 )
 """Each names a module here. It holds a function of the same name and an EXAMPLE, or an `app` of subcommands."""
