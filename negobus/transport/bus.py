@@ -242,6 +242,7 @@ class Bus:
             socket_options=_SOCKET_OPTIONS,
         )
         client.pending_calls_threshold = 2**31
+        client._client.on_disconnect = _ignoring_cancellation(client._on_disconnect)
         return client
 
     async def _serve(self, client: aiomqtt.Client) -> None:
@@ -374,6 +375,16 @@ def _refusal(link: Connection, failure: BaseException | None) -> str | None:
             f"the broker at {link.url} refused the login of {link.username}: it is wrong, or has been revoked"
         )
     return None
+
+
+def _ignoring_cancellation(callback: Callable[..., None]) -> Callable[..., None]:
+    """aiomqtt's callback raises, and asyncio prints that, if the connection was cancelled while it was made."""
+
+    def call(*arguments: object) -> None:
+        with contextlib.suppress(asyncio.CancelledError):
+            callback(*arguments)
+
+    return call
 
 
 def _direct_queue(deliver: Callable[[aiomqtt.Message], None]) -> type[asyncio.Queue[aiomqtt.Message]]:

@@ -36,13 +36,12 @@ from negobus_services.tournament.roster import Roster
 from negobus_services.tournament.scheduler import Attempt, Keys, Options, Scheduler, Send
 from negobus_services.tournament.stages import stages
 from negobus_services.tournament.startup import check_arrivals, check_exit
-from negobus_services.tournament.waits import Waits
+from negobus_services.tournament.waits import CHECK_IN_SECONDS, Waits
 
 log = get_logger(__name__)
 
 TICK = 0.05
 RESEND_SECONDS = 2.0
-CHECK_IN_SECONDS = 1.0
 BUSY = 64
 _PROCESSES = {"the broker": "broker", "the predictor": "predictor.1"}
 ATTEMPTS_PER_COMMAND = 10**9
@@ -83,8 +82,6 @@ class Tournament:
         self._receipts: list[Send] = []
         self._playing = False
         self._clock, self._waits = Clock(), Waits()
-        self._checked_in: dict[Peer, tuple[float, CheckedIn]] = {}
-        """When each referee last answered, and what."""
         self._check_in_at = 0.0
 
     async def run(self) -> None:
@@ -119,6 +116,10 @@ class Tournament:
             if self._playing:
                 self._send(self._scheduler.assign([r for r in self._recovery.cleared if r in bus.peers]))
 
+    @property
+    def _broker_answers(self) -> bool:
+        return self._bus.connected and self._bus.unanswered_for() < CHECK_IN_SECONDS
+
     def _handle(self, sender: Peer, message: object) -> None:
         match message:
             case Result() | Events():
@@ -128,9 +129,9 @@ class Tournament:
             case Recalled(results=0):
                 self._recovery.cleared.add(sender)
             case CheckedIn():
-                self._checked_in[sender] = self._clock.now, message
+                self._waits.answered(sender, message, self._clock.now)
             case Refused(key=None):  # a referee of release 0.1 answers `check_in` so
-                self._checked_in[sender] = self._clock.now, CheckedIn({})
+                self._waits.answered(sender, CheckedIn({}), self._clock.now)
             case Connected():
                 for name in self._roster.replicas:
                     self._roster.leave(name)
@@ -210,13 +211,10 @@ class Tournament:
 
     def _report_waits(self, missing: list[str], now: float) -> None:
         """Say what has been awaited for too long, and restart it if it is a service of ours."""
-        waiting = dict.fromkeys(missing, 0.0)
-        if not self._bus.connected or self._bus.unanswered_for() > CHECK_IN_SECONDS:
-            waiting = {"the broker": 0.0}  # nothing can be known of the others
-        else:
-            for referee in {*self._own_referees, *self._bus.present("referee")}:
-                heard, answer = self._checked_in.get(referee, (-math.inf, CheckedIn({})))
-                waiting |= answer.waiting if now - heard < 2 * CHECK_IN_SECONDS else {referee.name: 0.0}
+        waiting = {"the broker": 0.0}  # without it, nothing can be known of the others
+        if self._broker_answers:
+            referees = {*self._own_referees, *self._bus.present("referee")}
+            waiting = dict.fromkeys(missing, 0.0) | self._waits.behind(referees, now)
         overdue = self._waits.overdue(waiting, now)
         if news := self._waits.news(overdue, now):
             self._observer.overdue(news)
@@ -225,7 +223,7 @@ class Tournament:
 
     def _check_who_is_there(self, now: float) -> None:
         """Begin to play once everyone is, and store the forfeits of those who stay away."""
-        if self._bus.connected and self._bus.unanswered_for() < CHECK_IN_SECONDS:
+        if self._broker_answers:
             check_arrivals(
                 self._roster, now, self._store.settings.start_seconds, self._supervisor, self._forfeits
             )
