@@ -19,7 +19,7 @@ from negobus import run
 EXAMPLE = Path(__file__).parents[2] / "examples/learning"
 TRAINED = {"agent": f"{EXAMPLE}/trained.py", "label": "trained"}
 NEVER_MET = [PORTS[name] for name in ("Atlas3", "ParsAgent", "AgentX")]
-TERMS = {"scenarios": "unseen", "steps": 20, "fresh_reservations": True, "seed": 1, "progress": False}
+TERMS = {"steps": 20, "fresh_reservations": True, "seed": 1, "progress": False}
 
 
 def train():
@@ -49,9 +49,10 @@ def main():
             train()
         if not Path("unseen").exists():
             negobus("scenario", "generate", "additive", "--count=50", "--seed=2", "--out=unseen")
-        show("Against linear", run.tournament([TRAINED, "linear"], **TERMS))
-        rivals = [TRAINED, "linear", "boulware"]
-        show("Against opponents that it never met", run.tournament(rivals, opponents=NEVER_MET, **TERMS))
+        show("Against linear", run.tournament([TRAINED, "linear"], "unseen", **TERMS))
+        rivals, fewer = [TRAINED, "linear", "boulware"], sorted(Path("unseen").iterdir())[:20]
+        played = run.tournament(rivals, fewer, opponents=NEVER_MET, **TERMS)
+        show("Against opponents that it never met", played)
 
 
 if __name__ == "__main__":
