@@ -28,8 +28,8 @@ _LONG_NUMBER = re.compile(r"(?<![0-9a-fA-F_])[0-9a-fA-F_]{100000}")
 _KEY = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = re.compile(rf"[\n\[{{,](?:{_KEY}\.){{{MAX_NESTING}}}")
 _NAMED_TABLE = re.compile(
-    rf"\n[ \t]*+\[\[?(?:{_KEY}\.)*+{_KEY}\]"  # a header
-    rf"|[\n{{,](?:{_KEY}\.)++(?={_KEY}=)"  # a dotted key
+    rf"\n[ \t]*+\[\[?(?:{_KEY}\.){{0,{MAX_NESTING}}}+{_KEY}\]"  # a header
+    rf"|[\n{{,](?:{_KEY}\.){{1,{MAX_NESTING}}}+(?={_KEY}=)"  # a dotted key
     r"|=[ \t]*+(?=[\[{])"  # a list or an inline table
 )
 
@@ -59,16 +59,15 @@ def _check_size(text: str) -> None:
         check_limit(sum(map(text.count, marks)), limit, what)
     entries = text.count(",") + 2 * (text.count("=") + text.count("["))
     check_limit(entries, MAX_ENTRIES, "entries (a comma counts 1, and a key or a bracket 2)")
-    if _LONG_NUMBER.search(text):
-        raise InputError("a number has too many digits")
-    text = f"\n{text}"
-    if _DEEP_KEY.search(text):
-        raise too_deep()
-    tables = 0
+    text, tables = f"\n{text}", 0
     for match in _NAMED_TABLE.finditer(text):
         tables += 1 + match[0].rstrip(".").count(".")
         if tables > MAX_TABLES:
             raise InputError(f"it has over {MAX_TABLES:,} tables and lists, which is the limit")
+    if _DEEP_KEY.search(text):  # the parser takes quadratic time over a dotted key
+        raise too_deep()
+    if _LONG_NUMBER.search(text):
+        raise InputError("a number has too many digits")
 
 
 def _hint(text: str, position: int) -> str:
