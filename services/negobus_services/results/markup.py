@@ -33,7 +33,8 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Child]]) -> Element:
         return node("tr", *(node(tag + look, cell) for look, cell in zip(classes, cells, strict=True)))
 
     body = node("tbody", *(line("td", row) for row in rows))
-    return node("div.scroll", node("table", node("thead", line("th", titles)), body))
+    # The box takes the focus, so that keys can scroll a wide table.
+    return node("div.scroll", node("table", node("thead", line("th", titles)), body), tabindex="0")
 
 
 def document(title: str, style: str, *sections: Child) -> str:
