@@ -1,5 +1,7 @@
 """The tournament's loop. It joins the scheduler, the collector and recovery to the bus and the store."""
 
+import asyncio
+import contextlib
 import math
 from collections.abc import Iterable, Sequence
 
@@ -91,7 +93,8 @@ class Tournament:
             for size in stages(self._store):
                 self._backlog.allow(size)
                 await self._play_stage()
-            await bus.flush()
+            with contextlib.suppress(TimeoutError):  # all is stored, so a stalled broker is not waited for
+                await asyncio.wait_for(bus.flush(), RESEND_SECONDS)
         if (stored := self._store.count()) != (size := self._store.plan.size):
             raise RunError(f"the run planned {size:,} negotiations, but its store holds {stored:,}")
 
