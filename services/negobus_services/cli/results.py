@@ -69,7 +69,7 @@ def _show(store: Store, table: Table, standings: Standings, left_out: list[str])
         output.out.print(f"No negotiation of this run has a value for {standings.measure.name}.")
     elif not lines:
         output.out.print(
-            "No two agents met the same field. Give --agent for each one that you want to compare."
+            "No two agents met the same field. Enter those to compare as --agent, and the field as --opponent."
         )
     elif table.kind is not Standing:
         tables.show(table, lines, standings.measure)

@@ -8,7 +8,8 @@ from negobus_services.results.columns import NAME_COLUMNS, Table
 from negobus_services.results.standings import Standings
 from negobus_services.results.wording import INTERVAL
 
-_LEFT_OUT = ("think ms", "played", "verdict")
+_LEFT_OUT = {"to Pareto", "to Nash", "think ms", "played", "verdict"}
+"""So that the table fits a page. Faults are shown only if there are any."""
 _SPECIAL = {char: "\\" + char for char in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -35,11 +36,11 @@ _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 def latex_table(table: Table, standings: Standings, notes: Iterable[str] = ()) -> str:
     """The `notes` become comments above it. A rule parts the entrants that do not compare with each other."""
     lines = table.lines(standings)
-    cells = {
-        title: texts
-        for title, texts in table.cells(lines, standings.measure).items()
-        if title not in _LEFT_OUT
-    }
+    cells = table.cells(lines, standings.measure)
+    left_out = _LEFT_OUT - {standings.measure.column} | (
+        {"faults"} if set(cells.get("faults", ())) == {"0"} else set()
+    )
+    cells = {title: texts for title, texts in cells.items() if title not in left_out}
     columns = [
         [escape(text) if title in NAME_COLUMNS else _figure(text) for text in texts]
         for title, texts in cells.items()
