@@ -16,7 +16,10 @@ def about_run(store: Store) -> list[str]:
         return []
     decision, total = decide(plan, store.timed_rows()), len(store.scenarios)
     if decision is None:
-        return [f"The test of --stop-early named no winner, so all {total:,} scenarios were played."]
+        return [
+            f"The test of --stop-early named no winner, so all {total:,} scenarios were played.",
+            "Quote that. The table's own test would be a second try at the same question.",
+        ]
     found = f"{decision.winner} is ahead of {decision.other} (sequential p = {decision.p:.2g})"
     if decision.scenarios == total:
         return [f"Decided only after all {total:,} scenarios: {found}."]
