@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from negobus_services.runs.rows import Trace
 from negobus_services.runs.store import Store
 
 _RECORD_START = re.compile(r"negotiation=|\d{4}-\d\d-\d\dT")
@@ -26,13 +27,13 @@ def log_lines(store: Store, id: int) -> list[LogLine]:
         path = store.folder / "logs" / f"agent-{name}.log"
         if path.is_file():
             with path.open(encoding="utf-8", errors="replace") as file:
-                found += [LogLine(step, seat, text) for step, text in _about(trace.wire_id, file)]
+                found += [LogLine(step, seat, text) for step, text in _about(trace, file)]
     return sorted(found, key=lambda line: (line.step, line.seat))
 
 
-def _about(wire_id: str, log: Iterable[str]) -> Iterator[tuple[int, str]]:
+def _about(trace: Trace, log: Iterable[str]) -> Iterator[tuple[int, str]]:
     """An agent's line begins with the negotiation's label. Ours name it anywhere, and a traceback may follow."""
-    label = f"negotiation={wire_id}"
+    label = f"negotiation={trace.wire_id}"
     step, in_record = 0, False
     for line in map(str.rstrip, log):
         if _RECORD_START.match(line):
@@ -42,5 +43,5 @@ def _about(wire_id: str, log: Iterable[str]) -> Iterator[tuple[int, str]]:
             yield step, rest
         elif first == f"{label}:" and (number := re.fullmatch(r"step (\d{1,9})", rest)):
             step = int(number[1])
-        elif in_record:
-            yield step, line
+        elif in_record:  # it is about a fault or a failure in on_end, which come last
+            yield max(step, trace.ending.steps - 1), line

@@ -34,7 +34,7 @@ _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 
 
 def latex_table(table: Table, standings: Standings, notes: Iterable[str] = ()) -> str:
-    """The `notes` become comments above it. A rule parts the entrants that do not compare with each other."""
+    """The `notes` become comments above it. Opponents come below the agents, under a heading."""
     lines = table.lines(standings)
     cells = table.cells(lines, standings.measure)
     left_out = _LEFT_OUT - {standings.measure.column} | (
@@ -56,6 +56,9 @@ def latex_table(table: Table, standings: Standings, notes: Iterable[str] = ()) -
     for index, row in enumerate(zip(*columns, strict=True)):
         if index == 0 or groups[index] != groups[index - 1]:
             text.append(r"\hline")
+        if index and groups[index] != groups[index - 1]:
+            heading = "Opponents, who met only the agents above"
+            text.append(_row([rf"\multicolumn{{{len(cells)}}}{{l}}{{\emph{{{heading}}}}}"]))
         text.append(_row(row))
     return "\n".join([*text, r"\hline", r"\end{tabular}", ""])
 

@@ -1,10 +1,8 @@
 """The run store: one SQLite file that holds a run's settings, scenarios, results and traces."""
 
 import contextlib
-import errno
 import os
 import secrets
-import shutil
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,13 +15,12 @@ import msgspec
 
 from negobus.errors import InputError
 from negobus_schemas.scenario import Scenario
-from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.folders import lock_folder, opening
+from negobus_services.runs.formats import FORMAT, format_for_settings, format_for_trace
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.rows import Row, Trace
 from negobus_services.runs.settings import Settings
 
-FORMAT = 2
-"""The newest format. A run is stored in format 1 unless release 0.1.0 would misread its settings."""
 BUSY_SECONDS = 5.0
 PAGE = 2048
 """Rows are read this many at a time. No lock is held between pages, so a slow reader holds up no writer."""
@@ -36,35 +33,9 @@ CREATE TABLE results (id INTEGER PRIMARY KEY, row TEXT NOT NULL, think0 REAL NOT
 CREATE TABLE traces (id INTEGER PRIMARY KEY, trace BLOB NOT NULL, checksum INTEGER NOT NULL);
 """
 
-_FORMAT_1_RULES = ("private", "anl2024", "uncertain")
-_FORMAT_1_FIELDS = {
-    Entrant: ("agent", "label", "params", "directory"),
-    Settings: (
-        *(
-            "entrants",
-            "single",
-            "focus",
-            "repeats",
-            "self_play",
-            "fixed_profiles",
-            "rules",
-            "steps",
-            "seconds",
-        ),
-        *("turn_seconds", "start_seconds", "ranking", "elicitation_cost", "fresh_reservations"),
-        *("reveal_names", "seed"),
-    ),
-}
-
 _STOPPED_AFTER = "stopped after scenarios"
 _FAULTED = "json_extract(row, '$.ending') = 'fault'"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
-_CANNOT_OPEN = {
-    sqlite3.SQLITE_BUSY: "close the other program that has it open",
-    sqlite3.SQLITE_CANTOPEN: "check its permissions, or copy it to a short path on a local disk",
-    sqlite3.SQLITE_READONLY: "copy it to a folder that you may write to",
-}
 
 T = TypeVar("T")
 
@@ -93,7 +64,7 @@ class Store:
     def __init__(self, folder: Path, mode: str = "ro") -> None:
         self.folder = folder
         path = folder / FILE_NAME
-        with _opening(folder), self._reporting_damage():
+        with opening(folder), self._reporting_damage():
             if not path.is_file():
                 raise InputError(f"{folder} is not a run: name the folder that was given as --out")
             self._db = sqlite3.connect(
@@ -214,10 +185,10 @@ class Writer(Store):
     """The one writer of a run. It creates the store if the folder is new or empty."""
 
     def __init__(self, folder: Path, settings: Settings, scenarios: Sequence[Scenario]) -> None:
-        with _opening(folder):
-            self._lock = _lock_folder(folder)
+        with opening(folder):
+            self._lock = lock_folder(folder / FILE_NAME)
         try:
-            with _opening(folder):
+            with opening(folder):
                 self.created = not (folder / FILE_NAME).exists()
                 if self.created:
                     _create(folder, settings, scenarios)
@@ -245,7 +216,10 @@ class Writer(Store):
                 self._db.execute(
                     "INSERT INTO results VALUES (?, ?, ?, ?)", (row.id, _encode(row).decode(), *think)
                 )
-                packed = zlib.compress(_encode(trace), 1)
+                text = _encode(trace)
+                if (needed := format_for_trace(text)) > 1:
+                    _raise_format(self._db, needed)
+                packed = zlib.compress(text, 1)
                 self._db.execute("INSERT INTO traces VALUES (?, ?, ?)", (row.id, packed, zlib.crc32(packed)))
 
     def remove(self, ids: Iterable[int]) -> None:
@@ -311,43 +285,6 @@ def _checksum_matches(packed: bytes, checksum: int) -> bool:
     return zlib.crc32(packed) == checksum
 
 
-@contextlib.contextmanager
-def _opening(folder: Path) -> Iterator[None]:
-    """A folder that cannot be used is bad input. A full disk is not."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno in _DISK_FULL:
-            raise
-        raise InputError(f"cannot open the run in {folder}: {error.strerror}") from None
-    except sqlite3.OperationalError as error:
-        advice = _CANNOT_OPEN.get(error.sqlite_errorcode & 0xFF)
-        if advice is None or shutil.disk_usage(folder).free < 2**16:
-            raise
-        raise InputError(f"cannot open the run in {folder} ({error}): {advice}") from None
-
-
-def _lock_folder(folder: Path) -> int:
-    from filelock import lock_descriptor  # slow to load, and readers never need it
-
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        if error.errno in _DISK_FULL:
-            raise
-        raise InputError(
-            f"cannot make the folder {folder} ({error.strerror}): choose another --out"
-        ) from None
-    for path in (folder, folder / FILE_NAME):
-        if path.exists() and not os.access(path, os.W_OK):
-            raise InputError(f"cannot write to {path}: change its permissions, or choose another --out")
-    lock = os.open(folder, os.O_RDONLY)
-    if not lock_descriptor(lock, blocking=False):
-        os.close(lock)
-        raise InputError(f"another command is writing to {folder}: wait for it, or choose another --out")
-    return lock
-
-
 def _create(folder: Path, settings: Settings, scenarios: Sequence[Scenario]) -> None:
     """Build the store under another name, so that a kill leaves a whole one or none."""
     draft = folder / f"{FILE_NAME}.draft"
@@ -368,15 +305,9 @@ def _write_plan(db: sqlite3.Connection, settings: Settings, scenarios: Sequence[
     db.execute("REPLACE INTO meta VALUES ('settings', ?)", (_encode(settings).decode(),))
     db.execute("DELETE FROM scenarios")
     db.executemany("INSERT INTO scenarios VALUES (?, ?)", enumerate(_encode(s).decode() for s in scenarios))
-    db.execute(f"PRAGMA user_version = {_format_for(settings)}")
+    _raise_format(db, format_for_settings(settings))
 
 
-def _format_for(settings: Settings) -> int:
-    uses_newer_field = any(
-        getattr(part, field.name)
-        != (field.default_factory() if callable(field.default_factory) else field.default)
-        for part in (settings, *settings.entrants)
-        for field in msgspec.structs.fields(part)
-        if field.name not in _FORMAT_1_FIELDS[type(part)]
-    )
-    return FORMAT if uses_newer_field or settings.rules not in _FORMAT_1_RULES else 1
+def _raise_format(db: sqlite3.Connection, needed: int) -> None:
+    if db.execute("PRAGMA user_version").fetchone()[0] < needed:
+        db.execute(f"PRAGMA user_version = {needed}")

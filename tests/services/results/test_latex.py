@@ -38,5 +38,5 @@ def test_every_table_compiles_whatever_the_agents_are_called(tmp_path):
 def test_names_stay_text_and_numbers_are_mathematics():
     assert escape("my_agent(λ=5%) é 中") == r"my\_agent($\lambda$=5\%) \'{e} {[}U+4E2D]"
     lines = tables(["a", "b", "c"])[0].splitlines()
-    assert lines[-3].startswith(r"c & $0.105$ & $[-0.100, 0.867]$ & $0.000$ & $0\%$ & ")
-    assert lines[-4] == lines[-2] == r"\hline"
+    assert lines[-3] == r"c & $0.105$ & $[-0.100, 0.867]$ & $0.000$ & $0\%$ & $0.000$ \\"
+    assert "Opponents" in lines[-4]

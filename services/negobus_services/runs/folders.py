@@ -1,0 +1,57 @@
+"""Opens and locks a run's folder, with one clear error for a folder that cannot be used."""
+
+import contextlib
+import errno
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from negobus.errors import InputError
+
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+_CANNOT_OPEN = {
+    sqlite3.SQLITE_BUSY: "close the other program that has it open",
+    sqlite3.SQLITE_CANTOPEN: "check its permissions, or copy it to a short path on a local disk",
+    sqlite3.SQLITE_READONLY: "copy it to a folder that you may write to",
+}
+
+
+@contextlib.contextmanager
+def opening(folder: Path) -> Iterator[None]:
+    """A folder that cannot be used is bad input. A full disk is not."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _DISK_FULL:
+            raise
+        raise InputError(f"cannot open the run in {folder}: {error.strerror}") from None
+    except sqlite3.OperationalError as error:
+        advice = _CANNOT_OPEN.get(error.sqlite_errorcode & 0xFF)
+        if advice is None or shutil.disk_usage(folder).free < 2**16:
+            raise
+        raise InputError(f"cannot open the run in {folder} ({error}): {advice}") from None
+
+
+def lock_folder(store: Path) -> int:
+    """Make and lock the folder of this file. Closing the descriptor that is returned releases the lock."""
+    from filelock import lock_descriptor  # slow to load, and readers never need it
+
+    folder = store.parent
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        if error.errno in _DISK_FULL:
+            raise
+        raise InputError(
+            f"cannot make the folder {folder} ({error.strerror}): choose another --out"
+        ) from None
+    for path in (folder, store):
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"cannot write to {path}: change its permissions, or choose another --out")
+    lock = os.open(folder, os.O_RDONLY)
+    if not lock_descriptor(lock, blocking=False):
+        os.close(lock)
+        raise InputError(f"another command is writing to {folder}: wait for it, or choose another --out")
+    return lock
