@@ -1,21 +1,23 @@
 """Runs the docs' examples: each page's `python` blocks and the `$ ` lines of its `console` blocks, in order.
 
-A Python block that begins with `# name.py` is also saved under that name. Lines of output that a console block
-shows must be printed; `...` stands for any that it leaves out.
+A Python block that begins with `# name.py` is also saved under that name, as is a LaTeX block that begins with
+`% name.tex`. Lines of output that a console block shows must be printed; `...` stands for any that it leaves out.
 """
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.harness import ROOT
+from negobus_services.system import extras
+from tests.harness import ROOT, needs
 
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|latex|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PRELUDE = """
 import pathlib, subprocess
 
@@ -40,13 +42,21 @@ def script(page):
         if language == "python":
             calls.append(f"_python({body!r})")
             continue
+        if language == "latex":
+            calls.append(f"pathlib.Path({body.split()[1]!r}).write_text({body!r})")
+            continue
         for session in re.split(r"^\$ ", body.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
             command, *shown = session.splitlines()
             calls.append(f"_shell({command!r}, {shown!r})")
     return "\n".join(calls)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if script(page)], ids=lambda page: page.name)
+def case(page):
+    typesets = needs(shutil.which("pdflatex") and not extras.missing("plot"), "pdflatex and the plot extra")
+    return pytest.param(page, id=page.name, marks=[typesets] if "pdflatex" in script(page) else [])
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if script(page)])
 def test_the_examples_run(page, tmp_path):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(
