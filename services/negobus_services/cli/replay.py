@@ -66,7 +66,8 @@ def _use_hash_seed_of_runs() -> None:
 
     Python reads it only at start-up. A program that has called the command, such as a debugger, is left running.
     """
-    if "PYTHONHASHSEED" not in os.environ and sys.argv[1:2] == ["replay"] and sys.gettrace() is None:
+    debugged = sys.gettrace() is not None or "pdb" in sys.modules
+    if "PYTHONHASHSEED" not in os.environ and sys.argv[1:2] == ["replay"] and not debugged:
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONHASHSEED": "0"})
 
 

@@ -20,6 +20,7 @@ from negobus_services.in_process import agents
 from negobus_services.in_process.agents import Loaded
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.store import Store
+from negobus_services.runs.submitted import is_team
 
 
 class Act(Struct, frozen=True):
@@ -87,6 +88,11 @@ def replay(store: Store, id: int, seat: int, agent: Any = None, model: Path | No
 
 def _load_stored(entrant: Entrant, stack: contextlib.ExitStack) -> Loaded:
     """The run's own agent. The process stays in its folder until `stack` closes."""
+    if is_team(entrant):
+        raise InputError(
+            f"{entrant.name} is a submission, and a replay has no sandbox. "
+            "If you trust its code, name its file with --agent FILE.py"
+        )
     if entrant.agent.isidentifier() and entrant.agent not in BUILT_IN and not entrant.human:
         raise InputError(
             f"the run was given the class {entrant.agent} in Python, and does not store it: "

@@ -17,6 +17,6 @@ def test_the_saved_policy_plays_as_an_agent(tmp_path):
     for scenario in additive(2, 1):
         save_scenario(scenario, tmp_path / "seen" / scenario.name, "toml")
     with contextlib.chdir(tmp_path):
-        runpy.run_path(EXAMPLE / "train.py")["train"]("seen", timesteps=1)
+        runpy.run_path(str(EXAMPLE / "train.py"))["train"]("seen", timesteps=1)
         game = Sparring(EXAMPLE / "trained.py", "job_offer", seat=0)
     assert game.agent.utility(game.moves[0].outcome) >= game.agent.reservation

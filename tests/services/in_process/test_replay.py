@@ -7,8 +7,12 @@ import pytest
 
 from negobus import InputError, Offer, WalkAway, run
 from negobus_agents.baselines.time_dependent import Boulware
+from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.plan import Plan
+from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Store, Writer
 from tests.harness import ROOT, negobus
+from tests.stored_runs import JOB, ROW, store_rows
 
 RELEASED = ROOT / "tests/released/0.1.0/resumable"
 
@@ -122,7 +126,7 @@ def test_the_command_gives_back_the_clock_the_folder_and_the_hash_seed(timed, tm
 
 
 def test_a_stored_fault_is_raised_again_and_a_breakpoint_stops_in_the_agent(timed):
-    id, stop = find(timed, ["hardliner", "failing"])["id"], os.environ | {"STOP": "1"}
+    id, stop = find(timed, ["hardliner", "failing"])["id"], os.environ | {"STOP": "1", "PYTHONHASHSEED": "0"}
     done = negobus("replay", timed.folder, id, "--seat=1", env=stop, input="p self.fails_at * 111\nc\n")
     assert "(Pdb) 222" in done.stdout and "repeats its 2 stored moves" in done.stdout
     assert 'raise KeyError("no such plan")' in done.stderr
@@ -173,3 +177,18 @@ def test_another_predictor_model_than_the_runs_is_refused(tmp_path):
 def test_bad_input_names_its_cause(id, seat, agent, message, tmp_path):
     with pytest.raises(InputError, match=message):
         released("private", tmp_path).replay(id, seat, agent)
+
+
+@pytest.mark.parametrize(
+    ("stored", "message"),
+    [
+        ("submission:abc", "has no sandbox"),
+        ("Mine", "given the class Mine in Python"),
+        ("human", "not a Python class.*--agent"),
+        ("remote:team", "not a Python class.*--agent"),
+    ],
+)
+def test_a_stored_agent_that_cannot_be_loaded_must_be_named(stored, message, tmp_path):
+    plan = Plan(Settings(entrants=(Entrant(stored), Entrant("linear")), seed=1), [JOB])
+    with pytest.raises(InputError, match=message):
+        run.open_run(store_rows(tmp_path, plan, [ROW])).replay(0, 0)
