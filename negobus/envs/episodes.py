@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, cast
 
 import numpy as np
 
@@ -39,8 +39,11 @@ class Episode:
     def __init__(self, match: Match, scenario: str, learner: type[PolicyAgent], seats: Iterable[int]) -> None:
         self.match, self.scenario = match, scenario
         self._observations: dict[int, Any] = {}
-        self._sessions = {seat: Session(learner, match.start_message(seat), _no_user) for seat in seats}
-        for session in self._sessions.values():
+        self._sessions: dict[int, Session] = {}
+        self._learners: dict[int, PolicyAgent] = {}
+        for seat in seats:
+            session = self._sessions[seat] = Session(learner, match.start_message(seat), _no_user)
+            self._learners[seat] = cast(PolicyAgent, session.agent)
             session.agent.on_start()
         self._play_on()
 
@@ -53,11 +56,11 @@ class Episode:
 
     def step(self, action: Any) -> None:
         """Move for the learner whose turn it is."""
-        session = self._sessions[self.match.game.to_move]
-        assert isinstance(session.agent, PolicyAgent)
-        move = session.agent.move_for(action, self._turn)
-        session.move(self._turn, move, 0.0)  # it checks the move, and adds an offer to the agent's `offers`
-        self.match.move(move)
+        match, seat, turn = self.match, self.match.game.to_move, self._turn
+        move = self._learners[seat].move_for(action, turn)
+        match.apply(seat, self._sessions[seat].move(turn, move, 0.0))
+        if match.game.ending is not None:
+            match.end_as(match.game.ending)  # which tells the opponent
         self._play_on()
 
     def reward(self, seat: int) -> float:

@@ -12,6 +12,7 @@ from pettingzoo.test import api_test, seed_test
 from negobus import Agent, Domain, InputError, Offer, Utility, WalkAway, load_scenario, run
 from negobus.envs import PolicyAgent, gym_env, pettingzoo_env
 from negobus.scenarios.generators import additive
+from negobus_agents.baselines.simple import Hardliner
 from negobus_schemas.scenario import Additive, DiscreteIssue, Profile, Scenario, Table
 from tests.harness import needs_negmas
 
@@ -97,6 +98,14 @@ def test_an_opponent_that_ends_it_in_the_opening_turn_ends_the_first_step():
     assert (len(observations), reward, info["ending"]) == (2, 0, "walk_away")
     with pytest.raises(ResetNeeded):
         env.step(0)
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_the_opponent_is_told_of_the_ending_once_whoever_moves_last(seat):
+    endings = []
+    told = type("Told", (Hardliner,), {"on_end": lambda _, end: endings.append(end.ending)})
+    episode(gym_env(JOB, told, steps=2, seat=seat), lambda _: 20)
+    assert endings == ["deadline"]
 
 
 def test_an_opponents_exception_ends_the_episode_with_a_warning():
