@@ -80,7 +80,7 @@ class Debrief:
             self._own.setdefault(entrant.remote or "", []).append(shared | own)
 
     def of_student(self, id: str) -> list[dict[str, Any]]:
-        return self._own.get(id, [])
+        return list(self._own.get(id, ()))
 
     def improvement(self, agreement: Outcome | None) -> Improvement | None:
         """The one with the largest product of gains or, if only one side can gain, with the largest gain."""

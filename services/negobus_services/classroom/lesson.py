@@ -60,6 +60,7 @@ class Lesson:
         """From 1. It is 0 until the first begins."""
         self._last_pair: dict[str, Pair] = {}
         self._this_round: dict[int, Pair] = {}
+        self._seated: set[str | None] = set()
         self._note_games(0)
 
     def find(self, key: str) -> Student | None:
@@ -115,7 +116,8 @@ class Lesson:
             raise Refused(409, f"The class is at round {self.round} now.")
         if round > self.round and self.games.open:
             raise Refused(409, "Some games are still open. Wait for them, or end them.")
-        ready = self._waiting() if round == self.round else self._present()
+        busy = self._seated if round == self.round else set()
+        ready = [each.name for each in self._by_key.values() if each.present and each.name not in busy]
         if not ready:
             raise InputError("Nobody with their page open is waiting for a game.")
         random.shuffle(ready)
@@ -143,9 +145,8 @@ class Lesson:
 
     def overview(self) -> dict[str, Any]:
         """For the projector, so it holds no offer and no pay-off."""
-        seated = self._seated()
         students = [
-            {"id": s.name, "name": s.member.name, "present": s.present, "seated": s.name in seated}
+            {"id": s.name, "name": s.member.name, "present": s.present, "seated": s.name in self._seated}
             for s in self._by_key.values()
         ]
         return {
@@ -193,7 +194,7 @@ class Lesson:
         return {
             "name": member.name,
             "round": self.round,
-            "seated": any(member.id in pair for pair in self._this_round.values()),
+            "seated": member.id in self._seated,
             "story": scenario.description,
             "issues": scenario.issues if self.debrief.of_student(member.id) else (),
             "results": self.debrief.of_student(member.id),
@@ -203,25 +204,16 @@ class Lesson:
         settings = self._store.settings
         for id, game in enumerate((settings.games or ())[first_id:], first_id):
             if game.repeat + 1 > self.round:
-                self.round, self._this_round = game.repeat + 1, {}
+                self.round, self._this_round, self._seated = game.repeat + 1, {}, set()
             first, second = (settings.entrants[index].remote for index in game.entrants)
             self._this_round[id] = first, second
+            self._seated |= {first, second}
             self._last_pair |= {student: (first, second) for student in (first, second) if student}
 
     def _on_stored(self, id: int, trace: Trace) -> None:
         self.debrief.add(id, trace)
         for student in filter(None, self._this_round[id]):
             self.students[student].changed.fire()
-
-    def _present(self) -> list[str]:
-        return [student.name for student in self._by_key.values() if student.present]
-
-    def _seated(self) -> set[str | None]:
-        return {student for pair in self._this_round.values() for student in pair}
-
-    def _waiting(self) -> list[str]:
-        seated = self._seated()
-        return [id for id in self._present() if id not in seated]
 
     def _entrant(self, student: str | None) -> Entrant:
         return self._agent if student is None else self.students[student].member.entrant

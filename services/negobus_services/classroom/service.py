@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import math
 import resource
 import secrets
@@ -119,6 +120,7 @@ class _Service:
     async def serve(self, site: Site, on_open: Callable[[str, str, Site], None]) -> None:
         """The links are given out only once it is known that the agent can play."""
         await self._can_play.wait()
+        gc.freeze()  # scanning all that was imported would hold up every seat
         lesson, closing = self._lesson, Signal()
         routes = lecturer_routes(lesson, site, self._request.agent.name, closing) + student_routes(
             lesson, site, closing

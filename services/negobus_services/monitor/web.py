@@ -65,24 +65,29 @@ class Signal:
     async def wait(self, seconds: float, again: bool = False) -> bool:
         if self.fired and not again:
             return True
-        self._waiters.add(waiter := asyncio.Event())
+        return await self._wait_with(seconds)
+
+    async def changes(self, closing: "Signal", seconds: float) -> AsyncIterator[None]:
+        """Yields at once, and again whenever this has fired or `seconds` have passed, until `closing` fires."""
+        seen = None
+        while seen != self._count or not closing.fired:
+            if seen != self._count or not await self._wait_with(seconds, closing):
+                seen = self._count
+                yield
+
+    async def _wait_with(self, seconds: float, *others: "Signal") -> bool:
+        """Whether this or one of the others fires in time."""
+        waiter = asyncio.Event()
+        for signal in (self, *others):
+            signal._waiters.add(waiter)
         try:
             async with asyncio.timeout(seconds):
                 return await waiter.wait()
         except TimeoutError:
             return False
         finally:
-            self._waiters.remove(waiter)
-
-    async def changes(self, closing: "Signal", seconds: float) -> AsyncIterator[None]:
-        """Yields at once, and again whenever this has fired or `seconds` have passed, until `closing` fires."""
-        seen, due = self._count, 0.0
-        while seen != self._count or not closing.fired:
-            if seen != self._count or time.monotonic() >= due:
-                seen, due = self._count, time.monotonic() + seconds
-                yield
-            else:
-                await self.wait(0.5, again=True)
+            for signal in (self, *others):
+                signal._waiters.remove(waiter)
 
 
 def page(path: str, script: str, *styles: str, check: Callable[[Request], object] | None = None) -> Route:

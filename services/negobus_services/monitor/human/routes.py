@@ -56,12 +56,15 @@ def seat_routes(find: Callable[[str], Person | None], script: str, closing: Sign
         person.check_room_for_page()
 
         async def events() -> AsyncIterator[tuple[str, object]]:
+            sent: dict[str, object] = {}
             with person.page_open(hidden="hidden" in request.query_params):
                 async for _ in person.changed.changes(closing, REPEAT_SECONDS):
                     if find(key) is not person:
                         return
-                    for event in person.events():
-                        yield event
+                    for name, data in person.events():
+                        if name == "seat" or person.seat is None or sent.get(name) != data:
+                            sent[name] = data
+                            yield name, data
 
         return event_stream(events(), closing)
 
