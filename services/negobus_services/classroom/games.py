@@ -100,10 +100,13 @@ class Games:
         for game in self.open.values():
             game.wire_id = None
 
-    def agent_fell_silent(self, message: Reply) -> bool:
-        if not isinstance(message, Result) or message.silent is None or (game := self._find(message)) is None:
+    def agent_is_hung(self, message: Reply) -> bool:
+        """Whether this is the result of a game that was ended for want of the agent's move."""
+        if not isinstance(message, Result) or (game := self._find(message)) is None:
             return False
-        return game.players[message.silent] == AGENT
+        fault = message.ending.fault
+        seat = fault.seat if fault is not None and fault.reason == ENDED_BY_LECTURER else message.silent
+        return seat is not None and game.players[seat] == AGENT
 
     def handle(self, message: Reply) -> None:
         if (game := self._find(message)) is None:

@@ -15,9 +15,9 @@ from negobus_services.system.clock import Clock
 from negobus_services.tournament.predictors import PredictorWatch
 from negobus_services.tournament.resume import is_same_agent
 from negobus_services.tournament.roster import Roster
-from negobus_services.tournament.startup import check_arrivals, check_exit
+from negobus_services.tournament.startup import check_exit
 
-LOADING_SECONDS = 120.0
+LOADING_SECONDS = 60.0
 
 
 class Opponent:
@@ -45,7 +45,9 @@ class Opponent:
         for _, code in self._stack.poll():
             check_exit(self._replica, code, self._stack)
             self._replica.hello, self._replica.expected = None, now
-        check_arrivals(self._roster, now, LOADING_SECONDS, self._stack)
+        if self._replica.expected is not None and now - self._replica.expected > LOADING_SECONDS:
+            place = self._stack.where(AGENT) or self._stack.last_log_line(AGENT)
+            raise InputError(f"{self._entrant.title} did not connect within {LOADING_SECONDS:g} s: {place}")
         hello, entrants = self._replica.hello, self._store.settings.entrants
         if hello is None or self._predictors.missing(now):
             return 0

@@ -153,7 +153,7 @@ class _Service:
             case Hello() if sender == Peer("agent", AGENT):
                 self._opponent.arrived(message)
             case Opened() | Refused() | Events() | Result():
-                if games.agent_fell_silent(message):
+                if games.agent_is_hung(message):
                     self._opponent.restart()
                 games.handle(message)
 
