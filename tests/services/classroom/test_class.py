@@ -1,0 +1,105 @@
+"""A class through its routes, with a real broker and referee."""
+
+import contextlib
+import json
+
+from negobus.scenarios.writing import save_scenario
+from tests.harness import json_lines, negobus, refusal
+from tests.people import move, post, view_of
+from tests.samples import secretive
+from tests.services.classroom.support import classroom, pages_open
+from tests.services.monitor.support import events, private_numbers, request
+
+TICKET = "0123456789abcdef"
+
+
+def in_seat_order(*links):
+    return sorted(links, key=lambda link: view_of(link)["seat"])
+
+
+def test_nobody_gets_more_than_their_own_seat(tmp_path):
+    save_scenario(secretive(), tmp_path / "secretive")
+    with classroom(tmp_path / "run", "--max-students=3", scenario=tmp_path / "secretive") as room:
+        ada, bob = room.join("Ada", ticket=TICKET), room.join("Bob")
+        assert room.join("Ada", ticket=TICKET) == ada
+        for name, fields in [("ada", {}), ("Ada", {"ticket": TICKET[::-1]}), ("Bob", {}), ("Boulware", {})]:
+            assert "taken" in room.join(name, 409, **fields)
+        assert "not the code" in room.join("Eve", 403, code="é")
+        assert "bytes" in room.join("E" * 5000, 413)
+        room.command("joining", allowed=False)
+        assert "closed" in room.join("Eve", 403)
+        room.command("joining", allowed=True)
+        eve = room.join("Eve")
+        assert "full" in room.join("Fay", 403)
+
+        as_student = {"authorization": f"Bearer {ada.split('/')[-2]}"}
+        for path in ("lecturer", "debrief", "api/class", "api/debrief", "api/debrief/0"):
+            assert request(room.root + path, **as_student).status == 401
+        for name in ("start", "end", "remove", "joining"):
+            post(
+                f"{room.root}api/class/{name}", 401, as_student, round=1, games=[], students=[], allowed=False
+            )
+        assert request(f"{room.root}lecturer?token={room.code}").status == 401
+
+        with pages_open(ada, bob):
+            room.command("start", round=1)
+            room.command("start", 400, round=1)  # a second click
+            room.command("start", 409, round=2)
+            first, second = in_seat_order(ada, bob)
+            game = move(first, "offer")
+            post(f"{eve}api/appraise", 400, id=game["id"], target=1)
+            post(f"{eve}api/move", 400, id=game["id"], turn=1, action="accept")
+            move(second, "walk_away")
+        projected = json.dumps(room.overview(lambda overview: overview["stored"]))
+        for link, (own, other) in [(first, secretive().profiles), (second, secretive().profiles[::-1])]:
+            sent = json.dumps([view_of(link), view_of(link, lambda view: view["results"], "class")])
+            assert all(number in sent and number not in projected for number in private_numbers(own))
+            assert [number for number in private_numbers(other) if number in sent] == []
+
+        with contextlib.closing(events(f"{ada}api/seat")) as stream:
+            next(stream)
+            room.command("remove", students=[room.overview()["students"][0]["id"]])
+            assert len(list(stream)) < 4
+        assert request(ada).status == 401
+        assert view_of(room.join("Ada"), name="class")["results"][0]["opponent"] == "Bob"
+
+        def wrong_code():
+            return request(f"{room.root}api/join", {"code": "wrong", "name": "Eve"}).status
+
+        assert 429 in (wrong_code() for _ in range(5000))
+
+
+def test_games_carry_on_after_the_command_is_killed_and_are_an_ordinary_run(tmp_path):
+    run = tmp_path / "run"
+    with classroom(run) as room:
+        links = {name: room.join(name) for name in ("Ada", "Bob", "Cy")}
+        with pages_open(*links.values()):
+            room.command("start", round=1)
+            pair, (odd, _) = (game["names"] for game in room.overview()["games"])
+            first, second, alone = (links[name] for name in (*pair, odd))
+            move(first, "offer")
+            move(alone, "offer")
+            before = [view_of(link, lambda view: view["turn"]) for link in (second, alone)]
+    assert "give that --opponent" in refusal(
+        "classroom", "--scenario=job_offer", "--out", run, "--opponent=linear", "--port=0"
+    )
+    with classroom(run) as again:
+        assert (again.lecturer_link, again.join_link) == (room.lecturer_link, room.join_link)
+        assert view_of(first)["offers"][0]["outcome"] == before[0]["offers"][0]["outcome"]
+        assert move(second, "accept")["id"] == before[0]["id"]
+        assert move(alone, "offer")["offers"] == before[1]["offers"]
+        view_of(alone, lambda view: len(view["offers"]) == 4)
+        again.command("end", games=[1])
+        again.overview(lambda overview: overview["stored"] == 2)
+    rows = json_lines("results", run)
+    assert [(row["agents"], row["ending"], row["steps"]) for row in rows] == [
+        (pair, "agreement", 1),
+        ([odd, "boulware"], "fault", 3),
+    ]
+    assert rows[1]["fault"] == {
+        "seat": 0,
+        "reason": "the lecturer ended the game while it waited for this seat",
+    }
+    negobus("verify", run)
+    negobus("report", run, "--out", tmp_path / "report.html")
+    assert odd in (tmp_path / "report.html").read_text()

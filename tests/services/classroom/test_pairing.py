@@ -1,0 +1,32 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from negobus_services.classroom.pairing import pair_up
+
+rounds = st.lists(st.tuples(st.lists(st.sampled_from("abcdefg"), unique=True), st.booleans()), max_size=4)
+
+
+def by_student(pairs):
+    return {student: pair for pair in pairs for student in pair if student}
+
+
+@given(rounds)
+@settings(max_examples=60)
+def test_everyone_present_gets_one_game_and_only_an_odd_one_out_the_agent(rounds):
+    last = {}
+    for present, with_agent in rounds:
+        pairs = pair_up(present, last, with_agent)
+        assert sorted(student for pair in pairs for student in pair if student) == sorted(present)
+        assert sum(None in pair for pair in pairs) == (len(present) if with_agent else len(present) % 2)
+        again = pair_up(present, last | by_student(pairs), with_agent)
+        assert set(again) == {pair[::-1] for pair in pairs}
+        last |= by_student(pairs)
+
+
+def test_those_who_lost_their_partners_still_change_roles():
+    last = by_student([("a", "gone"), ("left", "b"), ("c", "away")])
+    assert pair_up(["a", "b", "c", "new"], last, False) == [("b", "c"), ("new", "a")]
+
+
+def test_against_the_agent_half_the_class_takes_each_role():
+    assert pair_up(["a", "b"], {}, True) == [("a", None), (None, "b")]

@@ -1,0 +1,61 @@
+"""A seat's view, against the rules themselves."""
+
+import pytest
+
+from negobus.rules import views
+from negobus.rules.negotiation import Negotiation
+from negobus.scenarios import load_scenario
+from negobus_schemas.play import Terms
+from negobus_schemas.requests import Seat
+from negobus_services.monitor.human.seat import SeatState
+from negobus_services.runs.briefing import params_for
+from negobus_services.runs.entrants import Entrant
+
+BIKE = load_scenario("used_bike")
+OFFER = (300.0, 3, "lock")
+
+
+def seller_after(turns, seat):
+    """The game once the seller's turn has come, and a seat that learnt of the earlier turns from the history."""
+    seats = [Seat("a", profile=int(seat == 0)), Seat("b", profile=int(seat == 1))]
+    game = Negotiation(BIKE, seats, Terms(steps=4))
+    game.begin()
+    trace = [game.move(game.to_move, game.turn, "offer", OFFER, game.turn) for _ in range(turns)]
+    state = SeatState(views.start("id", game, seats, seat, trace))
+    while_waiting = state.view()
+    state.prompt(views.turn("id", game, turns + 99))
+    assert while_waiting["progress"] == state.view()["progress"]
+    return game, state
+
+
+@pytest.mark.parametrize("turn", range(1, 7))
+@pytest.mark.parametrize("moment", ["now", "answer"])
+def test_the_progress_shown_gives_the_payoff_of_the_rules(turn, moment):
+    game, state = seller_after(turn, seat := turn % 2)
+    if moment == "answer":
+        game.move(seat, game.turn, "offer", OFFER, 0)
+    game.move(game.to_move, game.turn, "accept", None, 0)
+    view = state.view()
+    shown = state.appraise(OFFER)["worth"] * view["discount"] ** view["progress"][moment]
+    assert shown == pytest.approx(game.ending.payoffs[seat])
+
+
+def test_only_the_very_last_turn_can_make_no_offer():
+    assert [seller_after(turn, turn % 2)[1].view()["can_offer"] for turn in (5, 6, 7)] == [True, True, False]
+
+
+def test_a_seat_that_rejoins_is_not_given_the_turns_time_afresh():
+    assert seller_after(2, 0)[1].view()["seconds_left"] == pytest.approx(30 - 100, abs=5)
+
+
+def test_a_numeric_issue_names_its_better_end():
+    assert seller_after(0, 0)[1].view()["better"] == ["higher", "lower", None]
+
+
+@pytest.mark.parametrize(
+    ("entrant", "told"),
+    [("human", True), ('remote:ann{"briefing": true}', True), ("remote:ann", False), ("boulware", False)],
+)
+def test_only_the_organiser_grants_a_briefing(entrant, told):
+    briefing = {"scenario": "used_bike", "story": BIKE.description, "role": "seller", "other_role": "buyer"}
+    assert params_for(Entrant.parse(entrant), BIKE, 1) == ({"briefing": briefing} if told else {})
