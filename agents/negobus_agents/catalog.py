@@ -23,7 +23,7 @@ BUILT_IN = {
     "ava-paper": "ava.paper:AvaPaper",
 }
 
-_NOT_PYTHON = ("exec:", "stdio:", "remote:")
+_NOT_PYTHON = ("exec:", "stdio:", "remote:", "submission:")
 _ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar")
 
 

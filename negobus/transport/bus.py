@@ -131,6 +131,11 @@ class Bus:
             if not self._held:
                 self._queued.set()
 
+    def change_hello(self, hello: Hello) -> None:
+        """Publish this in place of the hello that the bus was made with."""
+        self._hello = hello
+        self._queued.set()
+
     async def flush(self) -> None:
         """Wait until the broker has all that was sent, or the connection is lost."""
         self._queued.set()
@@ -304,13 +309,15 @@ class Bus:
         self._accept(self.me, [Connected()])
         self._inbox += self._early
         self._early.clear()
-        if self._hello is not None:
-            await client.publish(hello_topic, self._encode([self._hello]), qos=1, retain=True)
-        root, task = self.connection.root, asyncio.current_task()
+        root, task, published = self.connection.root, asyncio.current_task(), None
         assert task is not None
         # In Python 3.11, aiomqtt's calls swallow a cancellation that comes together with the acknowledgement.
         # The task group cancels only once, and would wait for this task for ever.
         while not task.cancelling():
+            if self._hello is not published:
+                published = self._hello
+                await client.publish(hello_topic, self._encode([published]), qos=1, retain=True)
+                continue
             # Nothing waits for a batch to fill: what is queued while one is in flight forms the next.
             if not self._outbox:
                 self._flushed.set()

@@ -1,5 +1,6 @@
 """A run's settings as the values of a settings file that plays it again."""
 
+from itertools import filterfalse
 from typing import Any
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from negobus.errors import InputError
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.settings import Settings
+from negobus_services.runs.submitted import is_team
 
 
 def as_config(settings: Settings) -> dict[str, Any]:
@@ -19,7 +21,9 @@ def as_config(settings: Settings) -> dict[str, Any]:
     }
     if isinstance(settings.steps, tuple):
         values["steps"] = "{}..{}".format(*settings.steps)
-    for entrant in settings.entrants:
+    if any(map(is_team, settings.entrants)):
+        values["submissions"] = "submissions"
+    for entrant in filterfalse(is_team, settings.entrants):
         role = "opponents" if entrant.title in settings.opponents else "agents"
         values.setdefault(role, []).append(_written(entrant))
     return values
