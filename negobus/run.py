@@ -163,7 +163,7 @@ def _play_request(request: RunRequest, observer: Observer) -> Run:
     return run
 
 
-def _run_in_thread(work: Coroutine[None, None, None]) -> None:
+def _run_in_thread(work: Coroutine[Any, Any, object]) -> None:
     """Run on a loop in another thread, because the caller's may be running one, as a notebook's always is."""
     with contextlib.closing(asyncio.new_event_loop()) as loop, ThreadPoolExecutor(1) as thread:
         task = loop.create_task(work)
