@@ -6,9 +6,11 @@ import numpy as np
 
 from negobus_services.monitor import stored as stored_run
 from negobus_services.monitor.overview import overview_events, search
+from negobus_services.monitor.report.document import render
 from negobus_services.monitor.source import Source
 from negobus_services.monitor.web import Signal
 from negobus_services.results.wording import NEGATIVE_NO_DEAL
+from negobus_services.runs.store import Store, Writer
 from tests.stored_runs import plan_for, row, store_rows
 
 
@@ -67,3 +69,21 @@ async def test_a_negative_advantage_without_a_deal_is_explained_to_the_organiser
     for organiser, remark in ((True, NEGATIVE_NO_DEAL), (False, None)):
         assert (await search(source.stored_run, organiser, "", 0, None, None))["remark"] == remark
     assert (await anext(overview_events(source, False, Signal())))[1]["results"]["remarks"] == []
+
+
+async def test_a_run_that_stops_early_is_complete_with_the_scenarios_that_it_played(tmp_path):
+    plan = plan_for("ab", 20, stop_early=True)
+    played = [id for id in range(plan.size) if plan.scenario_of(id) < 14]
+    rows = [row(id, advantages=[float(entrant == 0) for entrant in plan.entrants_of(id)]) for id in played]
+    source = Source(store_rows(tmp_path, plan, rows), None, "watcher")
+    assert (await results(source))["planned"] == 80
+    with Writer(tmp_path, plan.settings, plan.scenarios) as store:
+        store.stop_after(14)
+    source.refresh()
+    shown = await results(source)
+    assert (shown["stored"], shown["planned"], shown["stopped_early"]) == (56, 56, True)
+    assert shown["remarks"][0].startswith("Stopped early")
+    with Store(tmp_path) as store:
+        html = render(store)
+    assert shown["remarks"][0] in html and "unfinished" not in html
+    assert '"s19"' in html  # its settings name the unplayed scenarios too

@@ -1,21 +1,21 @@
-"""A run as one HTML file with no script. It is built as a tree, so names can only ever be text."""
+"""A run as one HTML file with no script."""
 
 import json
 import math
-import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from itertools import groupby, islice
 from pathlib import Path
-from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from negobus_services.monitor.report.reproduce import how_to_reproduce
 from negobus_services.monitor.summary import RunSummary
 from negobus_services.results import caveats
+from negobus_services.results.markup import Child, document, node, table
 from negobus_services.results.standings import Standing, Standings
 from negobus_services.results.wording import INTERVAL, facts, number, p_value, span, verdict, verdicts
 from negobus_services.runs.plan import Plan
@@ -24,10 +24,7 @@ from negobus_services.runs.store import Store, TimedRow
 MOST_SCENARIOS = 200
 MOST_FAULTS = 200
 MOST_COMPARISONS = 50
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
-Child = Element | str | None
 Samples = dict[tuple[int, int], "array[float]"]
 
 
@@ -35,37 +32,26 @@ def render(store: Store) -> str:
     plan, name = store.plan, store.folder.resolve().name
     samples: Samples = defaultdict(lambda: array("d"))
     summary = RunSummary(plan, _sampling(plan, store.timed_rows(), samples))
-    static = Path(__file__).parents[1] / "static"
-    head = _node(
-        "head",
-        _node("meta", charset="utf-8"),
-        _node("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        _node("meta", content=_POLICY, **{"http-equiv": "Content-Security-Policy"}),
-        _node("link", rel="icon", href="data:,"),
-        _node("title", f"{name} · negobus report"),
-        _node("style", *((static / sheet).read_text() for sheet in ("base.css", "report.css"))),
-    )
     sections: list[Child] = [
-        _node("header", _node("h1", name), _node("p.muted", " · ".join(facts(plan)))),
+        node("header", node("h1", name), node("p.muted", " · ".join(facts(plan)))),
         _totals(store, summary),
     ]
     if len(summary.ids):
-        standings = summary.standings
         sections += [
             _leaderboard(summary, caveats.about_run(store)),
-            _comparisons(standings),
-            _matrix(standings),
-            _boxes(plan, standings, samples),
+            _comparisons(summary.standings),
+            _matrix(summary.standings),
+            _boxes(plan, summary.standings, samples),
+            _faults(plan, summary),
         ]
-        sections.append(_faults(plan, summary))
+    whole_plan = Plan(store.settings, store.scenarios)  # with the scenarios that an early stop left unplayed
     sections += [
-        _settings(Plan(store.settings, store.scenarios), json.loads(store.meta("origin") or "{}")),
-        _node("p.note", f"Made by negobus {version('negobus')}."),
+        _settings(whole_plan, json.loads(store.meta("origin") or "{}")),
+        node("p.note", f"Made by negobus {version('negobus')}."),
     ]
-    page = _node("html", head, _node("body", _node("main", *sections)), lang="en")
-    html = f"<!doctype html>\n{tostring(page, encoding='unicode', method='html')}\n"
-    # Control characters are escaped, since the file may be printed in a terminal.
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], html)
+    static = Path(__file__).parents[1] / "static"
+    style = "".join((static / sheet).read_text() for sheet in ("base.css", "report.css"))
+    return document(f"{name} · negobus report", style, *sections)
 
 
 def _sampling(plan: Plan, rows: Iterable[TimedRow], samples: Samples) -> Iterator[TimedRow]:
@@ -89,10 +75,10 @@ def _totals(store: Store, summary: RunSummary) -> Element:
         "Faults": (f"{summary.endings['fault']:,}", "each pays as no deal"),
     }
     cards = (
-        _node("section.card.tile", _node("h2", title), _node("p.figure", figure), _node("p.note", note))
+        node("section.card.tile", node("h2", title), node("p.figure", figure), node("p.note", note))
         for title, (figure, note) in tiles.items()
     )
-    return _node("div.tiles", *cards)
+    return node("div.tiles", *cards)
 
 
 def _leaderboard(summary: RunSummary, about_run: list[str]) -> Element:
@@ -105,12 +91,12 @@ def _leaderboard(summary: RunSummary, about_run: list[str]) -> Element:
 
     def row(rank: int, line: Standing) -> list[Child]:
         low, high = (line.advantage if end is None else end for end in (line.low, line.high))
-        bar = _node("div.interval", _node("i"), style=scale.style(mean=line.advantage, low=low, high=high))
+        bar = node("div.interval", node("i"), style=scale.style(mean=line.advantage, low=low, high=high))
         return [
             *(
                 str(rank),
                 _name(line.agent),
-                _node("b", number(line.advantage)),
+                node("b", number(line.advantage)),
                 span(line.low, line.high),
                 bar,
             ),
@@ -120,11 +106,11 @@ def _leaderboard(summary: RunSummary, about_run: list[str]) -> Element:
 
     parts: list[Child] = []
     for _, group in groupby(lines, lambda line: line.focus):
-        table = _table(columns, [row(rank, line) for rank, line in enumerate(group, 1)])
-        table.findall(".//th")[4].append(scale.axis())
-        parts.append(table)
+        grid = table(columns, [row(rank, line) for rank, line in enumerate(group, 1)])
+        grid.findall(".//th")[4].append(scale.axis())
+        parts.append(grid)
     said = [*about_run, *verdicts(lines, summary.standings.comparisons()), *summary.remarks]
-    parts.append(_node("ul.note.wrap", *(_node("li", text) for text in said)))
+    parts.append(node("ul.note.wrap", *(node("li", text) for text in said)))
     return _card("leaderboard", "Leaderboard", "mean advantage, with its interval over scenarios", *parts)
 
 
@@ -132,7 +118,7 @@ def _comparisons(standings: Standings) -> Element | None:
     leads = [lead for lead in standings.comparisons() if lead.p is not None]
     columns = [
         "Agent.name",
-        "Against.name",
+        "Against.agent",
         "Lead.number",
         f"{INTERVAL}.muted",
         "p.number",
@@ -145,9 +131,9 @@ def _comparisons(standings: Standings) -> Element | None:
         ]
         for lead in leads[:MOST_COMPARISONS]
     ]
-    more = _node("p.note", "The rest are in `negobus results --by pair`.") if len(rows) < len(leads) else None
+    more = node("p.note", "The rest are in `negobus results --by pair`.") if len(rows) < len(leads) else None
     note = "paired by scenario; Holm's correction allows for all the comparisons"
-    return _card("pairs", "Each pair", note, _table([*columns, "Verdict"], rows), more) if rows else None
+    return _card("pairs", "Each pair", note, table([*columns, "Verdict.wrap"], rows), more) if rows else None
 
 
 def _matrix(standings: Standings) -> Element:
@@ -161,17 +147,13 @@ def _matrix(standings: Standings) -> Element:
         about = f"{span(line.low, line.high)}; {line.agreement_rate:.0%} deals; {line.negotiations:,} played"
         shade = f"--shade:{min(1.0, abs(line.advantage)):.0%}"
         colour = "bad" if line.advantage < 0 else "seat0"
-        return _node(f"div.cell.{colour}", number(line.advantage), style=shade, title=about)
+        return node(f"div.cell.{colour}", number(line.advantage), style=shade, title=about)
 
-    head = _node("tr", _node("td"), *(_node("th", _name(agent)) for agent in agents))
-    rows = (
-        _node("tr", _node("td.name", _name(a)), *(_node("td", cell(a, b)) for b in agents)) for a in agents
-    )
-    table = _node(
-        "div.scroll", _node("table.matrix", _node("thead", head), _node("tbody", *rows)), tabindex="0"
-    )
+    head = node("tr", node("td"), *(node("th", _name(agent)) for agent in agents))
+    rows = (node("tr", node("td.name", _name(a)), *(node("td", cell(a, b)) for b in agents)) for a in agents)
+    grid = node("div.scroll", node("table.matrix", node("thead", head), node("tbody", *rows)), tabindex="0")
     note = "the advantage of the row's agent against the column's"
-    return _card("opponents", "Against each opponent", note, table)
+    return _card("opponents", "Against each opponent", note, grid)
 
 
 def _boxes(plan: Plan, standings: Standings, samples: Samples) -> Element:
@@ -187,15 +169,15 @@ def _boxes(plan: Plan, standings: Standings, samples: Samples) -> Element:
             five = np.quantile(samples[cell], [0, 0.25, 0.5, 0.75, 1]).tolist()
             marks = dict(zip(("least", "low", "median", "high", "most"), five, strict=True))
             about = f"least, quartiles and most of {line.negotiations:,}: {', '.join(map(number, five))}"
-            box = _node("div.box", _node("i"), _node("b"), style=scale.style(**marks), title=about)
+            box = node("div.box", node("i"), node("b"), style=scale.style(**marks), title=about)
             name = _name(line.agent)
-            parts += [name, box, _node("span", number(line.advantage))]
-        plot = _node("div.boxes", *parts, _node("span"), scale.axis(), _node("span.note", "mean"))
-        figures.append(_node("figure", _node("figcaption.clip", plan.scenarios[scenario].name), plot))
+            parts += [name, box, node("span", number(line.advantage))]
+        plot = node("div.boxes", *parts, node("span"), scale.axis(), node("span.note", "mean"))
+        figures.append(node("figure", node("figcaption.clip", plan.scenarios[scenario].name), plot))
     more = "The rest are in `negobus results --by scenario`." if next(scored, None) else None
     note = "advantage in each negotiation: range, quartiles and median"
     return _card(
-        "scenarios", "By scenario", note, _node("div.multiples", *figures), more and _node("p.note", more)
+        "scenarios", "By scenario", note, node("div.multiples", *figures), more and node("p.note", more)
     )
 
 
@@ -210,24 +192,24 @@ def _faults(plan: Plan, summary: RunSummary) -> Element:
         ]
         for f in faults[:MOST_FAULTS]
     ]
-    table = _table(["Agent.name", "Reason.wrap.reason", "Times.number", "First.number"], rows)
+    grid = table(["Agent.name", "Reason.wrap.reason", "Times.number", "First.number"], rows)
     note = f"the {MOST_FAULTS} most frequent" if len(faults) > MOST_FAULTS else ""
-    body = table if rows else _node("p.muted", "Every agent kept to the rules.")
+    body = grid if rows else node("p.muted", "Every agent kept to the rules.")
     return _card("faults", "Faults", note, body)
 
 
 def _settings(plan: Plan, origin: dict[str, object]) -> Element:
     rows = [
-        (scenario.name, " and ".join(p.name for p in scenario.profiles), _node("code", digest[:12]))
+        (scenario.name, " and ".join(p.name for p in scenario.profiles), node("code", digest[:12]))
         for scenario, digest in zip(plan.scenarios, plan.digests, strict=True)
     ]
-    listed = _table(["Scenario.brief", "Profiles.wrap.reason", "Digest.number"], rows)
+    listed = table(["Scenario.brief", "Profiles.wrap.reason", "Digest.number"], rows)
     return _card(
         "settings",
         "To reproduce it",
         "from the folder where it was played" if origin else "each scenario's name stands for its folder",
-        _node("pre", how_to_reproduce(plan, origin)),
-        _node("details", _node("summary.muted", "The scenarios"), listed),
+        node("pre", how_to_reproduce(plan, origin)),
+        node("details", node("summary.muted", "The scenarios"), listed),
     )
 
 
@@ -243,7 +225,7 @@ class _Scale:
         power = 10.0 ** math.floor(math.log10(rough))
         gap = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
         ticks = (gap * n for n in range(math.ceil(self.low / gap), math.floor(self.high / gap) + 1))
-        return _node("div.axis", *(_node("span", f"{at:g}", style=self.style(at=at)) for at in ticks))
+        return node("div.axis", *(node("span", f"{at:g}", style=self.style(at=at)) for at in ticks))
 
     def style(self, **values: float) -> str:
         width = self.high - self.low
@@ -252,39 +234,9 @@ class _Scale:
         )
 
 
-def _node(selector: str, /, *children: Child, **attributes: str) -> Element:
-    """An element from "tag.class.class"."""
-    tag, *classes = selector.split(".")
-    element = Element(tag, attributes | ({"class": " ".join(classes)} if classes else {}))
-    for child in children:
-        if isinstance(child, str):
-            assert not len(element), "text comes before elements"
-            element.text = (element.text or "") + child
-        elif child is not None:
-            element.append(child)
-    return element
-
-
 def _name(name: str) -> Element:
-    """An agent's name. It may wrap, by preference after its punctuation."""
-    first, *rest = re.split(r"(?<=[:._,/{])", name)
-    element = _node("span.wrap", first)
-    for part in rest:
-        SubElement(element, "wbr").tail = part
-    return element
+    return node("span.wrap", name)
 
 
 def _card(id: str, title: str, note: str, *body: Child) -> Element:
-    return _node("section.card", _node("header", _node("h2", title), _node("span.note", note)), *body, id=id)
-
-
-def _table(columns: Sequence[str], rows: Iterable[Sequence[Child]]) -> Element:
-    """A column is "Title.class", and its cells get its classes."""
-    titles = [column.partition(".")[0] for column in columns]
-    classes = [column.removeprefix(title) for column, title in zip(columns, titles, strict=True)]
-
-    def line(tag: str, cells: Sequence[Child]) -> Element:
-        return _node("tr", *(_node(tag + look, cell) for look, cell in zip(classes, cells, strict=True)))
-
-    body = _node("tbody", *(line("td", row) for row in rows))
-    return _node("div.scroll", _node("table", _node("thead", line("th", titles)), body), tabindex="0")
+    return node("section.card", node("header", node("h2", title), node("span.note", note)), *body, id=id)

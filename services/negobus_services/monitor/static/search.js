@@ -72,8 +72,9 @@ export function negotiationList() {
 
   async function load() {
     const request = ++requests;
-    const reply = await fetch(`${BASE}/api/negotiations?${query()}`).then((response) => response.json(), () => null);
-    if (request !== requests || !reply) return;
+    const reply = await fetch(`${BASE}/api/negotiations?${query()}`).then((response) => response.json()).catch(() => null);
+    if (request !== requests) return;
+    if (!reply) return void (count.textContent = "The monitor does not answer, so this list is out of date.");
     if (page && page >= reply.pages) return goToPage(Math.max(0, reply.pages - 1));
     const last = reply.first + reply.rows.length;
     count.textContent = reply.rows.length ? `${whole(reply.first + 1)} to ${whole(last)} of ${whole(reply.count)}` : "";
