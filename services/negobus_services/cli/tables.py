@@ -34,10 +34,12 @@ def faults(store: Store, groups: Sequence[Faults]) -> None:
     for group in groups:
         worst.setdefault(group.entrant, group)
     out.print("\nThe most frequent faults:")
-    for group in worst.values():
-        title = store.settings.entrants[group.entrant].title
+    entrants = {index: store.settings.entrants[index] for index in worst}
+    for index, group in worst.items():
+        title = entrants[index].title
         out.print(plain(f"  {title}, in {group.count:,} from #{group.id} on: {group.reason}"))
-    out.print(plain(f"Tracebacks are in {store.folder / 'logs'}"))
+    if any(not (entrant.remote or entrant.human) for entrant in entrants.values()):
+        out.print(plain(f"Tracebacks are in {store.folder / 'logs'}"))
 
 
 def show(table: Table, lines: Sequence[object], measure: Measure) -> None:

@@ -103,7 +103,7 @@ class Standings:
         self.plan, self.measure = plan, measure
         self._titles = [entrant.title for entrant in plan.settings.entrants]
         self._focus = [plan.settings.in_focus(entrant) for entrant in plan.settings.entrants]
-        count = len(self._titles)
+        self._pairings, count = np.array(plan.pairings, dtype=np.intp), len(self._titles)
         self._least, self._most = measure.low, measure.high
         self._totals = np.zeros((count, count, _SUMS))
         self._by_scenario = np.zeros((len(plan.scenarios), count, _SUMS))
@@ -219,8 +219,9 @@ class Standings:
         sums = np.zeros_like(self._totals)
         while chunk := [self._numbers(timed) for timed in islice(rows, CHUNK)]:
             columns = np.array(chunk, dtype=np.float64).T
-            entrants, advantages, utilities, think, values = columns[: 5 * SEATS].reshape(5, SEATS, -1)
-            agreed, pareto, nash, culprit = columns[5 * SEATS :]
+            advantages, utilities, think, values = columns[: 4 * SEATS].reshape(4, SEATS, -1)
+            ids, agreed, pareto, nash, culprit = columns[4 * SEATS :]
+            entrants = self._pairings[self.plan.pairing_of(ids.astype(np.int32))].T
             self._least = float(np.fmin.reduce(values, axis=None, initial=self._least))
             self._most = float(np.fmax.reduce(values, axis=None, initial=self._most))
             for seat in range(SEATS):
@@ -239,18 +240,18 @@ class Standings:
                     _THINK: think[seat],
                     _NEGATIVE_NO_DEAL: (agreed == 0) & (advantages[seat] < -TOLERANCE),
                 }
-                cells = entrants[seat].astype(np.intp), entrants[opponent(seat)].astype(np.intp)
+                cells = entrants[seat], entrants[opponent(seat)]
                 np.add.at(sums, cells, np.column_stack([parts[index] for index in range(_SUMS)]))
         return sums
 
     def _numbers(self, timed: TimedRow) -> tuple[float | None, ...]:
         row, think = timed
         return (
-            *self.plan.entrants_of(row.id),
             *row.advantages,
             *row.utilities,
             *think,
             *self.measure.of(row),
+            row.id,
             row.ending == "agreement",
             row.distance_to_pareto,
             row.distance_to_nash,

@@ -122,7 +122,7 @@ class Store:
         return next(self._read(int, f"SELECT count(*) FROM results WHERE {_FAULTED}"))
 
     def faulted_rows(self) -> Iterator[TimedRow]:
-        return self._scan(_timed_row, "row, think0, think1", _FAULTED)
+        return self._scan(_timed_row, "id, row, think0, think1", _FAULTED)
 
     def ids(self) -> Iterator[int]:
         return self._scan(int, "id")
@@ -131,7 +131,7 @@ class Store:
         return (timed.row for timed in self.timed_rows())
 
     def timed_rows(self) -> Iterator[TimedRow]:
-        return self._scan(_timed_row, "row, think0, think1")
+        return self._scan(_timed_row, "id, row, think0, think1")
 
     def row(self, id: int) -> Row:
         return self._one(_decode_row, "SELECT row FROM results WHERE id = ?", id)
@@ -151,7 +151,8 @@ class Store:
         return found
 
     def _scan(self, decode: Callable[..., T], columns: str, condition: str = "true") -> Iterator[T]:
-        query = f"SELECT id, {columns} FROM results WHERE id >= ? AND {condition} ORDER BY id LIMIT {PAGE}"
+        """The results in the order of their ids. The first of the columns must be the id."""
+        query = f"SELECT {columns} FROM results WHERE id >= ? AND {condition} ORDER BY id LIMIT {PAGE}"
         start = -(2**63)
         with self._reporting_damage(ValueError, TypeError):
             while True:
@@ -160,7 +161,7 @@ class Store:
                     raise InputError(
                         f"{self.folder} was extended or changed while it was read: read it again"
                     )
-                yield from (decode(*values[1:]) for values in page)
+                yield from starmap(decode, page)
                 if len(page) < PAGE:
                     return
                 start = page[-1][0] + 1
@@ -273,7 +274,7 @@ class Writer(Store):
         os.close(self._lock)
 
 
-def _timed_row(text: str, first: float, second: float) -> TimedRow:
+def _timed_row(_id: int, text: str, first: float, second: float) -> TimedRow:
     return TimedRow(_decode_row(text), (first, second))
 
 

@@ -151,10 +151,14 @@ def test_listed_games_are_played_verified_and_ranked_by_scenario(tmp_path):
 
 
 def test_a_killed_run_of_the_first_release_extends_through_another_kill(tmp_path):
-    """Its referee's journal still holds results under the ids that the extension gives to others."""
     released = ROOT / "tests/released/0.1.0/resumable"
     shutil.copytree(released / "private/killed", tmp_path / "grown")
     shutil.copy(released / "own.py", tmp_path)
+    # Without its receipts, the referee still holds results under ids that the extension gives to others.
+    journal = tmp_path / "grown/journals/referee.1"
+    header, *batches = journal.read_text().splitlines()
+    kept = ([record for record in json.loads(batch) if record[0] != "closed"] for batch in batches)
+    journal.write_text("\n".join([header, *map(json.dumps, filter(None, kept)), ""]))
     arguments = json.loads((released / "private/arguments.json").read_text())
     command = ["tournament", "--agent", "first=hardliner", *arguments, "--replicas", 1]
 
