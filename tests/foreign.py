@@ -12,6 +12,7 @@ needs_node = needs(
     shutil.which("node") and (ROOT / "agents/javascript/node_modules").is_dir(),
     "Node.js, and `make foreign`",
 )
+needs_sandbox = needs(shutil.which("bwrap"), "bubblewrap")
 needs_jq = needs(shutil.which("jq"), "jq")
 needs_cc = needs(shutil.which("cc") and shutil.which("make"), "a C compiler and make")
 needs_java = needs(

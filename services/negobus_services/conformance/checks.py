@@ -44,7 +44,7 @@ async def connects(driver: Driver) -> None:
     if link.hello.protocol != PROTOCOL:
         raise Failure(f"its hello names protocol {link.hello.protocol}, and this negobus speaks {PROTOCOL}")
     if not driver.rules:
-        raise Failure("its hello's `rules` holds none of private, anl2024 and uncertain")
+        raise Failure(f"its hello's `rules` holds none of {', '.join(RULE_SETS)}")
     if not {"additive", "nonlinear"} & set(link.hello.utilities):
         raise Failure("its hello's `utilities` holds neither additive nor nonlinear")
     if link.hello.predictor and any(RULE_SETS[rules].shows_opponent for rules in driver.rules):

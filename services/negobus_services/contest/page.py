@@ -136,7 +136,7 @@ class FeedbackPage:
         yield node(
             "p",
             f"You were {row.profiles[seat]}, with a reservation value of {number(row.reservation[seat])}. "
-            f"It ended in step {row.steps:,} with {ending}, and paid you {number(row.utilities[seat])}.",
+            f"After {row.steps:,} steps it ended with {ending}, and paid you {number(row.utilities[seat])}.",
         )
         if not moves:
             return
@@ -152,7 +152,7 @@ class FeedbackPage:
             said += [f"your note {name}: {value}" for name, value in noted.items()]
             who = node("b.own", "you") if move.seat == seat else node("b.theirs", "they")
             worth = number(utility(move.outcome)) if move.outcome else ""
-            return [str(move.step + 1), who, move.action.replace("_", " "), worth, "; ".join(said)]
+            return [str(move.step), who, move.action.replace("_", " "), worth, "; ".join(said)]
 
         half = MOST_MOVES // 2
         shown = moves if len(moves) <= MOST_MOVES else moves[:half] + moves[-half:]
@@ -198,8 +198,7 @@ def _chart(
         parts.append(node("circle", cx=x, cy=y, r="5"))
     parts += [node("text", f"{worth:.2g}", x="0", y=at(0, worth)[1], dy="4") for worth in (low, high)]
     parts += [
-        node("text", f"step {step + 1:,}", x=at(step, 0)[0], y=str(_HEIGHT - 5), dx="-20")
-        for step in (0, last)
+        node("text", f"step {step:,}", x=at(step, 0)[0], y=str(_HEIGHT - 5), dx="-20") for step in (0, last)
     ]
     label = {"role": "img", "aria-label": "The worth of each offer to you. The table below lists them."}
     return node("svg", *parts, viewBox=f"0 0 {_WIDTH} {_HEIGHT}", **label)

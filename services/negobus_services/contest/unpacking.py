@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, NamedTuple
 
 from negobus.errors import InputError
 
 MAX_MB = 100
 MAX_FILES = 5_000
+MAX_DEPTH = 50
 CHUNK = 2**20
 
 _CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
@@ -71,10 +72,16 @@ def _limited(files: Iterator[_File]) -> list[_File]:
     return sorted(found, key=lambda file: file.path)
 
 
+def _check_depth(folder: PurePath) -> None:
+    if len(folder.parts) > MAX_DEPTH:
+        raise InputError(f"its folders are nested deeper than the limit of {MAX_DEPTH}")
+
+
 def _in_folder(top: Path) -> Iterator[_File]:
     """Links are left out: one could lead to another team's files."""
     for folder, folders, names in os.walk(top):
         folders[:] = [n for n in folders if not (is_clutter(n) or Path(folder, n, _VENV_MARK).exists())]
+        _check_depth(Path(folder).relative_to(top))
         for path in (Path(folder, name) for name in names if not is_clutter(name)):
             if stat.S_ISREG(path.lstat().st_mode):
                 yield _File(PurePosixPath(path.relative_to(top)), partial(_open, path))
@@ -83,6 +90,7 @@ def _in_folder(top: Path) -> Iterator[_File]:
 def _in_zip(archive: zipfile.ZipFile) -> Iterator[_File]:
     # Some Windows programs write backslashes.
     entries = [(PurePosixPath(entry.filename.replace("\\", "/")), entry) for entry in archive.infolist()]
+    entries = [(path, entry) for path, entry in entries if path.parts]
     venvs = {path.parent for path, _ in entries if path.name == _VENV_MARK and len(path.parts) > 1}
     for path, entry in entries:
         if path.is_absolute() or ".." in path.parts:
@@ -91,6 +99,7 @@ def _in_zip(archive: zipfile.ZipFile) -> Iterator[_File]:
             continue
         if any(map(is_clutter, path.parts)) or not venvs.isdisjoint(path.parents):
             continue
+        _check_depth(path.parent)
         if entry.flag_bits & 1:
             raise InputError("its zip has a password: make it again without one")
         # Python unpacks the other methods with no bound on memory.

@@ -25,6 +25,7 @@ class Process(asyncio.SubprocessProtocol):
         self.lines: list[bytes] = []
         self.printed = 0
         """The bytes that have gone to the log."""
+        self._waiting_bytes = 0
         self._unfinished = self._tail = b""
 
     @classmethod
@@ -62,6 +63,15 @@ class Process(asyncio.SubprocessProtocol):
         if not self._input.is_closing():
             self._input.write(data)
 
+    @property
+    def _output(self) -> asyncio.ReadTransport:
+        return cast(asyncio.ReadTransport, self._transport.get_pipe_transport(1))
+
+    def take_lines(self) -> list[bytes]:
+        lines, self.lines, self._waiting_bytes = self.lines, [], 0
+        self._output.resume_reading()
+        return lines
+
     async def wait(self, seconds: float) -> None:
         """Until something changes, or this long at most."""
         timer = asyncio.get_running_loop().call_later(seconds, self.changed.set)
@@ -97,6 +107,9 @@ class Process(asyncio.SubprocessProtocol):
                 lines.append(self._unfinished)
                 self._unfinished = b""
             self.lines += lines
+            self._waiting_bytes += len(data)
+            if self._waiting_bytes > 2 * MAX_LINE:
+                self._output.pause_reading()
         else:
             self.log(data)
         self.changed.set()

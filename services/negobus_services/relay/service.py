@@ -43,7 +43,7 @@ class Relay:
     async def run(self, connection: Connection, name: str) -> None:
         """When the program ends, this process ends in the same way, so that a run blames what it should."""
         try:
-            hello = await self._start()
+            hello = await self.start()
             predictors = {"predictor": Raw} if hello.predictor else {}
             hears, me = {"referee": Raw} | predictors, Peer("agent", name)
             self._bus = Bus(
@@ -58,9 +58,10 @@ class Relay:
                 signal.raise_signal(-exited.code)
             sys.exit(exited.code)
         finally:
-            self._stop()
+            self.stop()
 
-    async def _start(self) -> Hello:
+    async def start(self) -> Hello:
+        """Start the program, and wait for its hello."""
         # Python would otherwise keep what a program prints into a pipe until it has several kB.
         environment = dict(os.environ, PYTHONUNBUFFERED="1")
         try:
@@ -69,7 +70,7 @@ class Relay:
             raise InputError(f"cannot run {self._command[0]}: {error.strerror}") from None
         return await self._read_hello(self._process)
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         if self._process is not None:
             self._process.kill()
             self._process = None
@@ -81,8 +82,7 @@ class Relay:
 
     async def _read_hello(self, process: Process) -> Hello:
         while True:
-            while process.lines:
-                line = process.lines.pop(0)
+            for line in process.take_lines():
                 if (header := _header(process, line)) is not None:
                     return self._first_message(header, line)
             self._check(process)
@@ -136,12 +136,12 @@ class Relay:
         """Until the program is stopped."""
         process = self._process
         while process is not None and process is self._process:
-            lines, process.lines = process.lines, []
-            for line in lines:
+            for line in process.take_lines():
                 if (header := _header(process, line)) is not None:
                     self._from_program(process, header, line)
             self._check(process)
             self._deliver()
+            await self._bus.flush()  # a program that floods must wait for the broker, and not fill our memory
             await process.wait(TICK)
 
     def _from_program(self, process: Process, header: Header, line: bytes) -> None:

@@ -20,11 +20,13 @@ from negobus_schemas import PROTOCOL
 from negobus_schemas.limits import MAX_REASON
 from negobus_schemas.presence import Hello
 from negobus_schemas.topics import Peer
+from negobus_services.relay.capacity import Capacity
 from negobus_services.relay.process import Process
 from negobus_services.relay.router import Header
 from negobus_services.relay.service import TICK, UNREADABLE, Exited, Relay
 from negobus_services.runs.submitted import CANNOT_LOAD, FORFEIT
 from negobus_services.sandbox.bubblewrap import MB, Sandbox
+from negobus_services.sandbox.system_calls import open_filter
 from negobus_services.sandbox.usage import Usage, memory_passed
 from negobus_services.system.exits import how_it_ended
 
@@ -75,7 +77,7 @@ class TeamRelay(Relay):
         self._log_left = LOG_MB * MB
         self._has_played = False
 
-    async def _start(self) -> Hello:
+    async def start(self) -> Hello:
         """The hello's `version` is the relay's to give: it is empty, or the reason for a forfeit."""
         asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, self._ask_where_it_is)
         try:
@@ -83,7 +85,10 @@ class TeamRelay(Relay):
         except Forfeit as forfeit:
             self._give_up(str(forfeit))
             return Hello(PROTOCOL, version=self._forfeit or "")
-        return msgspec.structs.replace(hello, version="", capacity=1 if self._team.forget else hello.capacity)
+        self._capacity = Capacity(1 if self._team.forget else hello.capacity)
+        capacity = self._capacity.most if self._team.sandbox is None else self._capacity.now
+        self._hello = msgspec.structs.replace(hello, version="", capacity=capacity)
+        return self._hello
 
     async def _load(self) -> Hello:
         team = self._team
@@ -101,17 +106,20 @@ class TeamRelay(Relay):
             except OSError as error:
                 raise Forfeit(f"{CANNOT_LOAD}{team.command[0]}: {error.strerror}") from None
         try:
-            return await self._read_hello(self._process)
+            hello = await self._read_hello(self._process)
+            self._measure_at = 0.0
+            self._check(self._process)
         except Forfeit as forfeit:
             raise Forfeit(f"{CANNOT_LOAD}{forfeit}") from None
+        return hello
 
     async def _start_sandbox(self, sandbox: Sandbox, environment: dict[str, str]) -> Process:
         ours, theirs = os.pipe()
-        with os.fdopen(ours, "rb") as info:
-            command = sandbox.command(
-                [*_WAIT_UNTIL_WATCHED, *self._team.command], self._team.directory, theirs
+        with os.fdopen(ours, "rb") as info, os.fdopen(open_filter(), "rb") as filter:
+            program, fds = [*_WAIT_UNTIL_WATCHED, *self._team.command], (filter.fileno(), theirs)
+            process = await Process.start(
+                sandbox.command(program, self._team.directory, *fds), "/", environment, fds
             )
-            process = await Process.start(command, "/", environment, [theirs])
             os.close(theirs)
             while not process.lines:
                 if process.exit_code is not None:  # none of the team's code has run, so this is not its fault
@@ -119,7 +127,7 @@ class TeamRelay(Relay):
                 await process.wait(TICK)
             first_pid = msgspec.json.decode(os.read(info.fileno(), 4096))["child-pid"]
         self._usage = Usage(first_pid, sandbox.memory_mb)
-        process.lines.clear()
+        process.take_lines()
         process.write(b"\n")
         return process
 
@@ -132,13 +140,13 @@ class TeamRelay(Relay):
         except InputError as error:
             raise Forfeit(error) from None
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         if self._process is not None:
             self._log_left -= self._process.printed
         if self._usage is not None:
             self._usage.close()
             self._usage = None
-        super()._stop()
+        super().stop()
 
     def _ask_where_it_is(self) -> None:
         """The launcher sends this signal before it restarts an agent that hangs."""
@@ -149,7 +157,9 @@ class TeamRelay(Relay):
                 os.kill(self._process.pid, self._team.stack_signal)
 
     def _give_up(self, reason: str) -> None:
-        self._stop()
+        self.stop()
+        if reason.endswith("of memory") and len(self._router.open) > 1:
+            reason += ", with several negotiations open. A lower `capacity` would give each more of it"
         self._forfeit = f"{FORFEIT}{reason}"[:MAX_REASON]
         with contextlib.suppress(OSError):
             print(f"\n{self._forfeit}", file=sys.stderr, flush=True)
@@ -182,6 +192,11 @@ class TeamRelay(Relay):
     def _from_program(self, process: Process, header: Header, line: bytes) -> None:
         if header.type == "failed":
             self._notice_failure(line)
+        elif header.type == "done" and self._usage is not None:
+            capacity = self._capacity.after_ending(len(self._router.open), self._usage.memory_share)
+            if capacity != self._hello.capacity:
+                self._hello = msgspec.structs.replace(self._hello, capacity=capacity)
+                self._bus.change_hello(self._hello)
         super()._from_program(process, header, line)
 
     def _from_referee(self, referee: Peer, header: Header, message: Raw) -> None:
@@ -190,7 +205,7 @@ class TeamRelay(Relay):
             if self._team.forget and self._has_played:
                 self._router.open.clear()
                 self._router.lines.clear()
-                self._stop()
+                self.stop()
             self._has_played = True
         super()._from_referee(referee, header, message)
 

@@ -20,6 +20,7 @@ import negobus_schemas
 import negobus_services
 from negobus.errors import InputError
 from negobus.scenarios import EXAMPLES
+from negobus_services.sandbox.system_calls import open_filter
 
 MB = 2**20
 DEFAULT_MEMORY_MB = 512
@@ -48,12 +49,12 @@ class Sandbox(Struct, frozen=True):
     files: dict[str, str] = {}
     hidden: tuple[str, ...] = ()
 
-    def command(self, program: Sequence[str], directory: str, info_fd: int | None = None) -> list[str]:
-        """bubblewrap writes the id of the sandbox's first process to `info_fd`, as JSON."""
+    def command(self, program: Sequence[str], directory: str, filter_fd: int, info_fd: int) -> list[str]:
+        """bubblewrap reads `open_filter`'s descriptor, and writes its first process's id to `info_fd` as JSON."""
         shown = _system_paths()
         command = [_tool("bwrap"), "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
         command += ["--die-with-parent", "--new-session", "--hostname", "sandbox"]
-        command += [] if info_fd is None else ["--info-fd", str(info_fd)]
+        command += ["--seccomp", str(filter_fd), "--info-fd", str(info_fd)]
         command += ["--proc", "/proc", "--dev", "/dev"]
         for folder in SCRATCH:  # first, since Python itself may be installed below /tmp
             command += ["--size", str(SCRATCH_MB * MB), "--tmpfs", folder]
@@ -98,14 +99,16 @@ class Sandbox(Struct, frozen=True):
 def check_available() -> None:
     """Refuse if Python cannot start in a sandbox on this machine."""
     sandbox = Sandbox()
-    command = sandbox.command([sys.executable, "-c", "import negobus_schemas"], "/")
-    tried = subprocess.run(
-        command, env=sandbox.environment(), stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
-    )
+    with os.fdopen(open_filter(), "rb") as filter, Path(os.devnull).open("wb") as info:
+        fds = filter.fileno(), info.fileno()
+        command = sandbox.command([sys.executable, "-c", "import negobus_schemas"], "/", *fds)
+        tried = subprocess.run(
+            command, env=sandbox.environment(), pass_fds=fds, input="", capture_output=True, errors="replace"
+        )
     if tried.returncode != 0:
         last_line = tried.stderr.strip().rpartition("\n")[2]
         raise _unavailable(
-            f"{last_line}. It needs bubblewrap 0.8 or later, and leave to make user namespaces"
+            f"{last_line}. It needs bubblewrap 0.8 or later, and permission to make user namespaces"
         )
 
 

@@ -22,6 +22,8 @@ class Usage:
 
     def __init__(self, first_pid: int, memory_mb: int) -> None:
         self._memory_mb = memory_mb
+        self.memory_share = 0.0
+        """How much of its limit it had used when it was last measured."""
         self._proc, *self._scratch = (
             os.open(f"/proc/{first_pid}/root{folder}", os.O_RDONLY) for folder in ("/proc", *SCRATCH)
         )
@@ -49,7 +51,8 @@ class Usage:
         # Libraries are shared by all teams, so they do not count. A process's peak shows what it has freed since.
         held = sum(status.get(b"RssAnon", 0) + status.get(b"RssShmem", 0) for status in processes)
         peaks = (status.get(b"VmHWM", 0) - status.get(b"RssFile", 0) for status in processes)
-        return memory_passed(self._memory_mb) if max(held, *peaks, 0) * 1024 > self._memory_mb * MB else None
+        self.memory_share = max(held, *peaks, 0) * 1024 / (self._memory_mb * MB)
+        return memory_passed(self._memory_mb) if self.memory_share > 1 else None
 
     def _status(self, pid: str) -> dict[bytes, int]:
         """Sizes are in kB. It is empty if the process has ended meanwhile."""

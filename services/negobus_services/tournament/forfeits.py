@@ -6,6 +6,7 @@ from itertools import chain, islice
 
 from negobus.errors import InputError
 from negobus.rules.negotiation import Negotiation
+from negobus_schemas.limits import MAX_REASON
 from negobus_schemas.presence import Hello
 from negobus_services.runs.rows import Row, Trace, make_row
 from negobus_services.runs.store import Writer
@@ -140,7 +141,7 @@ class Forfeits:
     def _declare(self, entrant: int, reason: str) -> None:
         if entrant in self._reasons:
             return
-        self._reasons[entrant] = reason
+        self._reasons[entrant] = reason = reason[:MAX_REASON]
         self._roster.out.add(entrant)
         pairings = [index for index, pair in enumerate(self._plan.pairings) if entrant in pair]
         self._to_forfeit = chain(self._to_forfeit, *map(self._plan.ids, pairings))

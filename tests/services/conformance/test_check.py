@@ -50,7 +50,7 @@ async def results(agent, **options):
 @pytest.mark.parametrize(
     "agent",
     [
-        *BUILT_IN,
+        "boulware",
         pytest.param(flawed("none"), id="bare client"),
         pytest.param(JAVASCRIPT, marks=needs_node, id="javascript"),
         pytest.param(JAVA, marks=needs_java, id="java"),
@@ -58,6 +58,12 @@ async def results(agent, **options):
 )
 async def test_a_sound_agent_passes_every_check(agent):
     assert await results(agent) == PASSED
+
+
+@pytest.mark.parametrize("agent", sorted(BUILT_IN.keys() - {"boulware"}))
+async def test_a_built_in_agent_passes_every_check_that_depends_on_its_strategy(agent):
+    only = [name for name in CHECKS if name not in ("reconnecting", "last-will")]  # one host serves them all
+    assert await results(agent, only=only) == dict.fromkeys(only, "passed")
 
 
 @pytest.mark.parametrize("flaw", FLAWS)

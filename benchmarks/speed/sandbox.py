@@ -1,0 +1,56 @@
+"""The tournament benchmark's three agents, played plainly and then as submissions in the sandbox.
+
+Each time is the whole command's, with start-up and intake. The two runs must store the same rows.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.harness import negobus
+from benchmarks.speed.tournament import REPEATS, SCENARIOS, STEPS
+from negobus.scenarios.generators import anl2024
+from negobus.scenarios.writing import save_scenario
+from negobus_services.runs.store import Store
+
+AGENTS = ("Boulware", "Conceder", "Linear")
+TEAM = "from negobus_agents.baselines import time_dependent\n\n\nclass Bot(time_dependent.{}):\n    pass\n"
+TARGET = 0.5
+
+
+def play(name, folder, repeats, *entrants):
+    out, began = folder / name, time.perf_counter()
+    terms = ["--scenario", folder / "scenarios", "--steps", STEPS, "--repeats", repeats, "--seed", 1]
+    negobus("tournament", *entrants, *terms, "--out", out)
+    seconds = time.perf_counter() - began
+    with Store(out) as store:
+        rows = list(store.rows())
+    steps = sum(row.steps for row in rows)
+    print(f"{name}: {steps:,} steps in {seconds:.1f} s: {steps / seconds:,.0f} a second")
+    return rows, seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--repeats", type=int, default=REPEATS, help="fewer make a quicker, rougher measurement"
+    )
+    repeats = parser.parse_args().repeats
+    with tempfile.TemporaryDirectory() as name:
+        folder, teams = Path(name), Path(name, "teams")
+        for scenario in anl2024(SCENARIOS, 1):
+            save_scenario(scenario, folder / "scenarios" / scenario.name, "negmas")
+        teams.mkdir()
+        for agent in AGENTS:
+            (teams / f"{agent}.py").write_text(TEAM.format(agent))
+        rows, plain = play("plain", folder, repeats, *(f"--agent={a}={teams / a}.py" for a in AGENTS))
+        same_rows, sandboxed = play("sandboxed", folder, repeats, "--submissions", teams)
+    print(f"Sandboxed play is {plain / sandboxed:.2f} times as fast as plain play (target: {TARGET} or more)")
+    if rows != same_rows:
+        sys.exit("The two runs' rows differ.")
+
+
+if __name__ == "__main__":
+    main()

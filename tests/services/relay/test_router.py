@@ -1,0 +1,100 @@
+import json
+
+import msgspec
+from msgspec import Raw
+
+from negobus_schemas.topics import Peer
+from negobus_services.relay.capacity import Capacity
+from negobus_services.relay.router import Router, read_header
+
+ONE, TWO = Peer("referee", "one"), Peer("referee", "two")
+START, READY = {"type": "start", "id": "a"}, {"type": "ready", "id": "a"}
+TURN = {"type": "turn", "id": "a", "turn": 1}
+MOVE = {"type": "move", "id": "a", "turn": 1, "action": "accept", "added later": [1]}
+END, DONE = {"type": "end", "id": "a"}, {"type": "done", "id": "a"}
+PREDICT, ESTIMATE = {"type": "predict", "id": "p"}, {"type": "estimate", "id": "p"}
+
+
+def parts(message):
+    return read_header(text := json.dumps(message)), Raw(text)
+
+
+def taken(router):
+    """What went to the program, and what to the bus, since the last call."""
+    lines = [json.loads(bytes(line)) for line in router.lines]
+    sends = [(to, json.loads(msgspec.json.encode(message))) for to, message in router.sends]
+    router.lines.clear()
+    router.sends.clear()
+    return lines, sends
+
+
+def after(*messages):
+    router = Router()
+    for message in messages:
+        if message["type"] in ("start", "turn", "end"):
+            router.from_referee(ONE, *parts(message))
+        else:
+            router.from_program(*parts(message))
+    taken(router)
+    return router
+
+
+def told(router, message):
+    router.from_referee(ONE, *parts(message))
+    return taken(router)
+
+
+def test_each_answer_goes_unchanged_to_the_referee_that_asked():
+    router = after(START, READY, TURN)
+    router.from_referee(TWO, *parts(START | {"id": "b"}))
+    router.from_program(*parts(READY | {"id": "b"}))
+    router.from_program(*parts(MOVE))
+    assert taken(router) == ([START | {"id": "b"}], [(TWO, READY | {"id": "b"}), (ONE, MOVE)])
+
+
+def test_the_program_is_told_nothing_twice():
+    assert told(after(START), START) == ([], [])
+    assert told(after(START, READY), START) == ([], [(ONE, READY)])
+    assert told(after(START, READY, TURN), TURN) == ([], [])
+    assert told(after(START, READY, TURN, MOVE), TURN) == ([], [(ONE, MOVE)])
+    assert told(after(START, READY, TURN, MOVE), START) == ([], [(ONE, READY)])
+    assert told(after(START, READY, TURN, MOVE), TURN | {"turn": 3}) == ([TURN | {"turn": 3}], [])
+    assert told(after(START, READY, END), END) == ([], [])
+    assert told(after(START, READY, END, DONE), END) == ([], [(ONE, DONE)])
+
+
+def test_an_unknown_negotiation_is_lost_and_an_answer_to_one_goes_nowhere():
+    router = Router()
+    assert told(router, TURN) == ([], [(ONE, {"type": "lost", "id": "a"})])
+    assert not router.from_program(*parts(MOVE))
+    assert taken(router) == ([], [])
+
+
+def test_a_prediction_waits_for_a_predictor_and_follows_it_until_it_is_answered():
+    first, second = Peer("predictor", "first"), Peer("predictor", "second")
+    router = after(PREDICT)
+    router.use_predictor(first)
+    router.use_predictor(second)
+    router.from_predictor(*parts(ESTIMATE))
+    router.use_predictor(first)
+    assert taken(router) == ([ESTIMATE], [(first, PREDICT), (second, PREDICT)])
+
+
+def test_a_stopped_programs_negotiations_fail_and_can_still_end():
+    router = after(START, READY, TURN, START | {"id": "b"}, END | {"id": "b"})
+    router.fail_all("why")
+    failed = {"type": "failed", "id": "a", "reason": "why"}
+    assert taken(router) == ([], [(ONE, failed), (ONE, DONE | {"id": "b"})])
+
+
+def test_capacity_grows_only_when_it_is_used_and_memory_is_spare_and_falls_for_good_when_crowded():
+    def after_many(capacity, still_open, share):
+        return [capacity.after_ending(still_open, share) for _ in range(200)][-1]
+
+    assert after_many(Capacity(512), still_open=5, share=0.1) == 32
+    assert after_many(Capacity(512), still_open=32, share=0.3) == 32
+    assert after_many(Capacity(50), still_open=32, share=0.1) == 50
+    assert after_many(growing := Capacity(512), still_open=32, share=0.1) == 128
+    assert after_many(growing, still_open=128, share=0.1) == 512
+    assert growing.after_ending(500, 0.6) == 32
+    assert after_many(growing, still_open=32, share=0.1) == 32
