@@ -33,7 +33,8 @@ async def check_teams(
 ) -> None:
     """Teams are reported in the order of their names."""
     only = options.only or [name for name in CHECKS if name not in DONE_BY_THE_RELAY]
-    options, cores = replace(options, only=only), asyncio.Semaphore(os.cpu_count() or 1)
+    options = replace(options, only=only)
+    cores = asyncio.Semaphore(1 if options.topic_root else os.cpu_count() or 1)  # each needs its own root
 
     async def check(entrant: Entrant, team: Team, file: Path) -> TeamResult:
         if team.problem is not None:

@@ -11,7 +11,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from negobus.errors import InputError
-from negobus.log import get_logger
 from negobus_services.contest import requirements
 from negobus_services.contest.discovery import find_entry
 from negobus_services.contest.unpacking import is_clutter, open_to_all, unpack
@@ -20,9 +19,7 @@ from negobus_services.relay.teams import Team
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.submitted import CANNOT_LOAD, PREFIX
 from negobus_services.sandbox.bubblewrap import DEFAULT_MEMORY_MB, Sandbox, check_available
-from negobus_services.system.output import plain
-
-log = get_logger(__name__)
+from negobus_services.system.output import err, plain
 
 LEAST_MEMORY_MB = 64
 """Python needs about half of this to load negobus."""
@@ -57,7 +54,7 @@ def terms_for(
     if memory_mb is not None and not LEAST_MEMORY_MB <= memory_mb <= 2**24:
         raise InputError(f"--memory is in MB, from {LEAST_MEMORY_MB} to {2**24:,}, not {memory_mb}")
     if no_sandbox:
-        log.warning("--no-sandbox: the teams' code runs with your rights, and with no limit on its memory")
+        err.print("With --no-sandbox the teams' code runs with your rights, and with no limit on its memory.")
         return Team(forget=forget)
     check_available()
     folders = tuple(str(Path(folder).resolve()) for folder in hidden)
@@ -68,8 +65,8 @@ def admit(folder: Path, work: Path, terms: Team) -> Iterator[tuple[Entrant, Team
     """Unpack each team below `work`. One that cannot be run is admitted too, with its problem."""
     teams, others = list_teams(folder)
     if others:
-        log.warning(
-            plain(f"not entered, as a submission is a folder, a zip or a .py file: {', '.join(others)}")
+        err.print(
+            plain(f"Not entered, as a submission is a folder, a zip or a .py file: {', '.join(others)}")
         )
     for number, (name, sources) in enumerate(teams.items()):
         top, digest = work / f"team-{number}", None

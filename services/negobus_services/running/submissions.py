@@ -8,16 +8,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from negobus.errors import InputError
-from negobus.log import get_logger
 from negobus_services.launcher.processes import Processes
 from negobus_services.running.runner import Setup, host_names
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.settings import Settings, flag
 from negobus_services.runs.store import FILE_NAME, Store
 from negobus_services.runs.submitted import PREFIX, forfeits_in, is_team
-from negobus_services.system.output import plain
-
-log = get_logger(__name__)
+from negobus_services.system.output import err, plain
 
 DEFAULTS = {"turn_seconds": 10.0, "start_seconds": 30.0}
 """Those of `negobus check`, so that a team is tested with the time that it will get."""
@@ -98,8 +95,10 @@ def _compare(
         )
     late = [title for title in teams if was and title not in was]
     mended = [title for title, entrant in teams.items() if was.get(title, entrant) != entrant]
-    for what, titles in (("late", late), ("changed", mended)):
+    for what, titles in (("New", late), ("Changed", mended)):
         if titles:
-            log.warning(plain(f"{what}, so their negotiations are played: {', '.join(titles)}"))
+            err.print(
+                plain(f"{what} since the last command, so their negotiations are played: {', '.join(titles)}")
+            )
     places = {title: place for place, title in enumerate(was)}
     return sorted(entrants, key=lambda entrant: places.get(entrant.title, len(places))), late, mended
