@@ -50,7 +50,7 @@ def post(url, status=200, headers=None, **fields):
 
 def view_of(link, wanted=lambda view: True, name="seat"):
     """The first of the seat's views that is wanted."""
-    with contextlib.closing(events(f"{link}api/seat")) as stream:
+    with contextlib.closing(events(f"{link}api/seat?page=visible")) as stream:
         return next(data for event, data in stream if event == name and wanted(data))
 
 

@@ -68,6 +68,7 @@ class Debrief:
                 "role": row.profiles[seat],
                 "opponent": row.agents[other] + " (agent)" * is_agent[other],
                 "end": views.end(trace.wire_id, planned.terms, ending, seat),
+                "below_no_deal": self._worth(ending.agreement)[seat] < self._reservation[seat] - TOLERANCE,
                 "last_action": moves[-1].action if moves else None,
                 # Of the other side's preferences it tells only whether they would have gained.
                 "better": better

@@ -73,6 +73,8 @@ async def hold_class(request: ClassRequest, on_open: Callable[[str, str, Site], 
                 raise InputError(
                     f"a student is called {member.name}: name the agent, as in --opponent LABEL=AGENT"
                 )
+            for utility in store.plan.scorers[0].utilities:
+                utility.at_least(0.0)  # sorts the outcomes now, and not while the class waits
             roll.port = site.port
             roll.save(store.folder)
             connection, logs, journals = (

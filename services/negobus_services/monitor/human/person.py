@@ -38,7 +38,7 @@ class Person:
         self._dismissed = self._replayed = False
         self._bus: Bus | None = None
         self._referee = Peer("referee", "")
-        self._visible_pages, self._present_until = 0, 0.0
+        self._pages, self._visible_pages, self._present_until = 0, 0, 0.0
 
     async def run(self, connection: Connection, connect_seconds: float = 0.0) -> None:
         """Play until cancelled."""
@@ -62,16 +62,18 @@ class Person:
 
     @contextlib.contextmanager
     def page_open(self, hidden: bool) -> Iterator[None]:
+        self._pages += 1
         self._visible_pages += not hidden
         try:
             self._get_ready()
             yield
         finally:
+            self._pages -= 1
             self._visible_pages -= not hidden
             self._present_until = time.monotonic() + (HIDDEN_SECONDS if hidden else RELOAD_SECONDS)
 
     def check_room_for_page(self) -> None:
-        if self._visible_pages >= MOST_PAGES:
+        if self._pages >= MOST_PAGES:
             raise Refused(429, f"This seat is open in {MOST_PAGES} pages: close some.")
 
     def events(self) -> Iterator[tuple[str, object]]:
@@ -94,6 +96,9 @@ class Person:
     def play(self, id: str, turn: int, action: Action, outcome: Outcome | None) -> None:
         self._send(self._referee, self.seat_for(id).play(turn, action, outcome))
         self.changed.fire()
+
+    def note_ending_seen(self) -> None:
+        self.ending_seen_at = self.ending_seen_at or time.monotonic()
 
     def dismiss_ending(self) -> None:
         """Go on to the next negotiation: now if it is waiting, or else as soon as it comes."""

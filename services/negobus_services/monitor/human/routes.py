@@ -1,6 +1,5 @@
 """The routes of people's seats. Each seat is at /seat/KEY/, and its key is all that opens it."""
 
-import time
 from collections.abc import AsyncIterator, Callable
 
 from msgspec import Struct
@@ -54,19 +53,8 @@ def seat_routes(find: Callable[[str], Person | None], script: str, closing: Sign
     async def views(request: Request) -> Response:
         person, key = person_of(request), key_of(request)
         person.check_room_for_page()
-
-        async def events() -> AsyncIterator[tuple[str, object]]:
-            sent: dict[str, object] = {}
-            with person.page_open(hidden="hidden" in request.query_params):
-                async for _ in person.changed.changes(closing, REPEAT_SECONDS):
-                    if find(key) is not person:
-                        return
-                    for name, data in person.events():
-                        if name == "seat" or person.seat is None or sent.get(name) != data:
-                            sent[name] = data
-                            yield name, data
-
-        return event_stream(events(), closing)
+        state = request.query_params.get("page")
+        return event_stream(_views(person, state, lambda: find(key) is person, closing), closing)
 
     async def move(request: Request) -> Response:
         person, choice = person_of(request), await read_json(request, _Choice, MAX_AGENT_PAYLOAD)
@@ -83,7 +71,7 @@ def seat_routes(find: Callable[[str], Person | None], script: str, closing: Sign
     async def seen(request: Request) -> Response:
         person, game = person_of(request), await read_json(request, _Game)
         if person.seat_for(game.id).end is not None:
-            person.ending_seen_at = time.monotonic()
+            person.note_ending_seen()
         return json_response({})
 
     async def go_on(request: Request) -> Response:
@@ -101,3 +89,23 @@ def seat_routes(find: Callable[[str], Person | None], script: str, closing: Sign
         Route("/api/next", go_on, methods=["POST"]),
     ]
     return [Mount("/seat/{key}", routes=routes), *routes]
+
+
+async def _views(
+    person: Person, page_state: str | None, may_see: Callable[[], bool], closing: Signal
+) -> AsyncIterator[tuple[str, object]]:
+    """A page says that it is "visible" or "hidden". A program says neither, and reads an ending once it is sent."""
+    sent: dict[str, object] = {}
+    with person.page_open(hidden=page_state == "hidden"):
+        async for _ in person.changed.changes(closing, REPEAT_SECONDS):
+            if not may_see():
+                return
+            events = dict(person.events())
+            if page_state is None and person.seat is not None and person.seat.end is not None:
+                person.note_ending_seen()
+                person.dismiss_ending()
+            for name, data in events.items():
+                # The last event goes out even if it is unchanged, as the page's sign of life.
+                if sent.get(name) != data or name == list(events)[-1]:
+                    yield name, data
+            sent = events

@@ -1,12 +1,18 @@
 """Seats as programs and strangers meet them."""
 
+import asyncio
 import json
+import math
 import signal
+from queue import Queue
 
 import pytest
 
 from negobus.errors import InputError
+from negobus_services.monitor.human import service
 from negobus_services.monitor.site import Site
+from negobus_services.running.request import prepare
+from negobus_services.tournament.hooks import Observer
 from tests.browser import address
 from tests.harness import refusal, running
 from tests.people import origin_of, post, view_of
@@ -81,3 +87,22 @@ def test_a_proxys_address_is_the_one_in_links_and_is_answered_to():
 def test_a_proxys_address_must_be_a_whole_site(url):
     with pytest.raises(InputError, match="--public-url must look like"):
         Site(None, 0, url)
+
+
+async def test_a_program_plays_one_game_after_another_and_the_run_then_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr(service, "AFTER_SEEN_SECONDS", 0)
+    monkeypatch.setattr(service, "UNSEEN_SECONDS", math.inf)
+    run = prepare({"agents": ["human", "hardliner"], "scenarios": "job_offer", "port": 0})
+    observer, links, roles = Observer(), Queue(), []
+    observer.seated = lambda _, link: links.put(link)
+
+    def play():
+        link = links.get(timeout=60)
+        for _, view in events(f"{link}api/seat"):
+            if view and view["turn"] and len(roles) < view["game"]:
+                roles.append(view["briefing"]["role"])
+                post(f"{link}api/move", id=view["id"], turn=view["turn"]["turn"], action="walk_away")
+
+    seats, _ = await asyncio.gather(run.play(tmp_path / "run", observer), asyncio.to_thread(play))
+    assert sorted(roles) == ["candidate", "candidate", "employer", "employer"]
+    await seats.serve_endings(for_ever=False)

@@ -24,7 +24,8 @@ function betterDeal({ better, end }, issues) {
 
 function resultOf(result) {
   const { issues } = student;
-  return [endingOf({ ...result, issues }, result.ended_by_lecturer ? "The lecturer ended this game." : undefined), betterDeal(result, issues)];
+  const warning = result.below_no_deal && h("p.worse", "Walking away would have paid you more.");
+  return [endingOf({ ...result, issues }, result.ended_by_lecturer ? "The lecturer ended this game." : undefined), warning, betterDeal(result, issues)];
 }
 
 function waitingText() {
@@ -38,6 +39,7 @@ function render() {
   if (!student) return;
   const { view } = game;
   const latest = student.results.find((result) => result.id === view?.id);
+  if (latest && !view.end) game.show({ ...view, turn: null, end: latest.end }); // a restarted server knows only the result
   lobby.hidden = view != null;
   refill(lobby, waitingText(), (text) => [h("h1", `You are in, ${student.name}`), h("p", { role: "status" }, text), student.story && h("p.muted", student.story)]);
   if (view?.end?.ending === "aborted") refill(ending, view.id, () => endingOf(view));

@@ -11,13 +11,19 @@ export function button(selector, attributes, action, ...content) {
   return h(`button${selector}`, { type: "button", ...attributes, onclick, onkeydown }, content);
 }
 
+/** For a button that appears where another was just pressed. */
+export function enabledSoon(element) {
+  element.disabled = true;
+  setTimeout(() => (element.disabled = false), SETTLE_MS);
+  return element;
+}
+
 /** Ask before something that cannot be undone. Gives whether the answer was `yes`. */
 export function confirmed(question, consequence, yes, no = "Cancel") {
-  const agree = button(".primary.bad", { id: "confirm", disabled: true }, () => dialog.close("yes"), yes);
+  const agree = enabledSoon(button(".primary.bad", { id: "confirm" }, () => dialog.close("yes"), yes));
   const refuse = button("", { autofocus: true }, () => dialog.close(), no);
   const dialog = h("dialog", { "aria-label": question }, h("h2", question), h("p", consequence), h(".buttons", refuse, agree));
   document.body.appendChild(dialog).showModal();
-  setTimeout(() => (agree.disabled = false), SETTLE_MS);
   return new Promise((resolve) => dialog.addEventListener("close", () => (dialog.remove(), resolve(dialog.returnValue === "yes"))));
 }
 

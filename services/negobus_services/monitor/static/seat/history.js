@@ -1,6 +1,7 @@
 // The offers so far, as a chart and as a table. Steps are counted from 1, as the ending counts them.
 import { Chart, extent } from "../chart.js";
 import { card, h, refill, table, tagged } from "../dom.js";
+import { perFrame } from "../frame.js";
 import { outcomeText, score, whole } from "../words.js";
 
 const at = (offer) => [offer.step + 1, offer.worth];
@@ -21,6 +22,7 @@ export function offerHistory(view) {
     }
   };
   const chart = new Chart("What each offer is worth to you", paint, { size: "low" });
+  const redraw = perFrame(() => chart.draw());
   const list = h(".offer-list", { tabindex: 0, role: "group", "aria-label": "Offers so far" });
   const element = card("Offers so far", null, chart.element, h(".legend", who(0), who(1), tagged("dashed", "No deal")), list);
   element.classList.add("history");
@@ -28,7 +30,7 @@ export function offerHistory(view) {
   const update = (next) => {
     view = next;
     element.hidden = !view.offers.length;
-    refill(list, view.offers.at(-1) ?? null, () => (chart.draw(), table(["Step", "From", "Offer.wrap.stretch", "Worth.number"], view.offers.map(row).reverse())));
+    refill(list, view.offers.at(-1) ?? null, () => (redraw(), table(["Step", "From", "Offer.wrap.stretch", "Worth.number"], view.offers.map(row).reverse())));
   };
   return { element, update };
 }

@@ -1,7 +1,7 @@
 // The page of a `human` agent's seat.
 import { h, refill } from "../dom.js";
 import { setPlace, setState } from "../frame.js";
-import { button, mountAlone } from "./controls.js";
+import { button, enabledSoon, mountAlone } from "./controls.js";
 import { endingCard, endingOf } from "./ending.js";
 import { Game } from "./game.js";
 import { ask, follow } from "./server.js";
@@ -18,7 +18,7 @@ const labelOf = (number, games) => (games > 1 ? `Game ${number} of ${games}` : n
 
 function whatNext(view) {
   if (view.end.ending === "aborted") return null;
-  if (view.next) return button(".primary.good", { id: "next" }, () => ask("api/next", { id: view.id }), `Go on to ${labelOf(view.game + 1, view.games).toLowerCase()}`);
+  if (view.next) return enabledSoon(button(".primary.good", { id: "next" }, () => ask("api/next", { id: view.id }), `Go on to ${labelOf(view.game + 1, view.games).toLowerCase()}`));
   if (view.last) return h("p.muted", view.games > 1 ? `That was the last of your ${view.games} games. You can close this page.` : "You can close this page.");
   return h("p.muted", "If another game comes, you can start it here.");
 }

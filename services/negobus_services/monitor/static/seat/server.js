@@ -30,7 +30,7 @@ export function follow(path, handlers, onState) {
   function open() {
     source?.close();
     const { hidden } = document;
-    source = new EventSource(hidden ? `${path}?hidden` : path);
+    source = new EventSource(`${path}?page=${hidden ? "hidden" : "visible"}`);
     // A browser allows six connections to a server, so a hidden tab only looks in now and then.
     const expectMore = () => (hidden ? after(RETRY_MS, () => reopenAfter(HIDDEN_MS)) : after(SILENCE_MS, open));
     after(SILENCE_MS, () => lose());
