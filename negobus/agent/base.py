@@ -156,4 +156,7 @@ def playable_rules(agent: type[Agent]) -> tuple[Rules, ...]:
     rules = names_in(agent.rules)
     if not set(rules) & set(RULE_SETS):
         raise InputError(f"{agent.__name__}.rules must name some of {', '.join(RULE_SETS)}, not {rules}")
-    return (*rules, *(name for name, it in RULE_SETS.items() if it.also_for in rules and name not in rules))
+    return (
+        *rules,
+        *(name for name, it in RULE_SETS.items() if it.playable_by_agents_of in rules and name not in rules),
+    )

@@ -92,7 +92,7 @@ class Host:
         self._spawned = False
         self._clock, self._garbage = OwnTime(), GarbageCollection()
         self._held_up = 0.0
-        """What the clock had left out when it was last read, at most FLUSH_SECONDS before the present turn."""
+        """The clock's `held_up()`, as read at most FLUSH_SECONDS before the present turn."""
 
     async def run(self) -> None:
         """Serve until cancelled."""
@@ -160,7 +160,8 @@ class Host:
                 game.turn = turn.turn
                 await _within(game, start.terms.turn_seconds, clock(), session.respond(turn), "a turn")
             self._reply(game, Ready(game.id))
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            _raise_if_cancelled_by_host(error)
             self._fail(game, error)
 
     def _on_turn(self, referee: Peer, turn: Turn) -> None:
@@ -198,7 +199,8 @@ class Host:
             began = game.questions.clock()
             reply = await _within(game, session.terms.turn_seconds, began, session.respond(turn), "a turn")
             self._reply(game, session.move(turn, reply, round(game.questions.clock() - began, 6)))
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            _raise_if_cancelled_by_host(error)
             self._fail(game, error)
 
     async def _ask_user(self, game: _OpenSeat, outcome: Outcome) -> int:
@@ -265,6 +267,13 @@ async def _within(
     if not in_time or game.questions.clock() - began > budget:
         raise _over_budget(what, budget)
     return result
+
+
+def _raise_if_cancelled_by_host(error: BaseException) -> None:
+    """A `CancelledError` may also come from a task of the agent's own, and is then an exception like any other."""
+    task = asyncio.current_task()
+    if isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling():
+        raise error
 
 
 def _over_budget(what: str, budget: float) -> IllegalMove:

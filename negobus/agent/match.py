@@ -87,7 +87,7 @@ class Match:
         self._tell_ending()
 
     def end_as(self, recorded: Ending) -> None:
-        """End as a recorded negotiation did that no move ended: by a fault or by the clock."""
+        """Apply a recorded ending that no move brought about: a fault, or the time running out."""
         replay_ending(self.game, recorded)
         self._tell_ending()
 
@@ -137,7 +137,7 @@ class Match:
         reply = None
         try:
             reply = work(seat)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if not self._catch:
                 raise
             if self.game.ending is None:
@@ -151,7 +151,7 @@ class Match:
         for seat, session in self.sessions.items():
             try:
                 _resolve(session.agent.on_end(self.end_message(seat)))
-            except Exception:  # the ending stands
+            except (Exception, SystemExit):  # the ending stands
                 if not self._catch:
                     raise
 

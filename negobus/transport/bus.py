@@ -82,6 +82,8 @@ class Bus:
         self._hello, self._connect_seconds, self._transient = hello, connect_seconds, transient
         self._watches, self._probes = tuple(watches), probe
         self._probed_at: float | None = None
+        self.confirmed_at = 0.0
+        """By `time.monotonic`, the sending of the latest probe that the broker answered."""
         self.limiter = RateLimiter()
         self._readers = {
             role: Reader(messages, MAX_AGENT_PAYLOAD if role == "agent" else MAX_PAYLOAD)
@@ -277,7 +279,7 @@ class Bus:
             await asyncio.sleep(PROBE_SECONDS)
             self._probed_at = time.monotonic()
             await client.unsubscribe(f"{topics.prefix(self.connection.root)}/probe", timeout=_ACK_SECONDS)
-            self._probed_at = None
+            self.confirmed_at, self._probed_at = self._probed_at, None
 
     def _filters(self) -> list[str]:
         root, sources = self.connection.root, self.limiter.sources

@@ -48,7 +48,7 @@ class RateLimiter:
         self.changed.set()
         return False
 
-    def excuse(self, sender: Peer, moves: int) -> None:
+    def refund(self, sender: Peer, moves: int) -> None:
         """Give back what valid moves cost, with enough over for starts and ends, so that fast play is no flood."""
         if sender in self._clear_at:
             self._clear_at[sender] -= 4 * moves / RATE

@@ -9,7 +9,7 @@ from negobus_schemas.play import View
 from negobus_schemas.scenario import Issue
 from negobus_schemas.seat import Answer, End, Rejected, Start, Turn
 
-LARGEST_KEPT = 2**18
+MAX_CACHED_BYTES = 2**18
 
 
 class PackedStart(Start, frozen=True, tag="start"):
@@ -40,7 +40,7 @@ def _json(part: tuple[Issue, ...] | View) -> Raw:
 
 
 def _parsed(text: Raw, kind: object) -> object:
-    return (_parse if len(text) > LARGEST_KEPT else _parse_once)(bytes(text), kind)
+    return (_parse if len(text) > MAX_CACHED_BYTES else _parse_once)(bytes(text), kind)
 
 
 def _parse(text: bytes, kind: object) -> object:

@@ -1,6 +1,7 @@
 """The rule sets. Each says what a seat is told; turns, deadlines and pay-offs are the same under all of them.
 
-Code asks for a property of a rule set and never tests its name, so a new one is one entry here.
+Code asks for a property of a rule set and never tests its name, so a new mix of these properties is one
+entry here.
 """
 
 from typing import NamedTuple
@@ -13,14 +14,14 @@ class RuleSet(NamedTuple):
     """A seat is told no utility. It gets a ranking of some outcomes, and may pay to have more ranked."""
     hides_payoff: bool = False
     """A seat is not told its pay-off at the end."""
-    also_for: str | None = None
+    playable_by_agents_of: str | None = None
     """A Python agent that names this other rule set can play this one too."""
 
 
 RULE_SETS = {
     "private": RuleSet(),
     "anl2024": RuleSet(shows_opponent=True),
-    "uncertain": RuleSet(has_user=True, hides_payoff=True, also_for="private"),
+    "uncertain": RuleSet(has_user=True, hides_payoff=True, playable_by_agents_of="private"),
 }
 
 

@@ -37,15 +37,15 @@ class Opponent:
 
     def restart(self) -> None:
         self._stack.restart(AGENT)
-        self._replica.hello, self._replica.expected = None, self._clock.advance()
+        self._replica.hello, self._replica.loading_since = None, self._clock.advance()
 
     def check(self) -> int:
         """Restart whichever of the class's processes has died. Gives the number of games that the agent can take."""
         now = self._clock.advance()
         for _, code in self._stack.poll():
             check_exit(self._replica, code, self._stack)
-            self._replica.hello, self._replica.expected = None, now
-        if self._replica.expected is not None and now - self._replica.expected > LOADING_SECONDS:
+            self._replica.hello, self._replica.loading_since = None, now
+        if self._replica.loading_since is not None and now - self._replica.loading_since > LOADING_SECONDS:
             place = self._stack.where(AGENT) or self._stack.last_log_line(AGENT)
             raise InputError(f"{self._entrant.title} did not connect within {LOADING_SECONDS:g} s: {place}")
         hello, entrants = self._replica.hello, self._store.settings.entrants

@@ -143,10 +143,12 @@ class Stack:
             child.process.kill()
 
     def held_up(self) -> dict[str, float]:
-        """For each agent, the seconds since the last call in which the machine did not let it run."""
-        found = {name: round(child.held_up, 3) for name, child in self._agents.items() if child.held_up}
+        """For each agent and the predictor, the seconds since the last call in which it was not let run."""
+        predictor = self._predictor and self._predictor.name
+        children = self._agents | {name: child for name, child in self._services.items() if name == predictor}
+        found = {name: round(child.held_up, 3) for name, child in children.items() if child.held_up}
         for name in found:
-            self._agents[name].held_up = 0.0
+            children[name].held_up = 0.0
         return found
 
     def where(self, name: str) -> str | None:

@@ -55,7 +55,7 @@ async def serve_predictor(
                 senders, requests = zip(*waiting.take(BATCH), strict=True)
                 for sender, reply in zip(senders, answer(model, requests), strict=True):
                     bus.send(sender, reply)
-                    bus.limiter.excuse(sender, not isinstance(reply, Unanswerable))
+                    bus.limiter.refund(sender, not isinstance(reply, Unanswerable))
             if waiting:
                 await bus.flush()
 

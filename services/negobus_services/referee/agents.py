@@ -56,7 +56,7 @@ def _move(negotiation: OpenNegotiation, seat: int, move: Move, now: float, out: 
 
 
 def _other(negotiation: OpenNegotiation, seat: int, message: Any, now: float, out: Effects) -> None:
-    """A pair that is not listed changes nothing, such as a message that crossed the ending on the wire."""
+    """A message that is not listed for the phase changes nothing, such as one that crossed the ending on the wire."""
     game = negotiation.game
     match negotiation.phase, message:
         case _, Malformed():
@@ -118,8 +118,8 @@ def _reject_stray(
 
 
 def _record_rejection(negotiation: OpenNegotiation, seat: int, reason: str, now: float, out: Effects) -> None:
-    if negotiation.game.ending is None and negotiation.rejections < REJECTIONS_KEPT:
-        negotiation.rejections += 1
+    if negotiation.game.ending is None and negotiation.rejections_recorded < REJECTIONS_KEPT:
+        negotiation.rejections_recorded += 1
         negotiation.record(
             Dismissed(negotiation.game.step, seat, reason[:MAX_REASON], negotiation.at(now)), out
         )

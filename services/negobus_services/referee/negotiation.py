@@ -28,6 +28,7 @@ from negobus_services.referee.journal import Began, Closed, Ended, Happened, Rec
 log = get_logger(__name__)
 
 CHUNK_BYTES = 2**20
+UNMEASURED_EVENTS = 200
 FIRST_RESEND = 1.0
 SLOWEST_RESEND = 8.0
 
@@ -77,7 +78,7 @@ class OpenNegotiation:
         """The seat whose silence ended it."""
         self.overrunning: int | None = None
         """The seat that was to move when the time ran out, until it shows that it is not hung."""
-        self.rejections = 0
+        self.rejections_recorded = 0
 
     @classmethod
     def restored(cls, began: Began, records: list[Record]) -> "OpenNegotiation":
@@ -88,7 +89,7 @@ class OpenNegotiation:
             if isinstance(record, Happened):
                 self.trace.append(record.event)
                 self.began = -record.event.at  # the time that the referee was down is not counted
-                self.rejections += isinstance(record.event, Dismissed)
+                self.rejections_recorded += isinstance(record.event, Dismissed)
                 if isinstance(record.event, Moved | Asked):
                     replay(self.game, record.event)
             elif isinstance(record, Ended):
@@ -105,7 +106,7 @@ class OpenNegotiation:
         return [began, *(Happened(self.id, event) for event in self.trace), *ended]
 
     @property
-    def name(self) -> tuple[Peer, str, int]:
+    def request_key(self) -> tuple[Peer, str, int]:
         """What its requester calls it."""
         return self.requester, self.assign.key, self.assign.attempt
 
@@ -191,7 +192,16 @@ class OpenNegotiation:
         sample = self.trace[first :: max(1, (count - first) // 4)]
         per_part = max(1, CHUNK_BYTES * len(sample) // len(msgspec.json.encode(sample)))
         for start in range(first, count, per_part):
-            yield Events(self.assign.key, self.assign.attempt, start, self.trace[start : start + per_part])
+            yield from self._fitting(start, self.trace[start : start + per_part])
+
+    def _fitting(self, first: int, events: list[Event]) -> Iterator[Events]:
+        """The sample may have missed the large events, such as notes, so a long part is measured."""
+        part, half = Events(self.assign.key, self.assign.attempt, first, events), len(events) // 2
+        if len(events) <= UNMEASURED_EVENTS or fits(part):
+            yield part
+        else:
+            yield from self._fitting(first, events[:half])
+            yield from self._fitting(first + half, events[half:])
 
 
 def _agents(assign: Assign) -> list[Peer]:

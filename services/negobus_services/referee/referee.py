@@ -22,7 +22,7 @@ class Referee:
         self._timeouts = Timeouts(self._present)
 
     def add(self, negotiation: OpenNegotiation, now: float) -> None:
-        self.negotiations[negotiation.id] = self._requests.by_name[negotiation.name] = negotiation
+        self.negotiations[negotiation.id] = self._requests.by_name[negotiation.request_key] = negotiation
         self._timeouts.add(negotiation, now)
 
     def handle(self, sender: Peer, messages: list[Any], now: float) -> Effects:
@@ -59,10 +59,13 @@ class Referee:
                         opened.prompt(now, out)
         return self._settle(out)
 
-    def tick(self, now: float) -> Effects:
-        """End what is overdue, and send again what has not been answered."""
+    def tick(self, now: float, doubt: float = 0.0) -> Effects:
+        """End what is overdue, and send again what has not been answered.
+
+        The broker may have stalled in the last `doubt` seconds, so a time limit within them ends nothing yet.
+        """
         out = Effects()
-        self._timeouts.tick(self.negotiations.values(), now, out)
+        self._timeouts.tick(self.negotiations.values(), now, doubt, out)
         return self._settle(out)
 
     def stalled(self, now: float) -> Effects:

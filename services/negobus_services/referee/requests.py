@@ -57,9 +57,9 @@ class RequestHandler:
                 self._followed[negotiation] = len(negotiation.trace)
 
     def forget(self, negotiation: OpenNegotiation) -> None:
-        del self.by_name[negotiation.name]
+        del self.by_name[negotiation.request_key]
         self._followed.pop(negotiation, None)
-        _remember(self._finished, negotiation.name, None, FINISHED_KEPT)
+        _remember(self._finished, negotiation.request_key, None, FINISHED_KEPT)
 
     def _assign(self, sender: Peer, assign: Assign, now: float, out: Effects) -> OpenNegotiation | None:
         key, attempt = assign.key, assign.attempt

@@ -1,5 +1,6 @@
 """The referee's loop: take a batch of messages, apply it, write the journal, and only then send."""
 
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -25,7 +26,7 @@ TICK = 0.1
 BUSY = 64
 
 LINGER = 10e-6
-"""With BUSY or more negotiations open, the seconds between batches for each of them: less than a move takes."""
+"""With BUSY or more negotiations open, batches are this many seconds apart for each one that is open."""
 LONGEST_LINGER = 0.005
 SLOW_BROKER = 0.5
 """The referee's clock stands still while the broker has not answered for this many seconds."""
@@ -56,20 +57,22 @@ async def serve_referee(
         journal.rewrite(negotiation.records() for negotiation in negotiations)
         async with bus:
             log.info("serving", name=name, broker=connection.url, root=connection.root)
-            clock, tick_at, lost = Clock(), 0.0, 0.0
+            clock, tick_at, stalled_for = Clock(), 0.0, 0.0
             while True:
                 linger = min(LINGER * len(negotiations), LONGEST_LINGER) if len(negotiations) >= BUSY else 0.0
                 batch = await bus.receive(TICK, linger)
                 now = clock.advance(bus.connected and bus.unanswered_for() < SLOW_BROKER)
                 effects = (
-                    [referee.stalled(now)] if bus.connected and lost < STALL <= lost + clock.lost else []
+                    [referee.stalled(now)]
+                    if bus.connected and stalled_for < STALL <= stalled_for + clock.lost
+                    else []
                 )
-                lost = lost + clock.lost if clock.lost and bus.connected else 0.0
+                stalled_for = stalled_for + clock.lost if clock.lost and bus.connected else 0.0
                 for sender, messages in batch:
                     effects.append(referee.handle(sender, messages, now))
-                    bus.limiter.excuse(sender, len(effects[-1].records))
+                    bus.limiter.refund(sender, len(effects[-1].records))
                 if now >= tick_at:
-                    effects.append(referee.tick(now))
+                    effects.append(referee.tick(now, time.monotonic() - bus.confirmed_at))
                     tick_at = now + TICK
                 effects.append(referee.stream(now))
                 journal.append([record for out in effects for record in out.records])

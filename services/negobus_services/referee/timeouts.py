@@ -1,5 +1,6 @@
 """What the passing of time does: deadlines, silent agents and resends."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -14,13 +15,13 @@ from negobus_services.referee.negotiation import Effects, OpenNegotiation, Phase
 SLACK = 1.0
 """Seconds added to each budget, for the way there and back."""
 
-UNNOTICED = 3.0 * KEEPALIVE
+PREDICTOR_DETECTION_SECONDS = 3.0 * KEEPALIVE
 """A predictor that hangs still seems present for up to this long."""
 
 
 @dataclass(slots=True)
 class AgentLiveness:
-    """When an agent was last heard, when it left if it is away, and its seats: now, and at the most."""
+    """When an agent was last heard, when it left if it is away, and its current and peak number of seats."""
 
     heard: float
     left: float | None
@@ -87,13 +88,13 @@ class Timeouts:
                 negotiation.game.abort(negotiation.at(now))
                 negotiation.finish(now, out)
 
-    def tick(self, negotiations: Collection[OpenNegotiation], now: float, out: Effects) -> None:
+    def tick(self, negotiations: Collection[OpenNegotiation], now: float, doubt: float, out: Effects) -> None:
         self._pause_for_predictor(negotiations, now)
         lately = now - SLACK  # nothing is overdue or sent again sooner, so most negotiations need no look
         for negotiation in [n for n in negotiations if n.since < lately or n.resend_at <= now or n.timed]:
             match negotiation.phase:
                 case Phase.STARTING | Phase.PLAYING:
-                    self._end_if_overdue(negotiation, now, out)
+                    self._end_if_overdue(negotiation, now, doubt, out)
                 case Phase.ENDING if negotiation.overrunning is not None:
                     self._report_if_hung(negotiation, now, out)
                 case Phase.ENDING if now - negotiation.since > ENDING_WAIT:
@@ -107,9 +108,9 @@ class Timeouts:
                     negotiation.report(now, out)
                 negotiation.back_off(now)
 
-    def _end_if_overdue(self, negotiation: OpenNegotiation, now: float, out: Effects) -> None:
+    def _end_if_overdue(self, negotiation: OpenNegotiation, now: float, doubt: float, out: Effects) -> None:
         game, at = negotiation.game, negotiation.at(now)
-        if game.expire(at):
+        if at - doubt >= (game.terms.seconds or math.inf) and game.expire(at):
             turn_began = negotiation.since
             negotiation.finish(now, out)
             if self._agents[negotiation.agents[game.to_move]].left is None:
@@ -138,7 +139,10 @@ class Timeouts:
         terms, grace = negotiation.game.terms, negotiation.assign.grace
         playing = negotiation.phase is Phase.PLAYING
         budget, what = (terms.turn_seconds, "a turn") if playing else (terms.start_seconds, "start-up")
-        if self._asks_predictor(negotiation, seat) and waited <= terms.turn_seconds + UNNOTICED:
+        if (
+            self._asks_predictor(negotiation, seat)
+            and waited <= terms.turn_seconds + PREDICTOR_DETECTION_SECONDS
+        ):
             return None
         if agent.left is not None:
             if min(now - agent.left, waited) <= grace:

@@ -2,7 +2,7 @@
 
 import time
 
-LONGEST_GAP = 1.0
+LONGEST_GAP = 0.5
 
 
 class Clock:

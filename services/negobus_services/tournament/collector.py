@@ -4,9 +4,9 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from negobus_schemas.play import Event, Fault
+from negobus_schemas.play import Ending, Event, Fault
 from negobus_schemas.requests import Events, Result
-from negobus_services.runs.plan import Plan
+from negobus_services.runs.plan import Plan, PlannedNegotiation
 from negobus_services.runs.rows import Row, Trace, make_row
 from negobus_services.tournament.backlog import Backlog
 from negobus_services.tournament.scheduler import Attempt, Keys
@@ -32,11 +32,7 @@ class ResultCollector:
         """Keep the result of an attempt whose trace is whole."""
         first, second = attempt.replicas
         route = self._root, attempt.referee.name, first.name, second.name
-        ending = result.ending
-        if ending.kind == "deadline" and result.silent is not None:
-            # The agents were told at the deadline, before it was clear that this one had hung. Both pay the same.
-            reason = f"silence: no answer within the time limit of {attempt.planned.terms.seconds:g} s"
-            ending = replace(ending, kind="fault", fault=Fault(result.silent, reason))
+        ending = _ending(result, attempt.planned)
         trace = Trace(result.id, attempt.events, ending, route)
         think = sum(trace.think())
         for replica in attempt.replicas:
@@ -59,10 +55,21 @@ class ResultCollector:
             return False
         del self._earlier[part.key, part.attempt]
         if part.ending.kind != "aborted" and not self._backlog.done[id]:
-            self.keep(make_row(self._plan, self._plan[id], part.ending), Trace(part.id, events, part.ending))
+            ending = _ending(part, planned := self._plan[id])
+            self.keep(make_row(self._plan, planned, ending), Trace(part.id, events, ending))
         return True
 
     def keep(self, row: Row, trace: Trace) -> Row:
         self._backlog.finish(row.id)
         self.finished.append((row, trace))
         return row
+
+
+def _ending(result: Result, planned: PlannedNegotiation) -> Ending:
+    """The agents are told of a deadline at once. If the seat to move then proves to be hung, it is its fault."""
+    if result.ending.kind != "deadline" or result.silent is None:
+        return result.ending
+    reason = f"silence: no answer within the time limit of {planned.terms.seconds:g} s"
+    return replace(
+        result.ending, kind="fault", fault=Fault(result.silent, reason)
+    )  # the pay-offs are the same

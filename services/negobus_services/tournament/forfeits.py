@@ -59,7 +59,7 @@ class Forfeits:
             for entrant in entrants:
                 self._declare(entrant, str(error))
             if name in self._roster.replicas:
-                self._roster.replicas[name].expected = None
+                self._roster.replicas[name].loading_since = None
             return
         for entrant in entrants:
             if is_same_agent(self._store, entrant, hello.version):
@@ -75,7 +75,7 @@ class Forfeits:
         team = self._team_of(name)
         if team is not None:
             self._declare(team, reason)
-            self._roster.replicas[name].expected = None
+            self._roster.replicas[name].loading_since = None
         return team is not None
 
     def killed_while_loading(self, name: str) -> bool:
@@ -142,7 +142,7 @@ class Forfeits:
         if entrant in self._reasons:
             return
         self._reasons[entrant] = reason = reason[:MAX_REASON]
-        self._roster.out.add(entrant)
+        self._roster.forfeited.add(entrant)
         pairings = [index for index, pair in enumerate(self._plan.pairings) if entrant in pair]
         self._to_forfeit = chain(self._to_forfeit, *map(self._plan.ids, pairings))
         self._observer.forfeited(self._plan.settings.entrants[entrant].title, reason.rstrip("."))

@@ -26,7 +26,7 @@ class Supervisor(Protocol):
         """Replace "broker", a referee or a predictor that does not answer, if it is the run's own and is idle."""
 
     def held_up(self) -> dict[str, float]:
-        """For each agent, the seconds since the last call in which the machine did not let it run."""
+        """For each agent and the predictor, the seconds since the last call in which it was not let run."""
 
     def where(self, name: str) -> str | None:
         """The file and line that an agent is at, if that can be found."""

@@ -37,13 +37,13 @@ class Recovery:
     def retry(self, attempt: Attempt) -> None:
         id = attempt.planned.id
         self._aborts[id] += 1
-        if self._aborts[id] > MAX_ABORTS:
+        if self._aborts[id] >= MAX_ABORTS:
             raise RunError(f"negotiation {id} was aborted {MAX_ABORTS} times: the run's logs say why")
         self._backlog.retry(id)
 
     def process_ended(self, replica: Replica, exit_code: int | None, now: float) -> Iterator[Send]:
         """Cancel the open attempts of a process that died or, with no exit code, that we restarted."""
-        replica.hello, replica.expected = None, now
+        replica.hello, replica.loading_since = None, now
         for attempt in map(self._scheduler.attempts.__getitem__, replica.open):
             if attempt.cancel is None:
                 fault = None

@@ -28,7 +28,7 @@ class Replica:
     hello: Hello | None = None
     open: set[int] = field(default_factory=set)
     window: int = FIRST_WINDOW
-    expected: float | None = 0.0
+    loading_since: float | None = 0.0
     """Until its process says hello: when that was started, plus any time in which it was held up."""
     think: float | None = None
     failed_starts: int = 0
@@ -58,7 +58,7 @@ class Roster:
             for name in names
         }
         self.replicas_of = [[self.replicas[name] for name in names] for names in hosts]
-        self.out: set[int] = set()
+        self.forfeited: set[int] = set()
         """The entrants that have forfeited."""
         self._kinds = {
             profile.utility.__struct_config__.tag
@@ -79,7 +79,7 @@ class Roster:
         for index in self.entrants_of(name):
             self._check(self._plan.settings.entrants[index], hello)
             replica = self.replicas.setdefault(name, Replica(name, local=False))
-            replica.hello, replica.expected = hello, None
+            replica.hello, replica.loading_since = hello, None
             if replica not in self.replicas_of[index]:
                 self.replicas_of[index].append(replica)
 
@@ -94,12 +94,14 @@ class Roster:
         return [
             entrant.title
             for index, (entrant, team) in enumerate(zip(settings.entrants, self.replicas_of, strict=True))
-            if index not in self.out and sum(replica.hello is not None for replica in team) < needed
+            if index not in self.forfeited and sum(replica.hello is not None for replica in team) < needed
         ]
 
     def loading(self) -> dict[str, float]:
         """Our processes that have not said hello yet, with the time at which each was started."""
-        return {r.name: r.expected for r in self.replicas.values() if r.local and r.expected is not None}
+        return {
+            r.name: r.loading_since for r in self.replicas.values() if r.local and r.loading_since is not None
+        }
 
     def pick(self, entrants: Sequence[int], alone: bool) -> tuple[Replica, ...] | None:
         """For each entrant, the replica with the most room. Seats never share one, in self-play either."""
@@ -107,7 +109,7 @@ class Roster:
         for index in entrants:
             free = (replica for replica in self.replicas_of[index] if replica not in picked)
             replica = max(free, key=lambda replica: replica.room(alone), default=None)
-            if replica is None or replica.room(alone) <= 0 or index in self.out:
+            if replica is None or replica.room(alone) <= 0 or index in self.forfeited:
                 return None
             picked.append(replica)
         return tuple(picked)

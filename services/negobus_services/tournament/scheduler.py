@@ -54,6 +54,7 @@ class Attempt:
     replicas: tuple[Replica, ...]
     alone: bool
     opened: bool = False
+    wire_id: str | None = None
     cancel: Cancel | None = None
     events: list[Event] = field(default_factory=list)
 
@@ -83,7 +84,9 @@ class Scheduler:
 
     def answered(self, attempt: Attempt, reply: Opened | Refused) -> list[Send]:
         if isinstance(reply, Opened):
-            attempt.opened = True
+            if attempt.wire_id not in (None, reply.id):  # the referee lost its journal, and has begun again
+                attempt.events.clear()
+            attempt.opened, attempt.wire_id = True, reply.id
         elif reply.code == "invalid":
             raise InputError(f"the referee refused negotiation {attempt.planned.id}: {reply.reason}")
         elif reply.code == "unknown_scenario":
@@ -119,9 +122,9 @@ class Scheduler:
             yield referee, Follow(assign.key, assign.attempt, len(attempt.events))
 
     def _open(self, id: int, replicas: tuple[Replica, ...], alone: bool, referee: Peer) -> Attempt:
-        planned, lone = self._plan[id], alone or self._plan.size == 1
+        planned, unshared = self._plan[id], alone or self._plan.size == 1
         seats = tuple(
-            replace(seat, agent=replica.name, shared=replica.local and not lone)
+            replace(seat, agent=replica.name, shared=replica.local and not unshared)
             for seat, replica in zip(planned.seats, replicas, strict=True)
         )
         assign = Assign(

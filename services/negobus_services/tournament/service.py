@@ -192,7 +192,7 @@ class Tournament:
         for name, code in self._supervisor.poll():
             replica = self._roster.replicas[name]
             check_exit(replica, code, self._supervisor)
-            was_loading = replica.expected is not None
+            was_loading = replica.loading_since is not None
             self._send(self._recovery.process_ended(replica, code, now))
             if was_loading and self._forfeits.killed_while_loading(name):
                 self._supervisor.stop(name)
@@ -202,8 +202,11 @@ class Tournament:
     def _check_in(self, now: float) -> None:
         """Tell the referees for how long the machine held up each of our agents, and hear whom they wait for."""
         held_up = self._supervisor.held_up()
+        if predictor := held_up.pop(_PROCESSES["the predictor"], 0.0):  # these may have been waiting for it
+            askers = [r.name for r in self._roster.replicas.values() if r.hello and r.hello.predictor]
+            held_up |= {name: max(predictor, held_up.get(name, 0.0)) for name in askers}
         for name, since in self._roster.loading().items():
-            self._roster.replicas[name].expected = since + held_up.get(name, 0.0)
+            self._roster.replicas[name].loading_since = since + held_up.get(name, 0.0)
         if held_up or now >= self._check_in_at:
             self._check_in_at = now + CHECK_IN_SECONDS
             self._send((referee, CheckIn(held_up)) for referee in self._bus.present("referee"))
@@ -217,7 +220,7 @@ class Tournament:
         waiting = {"the broker": 0.0}  # without it, nothing can be known of the others
         if self._broker_answers:
             referees = {*self._own_referees, *self._bus.present("referee")}
-            waiting = dict.fromkeys(missing, 0.0) | self._waits.behind(referees, now)
+            waiting = dict.fromkeys(missing, 0.0) | self._waits.awaited(referees, now)
         overdue = self._waits.overdue(waiting, now)
         if news := self._waits.news(overdue, now):
             self._observer.overdue(news)
@@ -232,15 +235,15 @@ class Tournament:
             )
         else:  # an agent cannot connect to a broker that is away
             for name in self._roster.loading():
-                self._roster.replicas[name].expected = now
+                self._roster.replicas[name].loading_since = now
         referees, absent = self._bus.present("referee"), self._roster.missing()
         services = ([] if referees else ["the referee"]) + self._predictors.missing(now)
         self._observer.waiting(absent + services)
         self._report_waits(services + (list(self._roster.loading()) or absent), now)
-        held_up = self._forfeits.holds_up_play(absent, now, self._bus.connected) or bool(services)
+        must_wait = self._forfeits.holds_up_play(absent, now, self._broker_answers) or bool(services)
         # Replaced rows are given up only once no agent of ours can still get the command refused.
-        held_up |= self._store.tentative and bool(self._roster.loading())
-        if not held_up and not self._playing and self._recovery.cleared >= {*self._own_referees, *referees}:
+        must_wait |= self._store.tentative and bool(self._roster.loading())
+        if not must_wait and not self._playing and self._recovery.cleared >= {*self._own_referees, *referees}:
             self._store.confirm()
             self._playing = True
         if self._playing:

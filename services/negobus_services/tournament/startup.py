@@ -10,16 +10,16 @@ from negobus_services.tournament.hooks import Supervisor
 from negobus_services.tournament.roster import Replica, Roster
 
 START_ATTEMPTS = 2
+STARTS_IF_KILLED = 10
+"""SIGKILL may come from outside, but so many in a row mean that loading runs out of memory."""
 LEAST_START_SECONDS = 5.0
 """To load and connect, however little --start-seconds allows for getting ready."""
 
 
 def check_exit(replica: Replica, code: int, supervisor: Supervisor) -> None:
     """An agent that keeps exiting before it connects will not play at all."""
-    replica.failed_starts = (
-        0 if replica.expected is None else replica.failed_starts + (code != -signal.SIGKILL)
-    )
-    if replica.failed_starts >= START_ATTEMPTS:
+    replica.failed_starts = 0 if replica.loading_since is None else replica.failed_starts + 1
+    if replica.failed_starts >= (STARTS_IF_KILLED if code == -signal.SIGKILL else START_ATTEMPTS):
         last_log_line = supervisor.last_log_line(replica.name)
         raise InputError(
             f"the agent {replica.name} {how_it_ended(code)} before it connected: {last_log_line}"

@@ -21,7 +21,7 @@ class Waits:
     def answered(self, referee: Peer, answer: CheckedIn, now: float) -> None:
         self._answers[referee] = now, answer
 
-    def behind(self, referees: Iterable[Peer], now: float) -> dict[str, float]:
+    def awaited(self, referees: Iterable[Peer], now: float) -> dict[str, float]:
         """The agents that these referees wait for, and each referee that has itself stopped answering."""
         waiting: dict[str, float] = {}
         for referee in referees:

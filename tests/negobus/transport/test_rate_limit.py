@@ -25,4 +25,4 @@ async def test_play_is_no_flood_at_any_speed():
     limiter = RateLimiter()
     for _ in range(50_000):
         assert limiter.charge(ANN, 25_000, 250, is_hello=False)
-        limiter.excuse(ANN, 250)
+        limiter.refund(ANN, 250)

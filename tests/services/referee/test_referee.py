@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from negobus import load_scenario
-from negobus.transport.payloads import Gone
-from negobus_schemas.play import Fault, Terms
+from negobus.transport.payloads import Gone, fits
+from negobus_schemas.play import Fault, Noted, Terms
 from negobus_schemas.presence import Hello
 from negobus_schemas.requests import Assign, Cancel, CheckedIn, CheckIn, Recall, Seat, Stored
 from negobus_schemas.seat import Done, Lost, Move, Ready
@@ -14,7 +14,7 @@ from negobus_schemas.topics import Peer
 from negobus_services.referee.journal import Journal
 from negobus_services.referee.negotiation import OpenNegotiation, Phase
 from negobus_services.referee.referee import Referee
-from negobus_services.referee.timeouts import UNNOTICED
+from negobus_services.referee.timeouts import PREDICTOR_DETECTION_SECONDS
 
 A, B, RUN = Peer("agent", "a"), Peer("agent", "b"), Peer("requester", "run")
 PREDICTOR = Peer("predictor", "predictor.1")
@@ -119,9 +119,9 @@ def test_once_a_predictor_is_back_silence_is_a_fault_again():
     referee, negotiation = playing(rules="anl2024", asks=True)
     tick(referee, range(1, 101))
     referee.handle(PREDICTOR, [Hello(1)], 100.0)
-    tick(referee, range(101, 103 + int(UNNOTICED)))
+    tick(referee, range(101, 103 + int(PREDICTOR_DETECTION_SECONDS)))
     assert negotiation.game.ending is None
-    tick(referee, [103 + UNNOTICED])
+    tick(referee, [103 + PREDICTOR_DETECTION_SECONDS])
     assert negotiation.game.ending.fault.seat == 0
 
 
@@ -145,7 +145,12 @@ def test_a_restored_negotiation_keeps_its_phase_rejections_clock_and_ending(tmp_
     referee.handle(A, [opening], 1.0)
     referee.handle(A, [opening], 2.0)
     again = restored(negotiation, tmp_path / "journal")
-    assert (again.phase, again.rejections, again.game.turn, again.at(0.0)) == (Phase.PLAYING, 1, 1, 2.0)
+    assert (again.phase, again.rejections_recorded, again.game.turn, again.at(0.0)) == (
+        Phase.PLAYING,
+        1,
+        1,
+        2.0,
+    )
     referee.handle(RUN, [Cancel("key", fault=Fault(1, "it died"))], 2.5)
     again = restored(negotiation, tmp_path / "journal")
     assert (again.phase, again.game.ending) == (Phase.ENDING, negotiation.game.ending)
@@ -194,3 +199,20 @@ def test_a_journal_with_a_zeroed_block_holds_nothing_open(first, tmp_path):
         assert len(whole) > 2100 and journal.read_open()
         path.write_bytes(whole[:first] + bytes(512) + whole[first + 512 :])
         assert journal.read_open() == []
+
+
+def test_a_time_limit_ends_nothing_until_the_broker_is_known_to_have_worked_up_to_it():
+    referee, negotiation = playing(seconds=1)
+    referee.tick(1.3, doubt=0.5)
+    assert negotiation.phase is Phase.PLAYING
+    referee.tick(1.4, doubt=0.1)
+    assert negotiation.game.ending.kind == "deadline"
+
+
+def test_a_trace_whose_large_events_the_sample_misses_still_goes_in_parts_that_fit():
+    _, negotiation = playing()
+    small, large = Noted(0, 0, {}, 0.0), Noted(0, 1, {f"{n:200}": "x" * 200 for n in range(32)}, 0.0)
+    negotiation.trace = [small, large] * 2000
+    parts = list(negotiation.parts())
+    assert all(map(fits, parts)) and [event for part in parts for event in part.events] == negotiation.trace
+    assert [part.first for part in parts] == [0, len(parts[0].events)]

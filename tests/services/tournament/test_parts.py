@@ -148,3 +148,21 @@ def test_a_referee_that_stays_away_loses_its_attempts_if_another_is_there():
     assert run.recovery.stranded([ONE], 0.0) == run.recovery.stranded([ONE], REFEREE_GRACE) == []
     assert run.recovery.stranded([], REFEREE_GRACE + 1) == []
     assert [attempt.referee for attempt in run.recovery.stranded([ONE], REFEREE_GRACE + 1)] == [TWO, TWO]
+
+
+def test_an_attempt_that_the_referee_opens_anew_forgets_its_earlier_moves():
+    scheduler = parts().scheduler
+    list(scheduler.assign([ONE]))
+    attempt = scheduler.attempts[0]
+    attempt.events += MOVES
+    for id, kept in [("first", MOVES), ("first", MOVES), ("second", [])]:
+        scheduler.answered(attempt, Opened("run-0", 20, id))
+        assert attempt.events == kept
+
+
+def test_a_deadline_with_a_hung_seat_is_its_fault_also_when_a_later_command_collects_it():
+    collector = parts(seconds=2.0).collector
+    collector.collect_earlier(
+        Result("run-2", 15, "id", Ending("deadline", None, 1, (0, 0), 2.0), 0, [], 1), True
+    )
+    assert collector.finished[0][0].fault == Fault(1, "silence: no answer within the time limit of 2 s")
