@@ -1,9 +1,13 @@
 """Run stores made without a broker, for tests of what reads them."""
 
+import json
+
 import msgspec
+from typer.testing import CliRunner
 
 from negobus import load_scenario
 from negobus_schemas.play import Ending
+from negobus_services.cli.app import build_app
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.rows import Row, Trace
@@ -31,3 +35,14 @@ def store_rows(folder, plan, rows):
     with Writer(folder, plan.settings, plan.scenarios) as store:
         store.add((row, trace) for row in rows)
     return folder
+
+
+def printed(command, *args):
+    """What a command that only reads a run prints. It runs in this process, which saves a second."""
+    done = CliRunner().invoke(build_app(command), [command, *map(str, args)], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done
+
+
+def exported(folder, *args):
+    return [json.loads(line) for line in printed("results", folder, *args, "--json").stdout.split("\n")[:-1]]

@@ -1,15 +1,14 @@
 import csv
 import io
 import json
-import subprocess
 
 import pandas as pd
 import pytest
 
-from negobus import run
+from negobus import InputError, run
 from negobus_schemas.play import Fault
-from tests.harness import COMMAND, json_lines, negobus, refusal
-from tests.stored_runs import plan_for, row, store_rows
+from tests.harness import refusal
+from tests.stored_runs import exported, plan_for, printed, row, store_rows
 
 FORMULAS = ["=1+1", "+cmd", "-2", "@SUM(A1)", "\t=1"]
 AWKWARD = ["a,b", 'say "hi"', "two\nlines", "old\rmac", "[bold]é\x1b[2J"]
@@ -35,7 +34,7 @@ def awkward(tmp_path_factory):
 
 
 def csv_bytes(*args):
-    return subprocess.run([*COMMAND, "results", *args, "--csv"], capture_output=True, check=True).stdout
+    return printed("results", *args, "--csv").stdout_bytes
 
 
 def test_names_stay_text_in_the_csv_and_numbers_stay_numbers(awkward):
@@ -54,7 +53,7 @@ def test_names_stay_text_in_the_csv_and_numbers_stay_numbers(awkward):
 
 def test_a_table_exports_as_csv_and_json_alike(awkward):
     frame = pd.read_csv(io.BytesIO(csv_bytes(awkward, "--by", "agent")))
-    lines = json_lines("results", awkward, "--by", "agent")
+    lines = exported(awkward, "--by", "agent")
     assert lines == run.open_run(awkward).leaderboard()
     assert list(frame.agent) == AS_WRITTEN
     assert [line["agent"] for line in lines] == NAMES
@@ -63,14 +62,14 @@ def test_a_table_exports_as_csv_and_json_alike(awkward):
 
 
 def test_json_is_one_row_a_line_and_opens_in_pandas(awkward):
-    frame = pd.read_json(io.StringIO(negobus("results", awkward, "--json").stdout), lines=True)
+    frame = pd.read_json(io.StringIO(printed("results", awkward, "--json").stdout), lines=True)
     assert list(frame.id) == list(range(360))
     assert list(frame.columns) == list(row(0).__struct_fields__)
 
 
 @pytest.mark.parametrize(("by", "lines"), [("opponent", 90), ("scenario", 20), ("pair", 45)])
 def test_the_terminal_shows_names_as_text(awkward, by, lines):
-    shown = negobus("results", awkward, "--by", by).stdout
+    shown = printed("results", awkward, "--by", by).stdout
     assert len(shown.splitlines()) == 1 + lines
     assert "[bold]é\\x1b[2J" in shown and "two\\nlines" in shown
 
@@ -82,7 +81,7 @@ def test_the_leaderboard_says_who_is_ahead_and_who_cannot_be_told_apart(tmp_path
         row(id, advantages=tuple(scores[plan[id].scenario][index] for index in plan.entrants_of(id)))
         for id in range(plan.size - 1)
     ]
-    done = negobus("results", store_rows(tmp_path, plan, rows))
+    done = printed("results", store_rows(tmp_path, plan, rows))
     assert done.stdout.splitlines()[1].split()[:5] == ["a", "0.850", "0.726", "to", "0.974"]
     assert "a is ahead of b by 0.450 (0.326 to 0.574)." in done.stdout
     assert "b and c cannot be told apart" in done.stdout
@@ -90,6 +89,8 @@ def test_the_leaderboard_says_who_is_ahead_and_who_cannot_be_told_apart(tmp_path
 
 
 def test_wrong_requests_are_refused(awkward, tmp_path):
-    assert "agent, opponent, scenario, pair" in refusal("results", awkward, "--by", "seat")
-    assert "not both" in refusal("results", awkward, "--json", "--csv")
+    with pytest.raises(InputError, match="agent, opponent, scenario, pair"):
+        printed("results", awkward, "--by", "seat")
+    with pytest.raises(InputError, match="not both"):
+        printed("results", awkward, "--json", "--csv")
     assert "is not a run" in refusal("results", tmp_path)

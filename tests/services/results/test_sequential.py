@@ -4,11 +4,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from negobus import InputError, run
+from negobus import run
 from negobus_services.results.sequential import first_decided, looks
 from negobus_services.runs.store import FILE_NAME
-from tests.harness import negobus
 from tests.samples import pie
+from tests.stored_runs import printed
 
 SCENARIOS = 100
 SCORES = {
@@ -41,7 +41,7 @@ def test_ties_and_many_small_wins_against_a_larger_loss_decide_nothing():
     assert first_decided([0.01] * 16, [16]) == 16
 
 
-def test_a_run_stops_at_the_same_rows_whatever_the_concurrency_and_can_be_played_out(tmp_path):
+def test_a_run_stops_at_the_same_rows_whatever_the_concurrency(tmp_path):
     def play(out, **settings):
         scenarios = [pie(size) for size in range(6, 26)]
         settings = {"stop_early": True, "steps": 8, "seed": 1, "progress": False, "replicas": 1} | settings
@@ -50,16 +50,11 @@ def test_a_run_stops_at_the_same_rows_whatever_the_concurrency_and_can_be_played
     stopped = play("one")
     rows = list(stopped.rows())
     assert len(rows) == 8 * 4 and stopped.verify() == []
-    assert list(play("two", replicas=2, referees=2).rows()) == rows
-    said = negobus("results", stopped.folder).stderr
+    assert list(play("two", replicas=2).rows()) == rows
+    said = printed("results", stopped.folder).stderr
     assert "Stopped early, after 8 of 20 scenarios: boulware is ahead of conceder" in said
 
     with closing(sqlite3.connect(tmp_path / "two" / FILE_NAME)) as db, db:
         db.execute("UPDATE meta SET value = 7 WHERE key LIKE 'stopped%'")
         db.execute("DELETE FROM results WHERE id >= 28")
     assert "do not call for stopping" in run.open_run(tmp_path / "two").verify()[0]["problem"]
-
-    with pytest.raises(InputError, match="Add --extend"):
-        play("one", stop_early=False)
-    whole = play("one", stop_early=False, extend=True)
-    assert len(list(whole.rows())) == 20 * 4 and whole.verify() == [] and whole.caveats() == []

@@ -9,8 +9,7 @@ from negobus import InputError, run
 from negobus_services.results.intervals import holm
 from negobus_services.results.measures import MEASURES
 from negobus_services.results.wording import NEGATIVE_NO_DEAL
-from tests.harness import json_lines, negobus
-from tests.stored_runs import plan_for, row, store_rows
+from tests.stored_runs import exported, plan_for, printed, row, store_rows
 
 
 def stored(folder, plan, score=None):
@@ -74,7 +73,7 @@ def test_the_table_has_each_seats_own_side_of_each_row(field):
 
 
 def test_an_entrant_left_out_is_in_no_exported_row(field):
-    rows = json_lines("results", field.folder, "--without", "x", "--without", "a")
+    rows = exported(field.folder, "--without", "x", "--without", "a")
     assert {frozenset(line["agents"]) for line in rows} == {frozenset("by"), frozenset("cy")}
     with pytest.raises(InputError, match="not an entrant; they are a, b"):
         field.leaderboard(without="z")
@@ -104,6 +103,6 @@ def test_agents_that_always_tie_have_p_1_and_a_constant_lead_has_p_0(tmp_path):
 def test_a_comparison_on_different_opponents_says_so(field, tmp_path):
     focused = stored(tmp_path, plan_for("abx", 3, focus=("a", "b")))
     assert [lead["same_opponents"] for lead in focused.comparisons()] == [False]
-    done = negobus("results", focused.folder, "--by", "pair", "--json")
+    done = printed("results", focused.folder, "--by", "pair", "--json")
     assert "rests on different opponents" in done.stderr and "--opponent" in done.stderr
     assert field.caveats() == []

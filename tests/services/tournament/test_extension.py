@@ -110,6 +110,16 @@ def test_what_would_change_a_stored_negotiation_is_refused(tmp_path, before, aft
         assert not store.tentative
 
 
+def test_a_run_that_stopped_early_can_be_played_out(tmp_path):
+    many = {"scenarios": [msgspec.structs.replace(pie(size), name=f"pie{size}") for size in range(4, 14)]}
+    with Writer(stored(tmp_path / "grown", **many, stop_early=True), *asked()) as store:
+        store.stop_after(8)
+        assert store.stopped and store.count() == store.plan.size == 32
+        extend_run(store, *asked(**many))
+        assert fill(store) == 8 and not store.stopped
+    assert contents(tmp_path / "grown") == contents(stored(tmp_path / "whole", **many))
+
+
 def test_an_extension_that_is_not_confirmed_leaves_the_run_as_it_was(tmp_path):
     before = contents(stored(tmp_path))
     with Writer(tmp_path, *asked()) as store:
@@ -152,14 +162,14 @@ def test_listed_games_are_played_verified_and_ranked_by_scenario(tmp_path):
 
 def test_a_killed_run_of_the_first_release_extends_through_another_kill(tmp_path):
     released = ROOT / "tests/released/0.1.0/resumable"
-    shutil.copytree(released / "private/killed", tmp_path / "grown")
+    shutil.copytree(released / "uncertain/killed", tmp_path / "grown")
     shutil.copy(released / "own.py", tmp_path)
     # Without its receipts, the referee still holds results under ids that the extension gives to others.
     journal = tmp_path / "grown/journals/referee.1"
     header, *batches = journal.read_text().splitlines()
     kept = ([record for record in json.loads(batch) if record[0] != "closed"] for batch in batches)
     journal.write_text("\n".join([header, *map(json.dumps, filter(None, kept)), ""]))
-    arguments = json.loads((released / "private/arguments.json").read_text())
+    arguments = json.loads((released / "uncertain/arguments.json").read_text())
     command = ["tournament", "--agent", "first=hardliner", *arguments, "--replicas", 1]
 
     def count():
@@ -171,7 +181,7 @@ def test_a_killed_run_of_the_first_release_extends_through_another_kill(tmp_path
         wait_for(lambda: count() > before)
     negobus(*command, "--extend", "--out", "grown", cwd=tmp_path)
     grown = run.open_run(tmp_path / "grown")
-    then = json.loads((released / "private/contents.json").read_text())["rows"]
+    then = json.loads((released / "uncertain/contents.json").read_text())["rows"]
     now = [row for row in grown.rows() if "first" not in row["agents"]]
     assert [{key: row[key] for key in then[0]} | {"id": 0} for row in now] == [r | {"id": 0} for r in then]
     assert grown.verify() == [] and format_of(grown.folder) == 1
