@@ -12,8 +12,8 @@ from negobus.errors import InputError
 from negobus.scenarios.plain_toml import parse
 from negobus.scenarios.reading import read_text
 from negobus_agents.catalog import BUILT_IN
+from negobus_services.contest.unpacking import MANIFEST
 
-MANIFEST = "negobus.toml"
 MAX_DEPTH = 8
 """How many of a team's own classes may stand between its agent and ours."""
 

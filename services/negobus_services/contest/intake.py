@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from negobus.errors import InputError
 from negobus_services.contest import requirements
 from negobus_services.contest.discovery import find_entry
-from negobus_services.contest.unpacking import is_clutter, open_to_all, unpack
+from negobus_services.contest.unpacking import REQUIREMENTS, is_clutter, open_to_all, unpack
 from negobus_services.launcher.logs import STACK_SIGNAL
 from negobus_services.relay.teams import Team
 from negobus_services.runs.entrants import Entrant
@@ -35,8 +35,12 @@ def list_teams(folder: Path) -> tuple[dict[str, list[Path]], list[str]]:
             "unpack it first" if folder.suffix.lower() == ".zip" else "name the folder that holds every team"
         )
         raise InputError(f"--submissions {folder} is not a folder: {advice}")
+    try:
+        paths = sorted(path for path in folder.iterdir() if not is_clutter(path.name))
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}") from None
     teams, others = defaultdict(list), []
-    for path in sorted(path for path in folder.iterdir() if not is_clutter(path.name)):
+    for path in paths:
         if path.is_dir() or path.suffix.lower() in (".py", ".zip"):
             name = os.fsencode(path.name if path.is_dir() else path.stem).decode(errors="replace")
             teams[unicodedata.normalize("NFC", name)].append(path)
@@ -75,10 +79,8 @@ def admit(folder: Path, work: Path, terms: Team) -> Iterator[tuple[Entrant, Team
             team = _ready_to_run(top, terms)
         except InputError as error:
             problem = f"{CANNOT_LOAD}{error}".encode(errors="replace")
-            digest, team = (
-                digest or sha256(problem).hexdigest()[:16],
-                replace(terms, problem=problem.decode()),
-            )
+            digest = digest or sha256(problem).hexdigest()[:16]
+            team = replace(terms, problem=problem.decode())
         yield Entrant(PREFIX + digest, name), team
 
 
@@ -100,18 +102,20 @@ def _ready_to_run(top: Path, terms: Team) -> Team:
     entry = find_entry(top)
     start = entry.home if entry.file is None else entry.file.parent
     folders = [folder for folder in (start, *start.parents) if folder.is_relative_to(top)]
-    listed = next(filter(Path.is_file, (folder / requirements.FILE_NAME for folder in folders)), None)
-    libraries, files, sandbox = listed and requirements.install(listed), top, terms.sandbox
-    if sandbox is not None:
-        shown = {str(FILES): str(top)} | ({str(LIBRARIES): str(libraries)} if libraries else {})
-        libraries, files, sandbox = libraries and LIBRARIES, FILES, replace(sandbox, files=shown)
-    command = entry.command
+    listed = next(filter(Path.is_file, (folder / REQUIREMENTS for folder in folders)), None)
+    libraries = None if listed is None else requirements.install(listed)
+
+    def as_seen(folder: Path) -> str:
+        return str(folder if terms.sandbox is None else FILES / folder.relative_to(top))
+
+    team = replace(terms, command=entry.command, directory=as_seen(entry.home))
     if entry.file is not None:
         spec = f"{entry.file.relative_to(entry.home)}:{entry.name}".removesuffix(":")
-        importable = [str(files / folder.relative_to(top)) for folder in folders]
-        command = [sys.executable, "-Pm", f"{__package__}.python_team", spec, *importable]
-        terms = replace(terms, stack_signal=STACK_SIGNAL)
-    directory = str(files / entry.home.relative_to(top))
+        command = [sys.executable, "-Pm", f"{__package__}.python_team", spec, *map(as_seen, folders)]
+        team = replace(team, command=command, stack_signal=STACK_SIGNAL)
+    if terms.sandbox is None:
+        return replace(team, libraries=str(libraries) if libraries else None)
+    files = {str(FILES): str(top)} | ({str(LIBRARIES): str(libraries)} if libraries else {})
     return replace(
-        terms, command=command, directory=directory, libraries=str(libraries or "") or None, sandbox=sandbox
+        team, libraries=str(LIBRARIES) if libraries else None, sandbox=replace(terms.sandbox, files=files)
     )

@@ -17,9 +17,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from negobus.errors import InputError
 from negobus.scenarios.reading import read_text
-from negobus_services.contest.unpacking import open_to_all
+from negobus_services.contest.unpacking import REQUIREMENTS, open_to_all
 
-FILE_NAME = "requirements.txt"
 INSTALL_SECONDS = 600
 
 # `pip freeze` lists negobus itself, in one of several ways. It is here already, and the index has no such package.
@@ -35,8 +34,12 @@ def install(file: Path) -> Path | None:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "negobus", "requirements")
     folder = cache / hashlib.sha256("\n".join([sys.version, *wanted]).encode()).hexdigest()[:16]
     if not folder.is_dir():
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as draft:
+        try:
+            cache.mkdir(parents=True, exist_ok=True)
+            scratch = tempfile.TemporaryDirectory(dir=cache)
+        except OSError as error:
+            raise InputError(f"its requirements cannot be kept in {cache}: {error.strerror}") from None
+        with scratch as draft:
             _run_pip(wanted, Path(draft))
             open_to_all(Path(draft, "packages"))
             if not folder.is_dir():
@@ -48,7 +51,7 @@ def _read(file: Path) -> list[Requirement]:
     try:
         lines = [re.sub(r"(^|\s)#.*", "", line).strip() for line in read_text(file).splitlines()]
     except InputError as error:
-        raise InputError(f"{FILE_NAME}: {error}") from None
+        raise InputError(f"{REQUIREMENTS}: {error}") from None
     return [_parse(line) for line in lines if line and not _NEGOBUS.match(line)]
 
 
@@ -65,7 +68,7 @@ def _parse(line: str) -> Requirement:
             return requirement
     except (InvalidRequirement, ValueError, KeyError, RecursionError):
         pass
-    raise InputError(f"{FILE_NAME} may only name packages and versions, as in tqdm>=4, not {line!r:.100}")
+    raise InputError(f"{REQUIREMENTS} may only name packages and versions, as in tqdm>=4, not {line!r:.100}")
 
 
 def _is_met(requirement: Requirement) -> bool:

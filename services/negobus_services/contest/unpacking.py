@@ -15,6 +15,7 @@ from typing import IO, NamedTuple
 
 from negobus.errors import InputError
 
+MANIFEST, REQUIREMENTS = "negobus.toml", "requirements.txt"
 MAX_MB = 100
 MAX_FILES = 5_000
 MAX_DEPTH = 50
@@ -58,7 +59,7 @@ def _files(source: Path, closing: ExitStack) -> list[_File]:
         source /= files[0].path
     if source.suffix.lower() == ".zip":
         return _limited(_in_zip(closing.enter_context(zipfile.ZipFile(source))))
-    return [_File(PurePosixPath(source.stem + ".py"), partial(_open, source))]
+    return [_File(PurePosixPath(source.name), partial(_open, source))]
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -114,7 +115,7 @@ def _copy(files: list[_File], target: Path) -> str:
     """Sizes are counted as the bytes arrive, because a zip can misstate them."""
     digest, left = hashlib.sha256(), MAX_MB * 2**20
     for file in files:
-        path = target / file.path
+        path = target / _usual_case(file.path)
         path.parent.mkdir(parents=True, exist_ok=True)
         with file.open() as source, path.open("wb") as copy:
             while chunk := source.read(CHUNK):
@@ -124,6 +125,13 @@ def _copy(files: list[_File], target: Path) -> str:
                 digest.update(chunk)
         digest.update(b"\0%b\0%d\0" % (os.fsencode(file.path), left))
     return digest.hexdigest()[:16]
+
+
+def _usual_case(path: PurePosixPath) -> PurePosixPath:
+    """Windows and macOS take Requirements.txt or agent.PY for the names that we look for."""
+    if path.name.lower() in (MANIFEST, REQUIREMENTS):
+        return path.with_name(path.name.lower())
+    return path.with_suffix(".py") if path.suffix.lower() == ".py" else path
 
 
 def open_to_all(folder: Path) -> None:

@@ -61,10 +61,21 @@ def entered(
             if title in forfeited and title not in again:  # it need not fail again against a late team
                 team = replace(team, problem=forfeited[title])
             commands[title] = team.relay_command(processes.scratch / f"team-{number}.json")
-        for path in (path for title in again if title in teams for path in logs_of(out, stored, title)):
-            path.rename(path.with_suffix(".old"))  # so that feedback shows only the new submission's log
         setup = replace(setup, replace=again, extend=setup.extend or bool(late))
-        yield replace(settings, entrants=tuple(entrants)), setup, commands
+        with _set_aside([path for title in again if title in teams for path in logs_of(out, stored, title)]):
+            yield replace(settings, entrants=tuple(entrants)), setup, commands
+
+
+@contextlib.contextmanager
+def _set_aside(logs: list[Path]) -> Iterator[None]:
+    """So that feedback shows only the log of the new submission. They come back if the command is refused."""
+    moved = {log.rename(log.with_suffix(".old")): log for log in logs}
+    try:
+        yield
+    except InputError:
+        for old, log in moved.items():
+            old.rename(log)
+        raise
 
 
 def logs_of(run: Path, entrants: Sequence[Entrant], title: str) -> list[Path]:
@@ -91,7 +102,8 @@ def _compare(
     teams = {entrant.title: entrant for entrant in entrants if is_team(entrant)}
     if gone := [entrant.title for entrant in stored if is_team(entrant) and entrant.title not in teams]:
         raise InputError(
-            f"the run has teams that {folder} lacks ({', '.join(gone[:8])}): put them back, or choose a new --out"
+            f"the run has teams that {folder} lacks ({', '.join(gone[:8])}): put them back, or choose a new --out. "
+            "To take a team out of the marks, leave an empty folder of its name."
         )
     late = [title for title in teams if was and title not in was]
     mended = [title for title, entrant in teams.items() if was.get(title, entrant) != entrant]

@@ -57,6 +57,7 @@ def admitted(tmp_path):
         ({"x.py": BOT, "test_x.py": NEGMAS, "opponents/y.py": NEGMAS}, "team", "x.py:Bot"),
         ({"x.py": BOT, "env/pyvenv.cfg": "", "env/lib/y.py": NEGMAS}, "team", "x.py:Bot"),
         ({"agent.py": BOT, "old.py": NEGMAS}, "team", "agent.py:Bot"),
+        ({"x.py": BOT, "Y.PY": BOT, "Negobus.TOML": "agent = 'Y.py'"}, "team", "Y.py"),
         ({"x.py": "class Broken(Agent"}, "team", "x.py"),
         ({"a/x.py": BOT, "a/y.py": BOT, "a/negobus.toml": "\ufeffagent = 'y:Bot'\r\n"}, "a", "y.py:Bot"),
     ],
