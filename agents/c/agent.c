@@ -7,17 +7,22 @@
 
 #define POINTS 100 /* values of each issue that are tried for the best outcome */
 
-/* The negotiation that is being played. These point into the text of its start message. */
-static Json issues, utility;
-static double reservation;
-static char *start, *best;
+/* An open negotiation. Its JSON values point into `start`, its own copy of the start message. */
+typedef struct Game {
+    char *start, *best;
+    Json id, issues, utility;
+    double reservation;
+    unsigned seed;
+    struct Game *next;
+} Game;
+
+static Game *open_games;
 
 /* One of an issue's values, as JSON text. A share of 0 gives the first, and 1 the last. */
 static void value_at(Json issue, double share, FILE *text) {
     Json values = json_field(issue, "values");
     if (values) {
-        int count = 0;
-        for (Json value = json_first(values); value; value = json_next(value)) count++;
+        int count = json_count(values);
         Json value = json_item(values, (int)fmin(count - 1, share * count));
         fprintf(text, "%.*s", json_length(value), value);
     } else {
@@ -28,7 +33,7 @@ static void value_at(Json issue, double share, FILE *text) {
 }
 
 /* A copy of an outcome with another value for one issue or, without an outcome, each issue's value at `share`. */
-static char *changed(Json outcome, int position, double share) {
+static char *changed(Json issues, Json outcome, int position, double share) {
     char *made;
     size_t size;
     FILE *text = open_memstream(&made, &size);
@@ -43,44 +48,60 @@ static char *changed(Json outcome, int position, double share) {
     return made;
 }
 
+static double rate(const Game *game, Json outcome) { return worth(game->issues, game->utility, outcome); }
+
 /* Try another value for one issue, and keep it if the outcome is still worth the target. */
-static void try_value(char **outcome, int position, double share, double target) {
-    char *tried = changed(*outcome, position, share);
-    if (worth(issues, utility, tried) >= target) free(*outcome), *outcome = tried;
+static void try_value(const Game *game, char **outcome, int position, double share, double target) {
+    char *tried = changed(game->issues, *outcome, position, share);
+    if (rate(game, tried) >= target) free(*outcome), *outcome = tried;
     else free(tried);
 }
 
-static void on_start(Json message) {
-    free(start), free(best);
-    start = strdup(message);
-    issues = json_field(start, "issues");
-    utility = json_field(json_field(start, "view"), "utility");
-    reservation = json_number(json_field(start, "view"), "reservation");
-    srand((unsigned)fmod(json_number(start, "seed"), 4294967296.0));
-    best = changed(NULL, 0, 0);
-    int position = 0;
-    for (Json issue = json_first(issues); issue; issue = json_next(issue), position++)
-        for (int point = 1; point <= POINTS; point++)
-            try_value(&best, position, (double)point / POINTS, worth(issues, utility, best));
-}
-
 /* Prints the move's action. The offer is NULL in the opening turn, and progress runs from 0 to 1. */
-static void respond(Json offer, double progress) {
-    double most = worth(issues, utility, best);
-    double target = fmax(reservation, most - (most - reservation) * progress * progress);
-    if (offer && worth(issues, utility, offer) >= target) {
+static void respond(Game *game, Json offer, double progress) {
+    double most = rate(game, game->best);
+    double target = fmax(game->reservation, most - (most - game->reservation) * progress * progress);
+    if (offer && rate(game, offer) >= target) {
         printf("\"action\": \"accept\"");
-    } else if (most < reservation) {
+    } else if (most < game->reservation) {
         printf("\"action\": \"walk_away\"");
     } else {
-        int count = 0;
-        for (Json issue = json_first(issues); issue; issue = json_next(issue)) count++;
-        char *outcome = strdup(best);
-        for (int tried = 0; tried < count; tried++)
-            try_value(&outcome, rand() % count, (double)rand() / RAND_MAX, target);
+        char *outcome = strdup(game->best);
+        for (int count = json_count(game->issues), tried = 0; tried < count; tried++) {
+            int position = rand_r(&game->seed) % count;
+            try_value(game, &outcome, position, (double)rand_r(&game->seed) / RAND_MAX, target);
+        }
         printf("\"action\": \"offer\", \"outcome\": %s", outcome);
         free(outcome);
     }
+}
+
+static void open_game(Json message) {
+    Game *game = calloc(1, sizeof *game);
+    game->next = open_games, open_games = game;
+    game->start = strdup(message);
+    game->id = json_field(game->start, "id");
+    game->issues = json_field(game->start, "issues");
+    game->utility = json_field(json_field(game->start, "view"), "utility");
+    game->reservation = json_number(json_field(game->start, "view"), "reservation");
+    game->seed = (unsigned)fmod(json_number(game->start, "seed"), 4294967296.0);
+    game->best = changed(game->issues, NULL, 0, 0);
+    for (int position = 0; position < json_count(game->issues); position++)
+        for (int point = 1; point <= POINTS; point++)
+            try_value(game, &game->best, position, (double)point / POINTS, rate(game, game->best));
+}
+
+/* The link that leads to the message's negotiation. The relay sends `turn` and `end` only after `start`. */
+static Game **find_game(Json message) {
+    Game **link = &open_games;
+    for (Json id = json_field(message, "id"); !json_same((*link)->id, id);) link = &(*link)->next;
+    return link;
+}
+
+static void close_game(Json message) {
+    Game **link = find_game(message), *game = *link;
+    *link = game->next;
+    free(game->start), free(game->best), free(game);
 }
 
 static void begin_answer(const char *type, Json message) {
@@ -90,18 +111,19 @@ static void begin_answer(const char *type, Json message) {
 
 int main(void) {
     setvbuf(stdout, NULL, _IOLBF, 0); /* or else answers would wait in a buffer */
-    puts("{\"type\": \"hello\", \"protocol\": 1, \"rules\": [\"private\", \"anl2024\"]}");
+    puts("{\"type\": \"hello\", \"protocol\": 1, \"rules\": [\"private\", \"anl2024\"], \"capacity\": 64}");
     char *message = NULL;
     for (size_t size = 0; getline(&message, &size, stdin) > 0;) {
         Json type = json_field(message, "type");
         if (json_is(type, "start")) {
-            on_start(message);
+            open_game(message);
             begin_answer("ready", message);
         } else if (json_is(type, "turn")) {
             begin_answer("move", message);
             printf(", \"turn\": %.0f, ", json_number(message, "turn"));
-            respond(json_field(message, "offer"), json_number(message, "progress"));
+            respond(*find_game(message), json_field(message, "offer"), json_number(message, "progress"));
         } else if (json_is(type, "end")) {
+            close_game(message);
             begin_answer("done", message);
         } else {
             continue;

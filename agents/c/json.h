@@ -29,6 +29,12 @@ static inline Json json_from(Json at) {
 static inline Json json_first(Json array) { return json_from(array + 1); }
 static inline Json json_next(Json item) { return json_from(json_end(item)); }
 
+static inline int json_count(Json array) {
+    int count = 0;
+    for (Json item = json_first(array); item; item = json_next(item)) count++;
+    return count;
+}
+
 static inline Json json_item(Json array, int position) {
     Json item = json_first(array);
     while (position--) item = json_next(item);

@@ -1,6 +1,6 @@
 #!/bin/sh
 # A negobus agent in jq. It offers its best outcome, and accepts less and less as the deadline nears.
-echo '{"type": "hello", "protocol": 1, "rules": ["private", "anl2024"]}'
+echo '{"type": "hello", "protocol": 1, "rules": ["private", "anl2024"], "capacity": 64}'
 exec jq --null-input --compact-output --unbuffered '
 def line($v): (map(select(.[0] <= $v))[-1] // .[0]) as [$x, $y] | (map(select(.[0] >= $v))[0] // .[-1]) as [$X, $Y]
   | if $x == $X then $y else $y + ($Y - $y) * ($v - $x) / ($X - $x) end;
@@ -9,6 +9,6 @@ def worth($o): [.view.utility.offset + ([range($o | length) as $i | term($i; $o[
 def best: . as $s | [.issues | to_entries[] | .key as $i | .value | .values // [.low, .high] | max_by(. as $v | $s | term($i; $v))];
 def move($turn): (worth(.best) * (1 - $turn.progress) + .view.reservation * $turn.progress) as $target
   | if $turn.offer and worth($turn.offer) >= ([$target, .view.reservation] | max) then {action: "accept"} else {action: "offer", outcome: .best} end;
-foreach inputs as $m (null; if $m.type == "start" then $m | .best = best else . end; {id: $m.id} +
-  if $m.type == "start" then {type: "ready"} elif $m.type == "turn" then {type: "move", turn: $m.turn} + move($m)
+foreach inputs as $m ({}; if $m.type == "start" then .[$m.id] = ($m | .best = best) elif $m.type == "end" then del(.[$m.id]) else . end;
+  {id: $m.id} + if $m.type == "start" then {type: "ready"} elif $m.type == "turn" then {type: "move", turn: $m.turn} + (.[$m.id] | move($m))
   elif $m.type == "end" then {type: "done"} else empty end)'

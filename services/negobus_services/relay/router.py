@@ -7,7 +7,7 @@ that the program was never told of, the router answers.
 from dataclasses import dataclass
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import UNSET, Raw, Struct
 
 from negobus_schemas.seat import Done, Failed, Lost, Ready
 from negobus_schemas.topics import Peer
@@ -24,6 +24,7 @@ class Header(Struct, gc=False):
     type: str
     id: str | None = None
     turn: object = None
+    think: object = UNSET
 
 
 read_header = msgspec.json.Decoder(Header).decode
@@ -35,13 +36,18 @@ class _Open:
 
     referee: Peer
     asked: tuple[str, object]
+    asked_at: float
     answer: Raw | None = None
 
 
 class Router:
-    """Callers take what has gathered in `lines`, for the program, and in `sends`, for the bus."""
+    """Callers take what has gathered in `lines`, for the program, and in `sends`, for the bus.
+
+    They also keep `now` at the time in seconds.
+    """
 
     def __init__(self) -> None:
+        self.now = self._answered_at = 0.0
         self.lines: list[Raw] = []
         self.sends: list[Send] = []
         self.open: dict[str | None, _Open] = {}
@@ -60,7 +66,7 @@ class Router:
         elif game is not None and header.type == "start":
             self.sends.append((referee, Ready(header.id)))
         else:
-            self.open[header.id] = _Open(referee, asked)
+            self.open[header.id] = _Open(referee, asked, self.now)
             self.lines.append(message)
 
     def from_program(self, header: Header, message: Raw) -> bool:
@@ -74,6 +80,12 @@ class Router:
         game = self.open.get(header.id)
         if game is None:
             return False
+        if header.type == "move" and header.think is UNSET:
+            # The referee would count the way there and back, and the time in the program's queue. A run gives
+            # agents that seem slow few negotiations at once.
+            think = self.now - max(game.asked_at, self._answered_at)
+            message = Raw(b'%b,"think":%.6f}' % (bytes(message).rstrip()[:-1], think))
+        self._answered_at = self.now
         self.sends.append((game.referee, message))
         if header.type in ("ready", "move", "failed"):
             game.answer = message

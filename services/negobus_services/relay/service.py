@@ -5,6 +5,7 @@ import contextlib
 import os
 import signal
 import sys
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -105,7 +106,9 @@ class Relay:
 
     async def _read_bus(self) -> None:
         while True:
-            for sender, messages in await self._bus.receive():
+            batch = await self._bus.receive()
+            self._router.now = time.monotonic()
+            for sender, messages in batch:
                 for message in messages:
                     self._from_bus(sender, message)
             self._deliver()
@@ -136,6 +139,7 @@ class Relay:
         """Until the program is stopped."""
         process = self._process
         while process is not None and process is self._process:
+            self._router.now = time.monotonic()
             for line in process.take_lines():
                 if (header := _header(process, line)) is not None:
                     self._from_program(process, header, line)

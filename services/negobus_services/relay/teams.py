@@ -34,8 +34,9 @@ LOG_MB = 8
 LOG_BYTES_A_NEGOTIATION = 20_000
 """Added to the limit for each negotiation, so that a line for each turn is allowed in a run of any size."""
 
-MEASURE_SECONDS = 0.02
-"""The least time between two measurements of a sandbox."""
+FIRST_MESSAGES = 200
+"""Measuring costs as much as dozens of moves, so it is done once a tick. But it follows each of a team's first
+messages, so that even the shortest run notices a limit."""
 
 # Runs in the sandbox before the team's program. It says that the sandbox is up, and waits until that is watched.
 _WAIT_UNTIL_WATCHED = ["/bin/sh", "-c", 'echo && read -r _ && exec "$@"', "negobus"]
@@ -76,6 +77,7 @@ class TeamRelay(Relay):
         self._measure_at = 0.0
         self._log_left = LOG_MB * MB
         self._has_played = False
+        self._messages = 0
 
     async def start(self) -> Hello:
         """The hello's `version` is the relay's to give: it is empty, or the reason for a forfeit."""
@@ -179,7 +181,7 @@ class TeamRelay(Relay):
             raise Forfeit(f"its process {ending}: {process.last_line()}") from None
 
     def _measure(self) -> None:
-        self._measure_at = time.monotonic() + MEASURE_SECONDS
+        self._measure_at = time.monotonic() + TICK
         if self._usage is not None and (passed := self._usage.limit_passed()):
             raise Forfeit(passed)
 
@@ -190,6 +192,9 @@ class TeamRelay(Relay):
             raise Forfeit(memory_passed(self._team.sandbox.memory_mb))
 
     def _from_program(self, process: Process, header: Header, line: bytes) -> None:
+        self._messages += 1
+        if self._messages <= FIRST_MESSAGES:
+            self._measure_at = 0.0
         if header.type == "failed":
             self._notice_failure(line)
         elif header.type == "done" and self._usage is not None:

@@ -10,7 +10,7 @@ from negobus_services.relay.router import Router, read_header
 ONE, TWO = Peer("referee", "one"), Peer("referee", "two")
 START, READY = {"type": "start", "id": "a"}, {"type": "ready", "id": "a"}
 TURN = {"type": "turn", "id": "a", "turn": 1}
-MOVE = {"type": "move", "id": "a", "turn": 1, "action": "accept", "added later": [1]}
+MOVE = {"type": "move", "id": "a", "turn": 1, "action": "accept", "think": 0.5, "added later": [1]}
 END, DONE = {"type": "end", "id": "a"}, {"type": "done", "id": "a"}
 PREDICT, ESTIMATE = {"type": "predict", "id": "p"}, {"type": "estimate", "id": "p"}
 
@@ -50,6 +50,15 @@ def test_each_answer_goes_unchanged_to_the_referee_that_asked():
     router.from_program(*parts(READY | {"id": "b"}))
     router.from_program(*parts(MOVE))
     assert taken(router) == ([START | {"id": "b"}], [(TWO, READY | {"id": "b"}), (ONE, MOVE)])
+
+
+def test_a_move_without_its_thinking_time_is_given_the_time_since_the_program_was_last_free():
+    router = after(START, READY, TURN, START | {"id": "b"})
+    router.now = 2.0
+    router.from_program(*parts(READY | {"id": "b"}))
+    router.now = 2.25
+    router.from_program(*parts({key: value for key, value in MOVE.items() if key != "think"}))
+    assert taken(router)[1][-1] == (ONE, MOVE | {"think": 0.25})
 
 
 def test_the_program_is_told_nothing_twice():
