@@ -97,13 +97,14 @@ def main():
     parser.add_argument("--students", type=int, default=200, help="an even number")
     parser.add_argument("--steps", type=int, default=10)
     parser.add_argument("--think", type=float, default=1.0, help="the mean seconds before each move")
+    parser.add_argument("--broker", default="mosquitto", choices=("mosquitto", "amqtt"))
     options = parser.parse_args()
     if options.students % 2:
         parser.error("--students must be even")
     with tempfile.TemporaryDirectory() as folder:
         run = Path(folder, "run")
         terms = "--scenario=job_offer", f"--steps={options.steps}", f"--max-students={options.students}"
-        with running("classroom", *terms, "--port=0", "--out", run) as command:
+        with running("classroom", *terms, f"--broker={options.broker}", "--port=0", "--out", run) as command:
             links = address(command), address(command)
             delays, joining, playing = asyncio.run(hold(*links, options.students, options.think))
             own = psutil.Process(command.pid)

@@ -34,6 +34,7 @@ from negobus_services.launcher.processes import Processes
 from negobus_services.launcher.stack import Stack, connection_for
 from negobus_services.monitor.site import Site
 from negobus_services.monitor.web import MOST_CONNECTIONS, Signal, serve_pages
+from negobus_services.running.runner import Setup
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Writer
@@ -47,24 +48,22 @@ TICK = 0.5
 
 
 class ClassRequest(NamedTuple):
-    """`settings` lists no entrant and no game: the class adds those. `origin` is as in a `RunRequest`."""
+    """`settings` lists no entrant and no game: the class adds those. The last two are as in a `RunRequest`."""
 
     settings: Settings
     scenario: Scenario
     agent: Entrant
     out: Path
     most_students: int
-    host: str | None = None
-    port: int | None = None
-    public_url: str | None = None
-    origin: Mapping[str, Any] = {}
+    setup: Setup
+    origin: Mapping[str, Any]
 
 
 async def hold_class(request: ClassRequest, on_open: Callable[[str, str, Site], None]) -> None:
     """Serve until cancelled. `on_open` is given the lecturer's link and the students', once they work."""
     _allow_open_files(2 * MOST_CONNECTIONS)
     roll = Roll.load(request.out)
-    site = _site(request, roll.port)
+    site = _site(request.setup, roll.port)
     try:
         with _open_store(request) as store, Processes() as processes:
             if roll.port not in (None, site.port):
@@ -77,22 +76,13 @@ async def hold_class(request: ClassRequest, on_open: Callable[[str, str, Site], 
                 utility.at_least(0.0)  # sorts the outcomes now, and not while the class waits
             roll.port = site.port
             roll.save(store.folder)
-            connection, logs, journals = (
-                connection_for(None, None, True),
-                store.folder / "logs",
-                store.folder / "journals",
-            )
-            for folder in (logs, journals):
-                folder.mkdir(exist_ok=True)
-            stack = Stack(processes, connection, logs, PredictorJob("predictor.1"))
-            stack.start_broker(None)
-            stack.start(RefereeJob(REFEREE.name, str((journals / REFEREE.name).resolve())))
+            connection = connection_for(request.setup.broker, None, own_services=True)
+            stack = _start_services(processes, connection, store.folder, request.setup.broker)
             service = _Service(request, store, roll, stack, connection)
             await stack.broker_ready()
             names = {AGENT.rpartition(".")[0]: request.agent.name}
-            with announced(
-                LiveRun(str(store.folder.resolve()), connection.url, connection.root, None, names)
-            ):
+            live_run = LiveRun(str(store.folder.resolve()), connection.url, connection.root, None, names)
+            with announced(live_run):
                 await until_one_ends(service.play(), service.serve(site, on_open))
     except (OSError, sqlite3.OperationalError) as error:
         raise RunError(
@@ -182,12 +172,22 @@ class _Service:
             self._connected[student] = asyncio.create_task(student.run(self._connection, math.inf))
 
 
-def _site(request: ClassRequest, earlier_port: int | None) -> Site:
+def _start_services(processes: Processes, connection: Connection, run: Path, broker: str | None) -> Stack:
+    logs, journals = run / "logs", run / "journals"
+    for folder in (logs, journals):
+        folder.mkdir(exist_ok=True)
+    stack = Stack(processes, connection, logs, PredictorJob("predictor.1"))
+    stack.start_broker(broker)
+    stack.start(RefereeJob(REFEREE.name, str((journals / REFEREE.name).resolve())))
+    return stack
+
+
+def _site(setup: Setup, earlier_port: int | None) -> Site:
     """On the port of the class's last command if it can be, so that students' links still work."""
-    if earlier_port and not request.port:
+    if earlier_port and not setup.port:
         with contextlib.suppress(InputError):
-            return Site(request.host, earlier_port, request.public_url)
-    return Site(request.host, request.port, request.public_url)
+            return Site(setup.host, earlier_port, setup.public_url)
+    return Site(setup.host, setup.port, setup.public_url)
 
 
 def _open_store(request: ClassRequest) -> Writer:

@@ -36,6 +36,9 @@ def classroom(
     port: Annotated[int | None, Option(metavar="N", help="The port of the pages.")] = None,
     public_url: PublicUrl = None,
     max_students: Annotated[int, Option(metavar="N", help="The most students that may join.")] = 300,
+    broker: Annotated[
+        str | None, Option(metavar="KIND", help="The broker to start: mosquitto, if installed, or amqtt.")
+    ] = None,
     domain: options.Domain = None,
     profiles: options.Profiles = None,
     rules: Annotated[
@@ -58,6 +61,8 @@ def classroom(
     if agent.human or agent.remote is not None:
         raise InputError(f"--opponent must be an agent that negobus can start, not {opponent}")
     check_entrant(agent)
+    if not run.setup.own_broker:
+        raise InputError(f"a class starts its own broker: --broker must be mosquitto or amqtt, not {broker}")
     if RULE_SETS[run.settings.rules].has_user:
         raise InputError(
             f"people play under {' or '.join(rule_sets_with(has_user=False))} rules, not {rules}"
@@ -66,9 +71,7 @@ def classroom(
         raise InputError(f"--max-students must be from 1 to {MOST_STUDENTS}, not {max_students}")
     assert run.out is not None
     settings = replace(run.settings, entrants=(), single=False, games=(), reveal_names=True)
-    request = ClassRequest(
-        settings, run.scenarios[0], agent, run.out, max_students, host, port, public_url, run.origin
-    )
+    request = ClassRequest(settings, run.scenarios[0], agent, run.out, max_students, run.setup, run.origin)
     with contextlib.suppress(KeyboardInterrupt):
         serve(hold_class(request, _announce))
     results = shlex.join(["negobus", "results", str(out)])
