@@ -27,6 +27,14 @@ FINALISTS = WINNERS | {
 FIELD = STANDARD | FINALISTS
 """The sixteen agents of ANL 2024 that strength is measured against, under `--rules anl2024`."""
 
+STRANGERS = {
+    "MissG": f"{_ENTRIES}.team_182.missg.MissG",
+    "Ilan": f"{_ENTRIES}.team_186.ilan.Ilan",
+    "INegotiator": f"{_ENTRIES}.team_191.inegotiator.INegotiator",
+    "KatlaNirAgent": f"{_ENTRIES}.tipsonly.katla_nir_aent.KatlaNirAgent",
+}
+"""Entries of ANL 2024 outside the field. They are for final figures only: never train or tune on them."""
+
 PARTNER = "negobus_services.predictor.partner:Partner"
 """Our own training partner, which draws its strategy afresh each time."""
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from msgspec.structs import replace
 
 from benchmarks.harness import Broker, running
 from benchmarks.peers import PARTNER
@@ -56,11 +57,17 @@ async def measure(connection: Connection, requests: list[Predict], service: psut
             await bus.receive(0.1)
         await bus.receive(0.1)
         times = [1000 * await ask(bus, [request], 1, 1) for request in islice(cycle(requests), ALONE)]
+        priced = [
+            replace(request, offers=tuple(np.linspace(*request.opponent_range, 200).tolist()))
+            for request in requests
+        ]
+        with_chances = [1000 * await ask(bus, [request], 1, 1) for request in islice(cycle(priced), ALONE)]
         cpu = sum(service.cpu_times()[:2])
         seconds = await ask(bus, requests, UNDER_LOAD, IN_FLIGHT)
         cpu = sum(service.cpu_times()[:2]) - cpu
-    median, tail = np.percentile(times, [50, 99])
-    print(f"one estimate: median {median:.2f} ms, 99th percentile {tail:.2f} ms (target: under 5 ms)")
+    for name, some in (("one estimate", times), ("with 200 chances", with_chances)):
+        median, tail = np.percentile(some, [50, 99])
+        print(f"{name}: median {median:.2f} ms (target: under 3 ms), 99th percentile {tail:.2f} ms")
     print(
         f"under load: {UNDER_LOAD / seconds:,.0f} a second (target: 1,000), {UNDER_LOAD / cpu:,.0f} a CPU second"
     )

@@ -8,16 +8,15 @@ process forks, so AgentRenting2024 is left out.
 """
 
 import contextlib
-import functools
 import multiprocessing
 import sys
 import warnings
 import zlib
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.forks import advantages
 from benchmarks.peers import FIELD
 from benchmarks.strength.closer_variants import (
     InformedJudge,
@@ -26,14 +25,13 @@ from benchmarks.strength.closer_variants import (
     NoReciprocity,
     judged_by,
 )
-from benchmarks.training.closer_episodes import in_fork, seated
+from benchmarks.training.closer_episodes import seated
 from benchmarks.training.closer_model import NEVER_MET, both_rounds, trained
 from negobus.scenarios.generators import anl2024
 from negobus_agents.closer.agent import Closer
 from negobus_agents.closer.judge import Judge
 from negobus_agents.loading import load_agent
 from negobus_services.results.intervals import interval
-from negobus_services.runs.scoring import advantage
 
 SCENARIOS, STEPS = 24, (10, 100)
 OPPONENTS = [name for name in FIELD if name != NEVER_MET]
@@ -56,24 +54,6 @@ VARIANTS = {
 }
 
 
-def finish(match, sessions, seat, move=None):
-    """Each session's advantage, by its key. All have made the same moves so far, and now make `move`."""
-    while True:
-        if move is not None:
-            match.apply(seat, move)
-        if ending := match.play():
-            agent = next(iter(sessions.values())).agent
-            gain = advantage(ending.payoffs[seat], agent.reservation, agent.utility.maximum)
-            return dict.fromkeys(sessions, gain)
-        turn, groups = match.turn_message(), defaultdict(dict)
-        for key, session in sessions.items():
-            move = session.move(turn, session.respond(turn), 0.0)
-            groups[move][key] = session
-        if len(groups) > 1:
-            branches = (functools.partial(finish, match, group, seat, move) for move, group in groups.items())
-            return {key: gain for work in branches for key, gain in in_fork(work).items()}
-
-
 def meet(work: Path, name: str, path: Path) -> None:
     """Saves advantages by scenario, step limit, seat and variant."""
     warnings.simplefilter("ignore")
@@ -85,7 +65,7 @@ def meet(work: Path, name: str, path: Path) -> None:
         for number, scenario in enumerate(anl2024(SCENARIOS, seed)):
             for limit, seat in np.ndindex(len(STEPS), 2):
                 match, own = seated(variants, agent, {}, scenario, seat, STEPS[limit], rng)
-                for key, gain in finish(match, dict(enumerate(own)), seat).items():
+                for key, gain in advantages(match, dict(enumerate(own)), seat).items():
                     gains[number, limit, seat, key] = gain
     np.save(path, gains)
 

@@ -1,97 +1,100 @@
-"""The shipped model's accuracy against the field, and that of models which never met their opponents.
+"""The predictor's accuracy on opponents that it never met, and on the field.
 
-    python -m benchmarks.strength.predictor_accuracy WORK [known] [unseen] [times]
+    python -m benchmarks.strength.predictor_accuracy WORK [strangers] [families] [field]
 
-WORK is the folder of predictor_model.py, which must have run for `unseen` and `times`. The same command
-resumes. Every estimate is made at 95% of the steps, on scenarios that its model was not trained on.
+WORK is the folder of predictor_model.py, and the same command resumes. `families` trains what that folder lacks,
+and judges each family by the models that left it out. The other two judge the shipped model, the model of 0.1.0
+and, if WORK has it, the paper's network. Every estimate is made at 95% of 100 steps, on scenarios and
+reservation values that no model was trained on.
 """
 
+import pickle
 import sys
-from contextlib import ExitStack
-from functools import cache
+import warnings
+from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.peers import FIELD, FINALISTS
-from benchmarks.training.predictor_model import SECOND_EPOCHS
-from benchmarks.training.predictor_runs import (
-    FIELD_RUNS,
-    FIRST_PHASE,
-    FOLDS,
-    RENTING_RUNS,
-    TEST_RUNS,
-    Run,
-    play,
-)
-from negobus_services.cli.predictor import accuracy_table
-from negobus_services.predictor.model import Model
-from negobus_services.predictor.training.dataset import Dataset, build
-from negobus_services.predictor.training.evaluation import Trial, accuracy, grouped, run_examples, trials
-from negobus_services.runs.store import Store
+from benchmarks.peers import FIELD, STRANGERS
+from benchmarks.training.predictor_episodes import MEASURED_AT, MEASURED_STEPS, episodes
+from benchmarks.training.predictor_model import model_without
+from benchmarks.training.predictor_opponents import FIELD_OPPONENTS, GENERATED, OURS, PEERS, played
+from negobus_agents.loading import load_agent
+from negobus_services.cli.predictor import accuracy_table, reliability_table
+from negobus_services.predictor.model import EARLIER, SHIPPED, Model
+from negobus_services.predictor.training.evaluation import Trial, accuracy, grouped, reliabilities, trials
 from negobus_services.system.output import out
 
-
-def tried(model: Model, work: Path, runs: list[Run], opponents: list[str]) -> list[Trial]:
-    found: list[Trial] = []
-    for run in runs:
-        if present := [name for name in opponents if f"{name}={FIELD[name]}" in run.entrants]:
-            with Store(play(run, work)) as store:
-                found += trials(model, run_examples(store, [0.95], present))
-    return found
+STRANGER_SCENARIOS, FIELD_SCENARIOS = 32, 6
 
 
-@cache
-def training_set(work: Path) -> Dataset:
-    with ExitStack() as stack:
-        runs = FIRST_PHASE + FIELD_RUNS + RENTING_RUNS
-        return build([stack.enter_context(Store(work / run.name)) for run in runs])
+def measured(negotiations):
+    """Each negotiation's example from the first step to reach 95% of 100, if it has one."""
+    for examples in negotiations:
+        for example in examples:
+            if example.request.steps == MEASURED_STEPS and 0 <= example.at - MEASURED_AT < 1 / MEASURED_STEPS:
+                yield example
 
 
-def second_phase(work: Path, name: str, without: list[str], response_times: bool = False) -> Model:
-    from negobus_services.predictor.training.fitting import Recipe, train
+def report(found: dict[str, list[Trial]]) -> None:
+    """`found` is by model. The first is also given for each opponent."""
+    first = next(iter(found.values()))
+    out.print(accuracy_table("model", [(name, accuracy(some)) for name, some in found.items()]))
+    out.print(accuracy_table("opponent", list(grouped(first, "opponent").items())))
+    rows = [
+        (f"{name}, {when}", each)
+        for name, some in found.items()
+        for when, each in reliabilities(some).items()
+    ]
+    out.print(reliability_table("chances", rows))
 
-    data = training_set(work)
-    (work / name).mkdir(exist_ok=True)
-    recipe = Recipe(SECOND_EPOCHS, response_times=response_times, start_from=work / "phase-1")
-    train(data.where(~np.isin(data.opponent, without) & ~np.isin(data.asker, without)), work / name, recipe)
-    return Model(work / name / "model.onnx")
 
-
-def known(work: Path) -> None:
-    print("Targets: error at most 0.10, 77 to 85% covered, at least 25% narrow.")
-    by_steps = {
-        steps: tried(Model(), work, [run for run in TEST_RUNS if run.steps == steps], list(FIELD))
-        for steps in (10, 100, 1000)
+def fresh(work: Path, agents: dict[str, str], scenarios: int, forks: bool) -> None:
+    examples = []
+    (work / "tests").mkdir(parents=True, exist_ok=True)
+    for name, agent in agents.items():
+        if not (path := work / "tests" / f"{name}.pickle").exists():
+            found = episodes(
+                name, load_agent(agent), {}, "test", scenarios, 1, lambda _: MEASURED_STEPS, forks
+            )
+            path.write_bytes(pickle.dumps(list(measured(found))))
+        examples += pickle.loads(path.read_bytes())
+    models = {
+        "shipped": SHIPPED,
+        "paper": work / "paper" / SHIPPED.name,
+        "0.1.0": next(iter(EARLIER.values())),
     }
-    found = [trial for some in by_steps.values() for trial in some]
-    out.print(accuracy_table("steps", [(str(steps), accuracy(some)) for steps, some in by_steps.items()]))
-    out.print(accuracy_table("asker", list(grouped(found, "asker").items())))
-    out.print(accuracy_table("opponent", [*grouped(found, "opponent").items(), ("all", accuracy(found))]))
+    report({name: list(trials(Model(path), examples)) for name, path in models.items() if path.exists()})
 
 
-def unseen(work: Path) -> None:
-    print("Targets: error under the constant's and no more than the rule's, at least 72% covered.")
-    found = []
-    for number, fold in enumerate(FOLDS):
-        twin = ["renting"] if "AgentRenting2024" in fold else []
-        model = second_phase(work, f"fold-{number}", fold + twin)
-        found += tried(model, work, FIELD_RUNS + RENTING_RUNS + TEST_RUNS, fold)
-    finalists = [trial for trial in found if trial.opponent in FINALISTS]
-    out.print(accuracy_table("asker", list(grouped(found, "asker").items())))
-    out.print(accuracy_table("asker of finalists", list(grouped(finalists, "asker").items())))
-    out.print(accuracy_table("opponent", [*grouped(found, "opponent").items(), ("all", accuracy(found))]))
+def strangers(work: Path) -> None:
+    fresh(work, STRANGERS, STRANGER_SCENARIOS, forks=True)
 
 
-def times(work: Path) -> None:
-    models = {"without": Model(), "with": second_phase(work, "response-times", [], response_times=True)}
-    rows = [(name, accuracy(tried(model, work, TEST_RUNS, list(FIELD)))) for name, model in models.items()]
-    out.print(accuracy_table("response times", rows))
+def field(work: Path) -> None:
+    fresh(work, FIELD, FIELD_SCENARIOS, forks=False)
+
+
+def families(work: Path) -> None:
+    others = [opponent for opponent in PEERS if opponent not in FIELD_OPPONENTS]
+    for title, opponents in (
+        ("Generated", GENERATED),
+        ("The 2024 field", FIELD_OPPONENTS),
+        ("Others", OURS + others),
+    ):
+        found = defaultdict(list)
+        for opponent, negotiations in played(opponents, work / "negotiations").items():
+            examples = [example._replace(opponent=opponent.family) for example in measured(negotiations)]
+            for network in ("new", "paper"):
+                found[network] += trials(Model(model_without(work, network, opponent.family)), examples)
+        out.print(f"\n{title}")
+        report(found)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (known, unseen, times)}
+    parts = {part.__name__: part for part in (families, strangers, field)}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(parts):
         sys.exit(__doc__)
-    for name in sys.argv[2:] or parts:
-        parts[name](Path(sys.argv[1]))
+    warnings.simplefilter("ignore")
+    for name, part in parts.items():  # the field is last, because TensorFlow does not survive a fork
+        if name in (sys.argv[2:] or parts):
+            part(Path(sys.argv[1]))

@@ -6,7 +6,6 @@ have accepted, and what it would have offered in reply. That takes one process: 
 
 import contextlib
 import functools
-import os
 import pickle
 import zlib
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.forks import in_fork
 from negobus import Offer
 from negobus.agent.match import Match
 from negobus.agent.session import Session
@@ -50,20 +50,6 @@ class Explorer(Closer):
     def _price(self, situation):
         self.situation = situation
         return len(situation.front) - 1, np.inf
-
-
-def in_fork(work):
-    reader, writer = os.pipe()
-    if not (child := os.fork()):
-        try:
-            os.write(writer, pickle.dumps(work()))
-        finally:
-            os._exit(0)
-    os.close(writer)
-    with os.fdopen(reader, "rb") as pipe:
-        result = pickle.load(pipe)
-    os.waitpid(child, 0)
-    return result
 
 
 def bisect_acceptance(match, explorer):

@@ -1,15 +1,17 @@
 """What a seat has seen, as a request to the predictor. Play and training both build their requests here."""
 
 from array import array
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from negobus.errors import InputError
 from negobus.preferences.analysis import pareto_front
 from negobus.preferences.domain import Floats
 from negobus.preferences.utility import Utility
-from negobus_schemas.prediction import EDGES, Estimate, FittedCurve, Predict, Seen
+from negobus_schemas.play import MAX_CHANCES, Chances
+from negobus_schemas.prediction import EDGES, MAX_OFFERS, Estimate, FittedCurve, Predict, Seen
 from negobus_schemas.scenario import Outcome
 
 AskPredictor = Callable[[Predict], Awaitable[Estimate]]
@@ -49,8 +51,10 @@ class OfferHistory:
         self._note(self._received, self._demands[1], offer, max(0.0, at - self._idle_from))
         self._idle_from = at
 
-    def request(self, id: str, progress: float) -> Predict | None:
-        """None until the opponent has made an offer."""
+    def request(self, id: str, progress: float, offers: Sequence[Outcome] = ()) -> Predict | None:
+        """None until the opponent has made an offer. It asks for the chances of `offers`."""
+        if len(offers) > MAX_OFFERS:
+            raise InputError(f"the predictor takes {MAX_OFFERS:,} offers at most, not {len(offers):,}")
         if not self._received:
             return None
         own, opponent = self._own, self._opponent
@@ -58,7 +62,10 @@ class OfferHistory:
         nash = front.points[front.nash((min(0.0, own.minimum), min(0.0, opponent.minimum))) or 0].tolist()
         ranges = (own.minimum, own.maximum), (opponent.minimum, opponent.maximum)
         sent, received = map(_thinned, (self._sent, self._received), self._demands)
-        return Predict(id, self._seat, progress, *ranges, (nash[0], nash[1]), sent, received, self._steps)
+        asked = tuple(map(opponent, offers))
+        return Predict(
+            id, self._seat, progress, *ranges, (nash[0], nash[1]), sent, received, self._steps, asked
+        )
 
     def _note(self, side: list[Seen], demands: "array[float]", offer: Outcome, seconds: float) -> None:
         demands.append(self._opponent(offer))
@@ -66,15 +73,24 @@ class OfferHistory:
 
 
 def fixed_estimate(request: Predict, low: float, point: float, high: float) -> Estimate:
-    """A stand-in for a predictor's reply, with its probability spread evenly over the range."""
+    """A stand-in for a predictor's reply, with its probability spread evenly over the range.
+
+    An offer's chance, now and at the last turn, is that of its being above the reservation value.
+    """
     worst, best = request.opponent_range
     edges = min(0.0, worst) + (best - min(0.0, worst)) * np.array(EDGES)
     below = np.interp(edges, [low, high], [0.0, 1.0])
     below[0], below[-1] = 0.0, 1.0
     curve = FittedCurve(best, min(seen.opponent for seen in request.received), 1.0, fitted=False)
-    return Estimate(
-        request.id, point, low, high, tuple(np.diff(below).tolist()), tuple(edges.tolist()), curve, "fixed"
-    )
+    bins = tuple(np.diff(below).tolist()), tuple(edges.tolist())
+    chances = tuple(np.interp(request.offers, [low, high], [0.0, 1.0]).tolist())
+    return Estimate(request.id, point, low, high, *bins, curve, "fixed", chances, chances)
+
+
+def chances_for_trace(request: Predict, estimate: Estimate) -> Chances:
+    """An even spread of the offers that were asked about, from the opponent's worst to its best."""
+    rows = sorted(set(zip(request.offers, estimate.accept_now, estimate.accept_last, strict=False)))
+    return tuple(rows[round(at)] for at in np.linspace(0, len(rows) - 1, min(len(rows), MAX_CHANCES)))
 
 
 def _thinned(side: list[Seen], demands: "array[float]") -> tuple[Seen, ...]:

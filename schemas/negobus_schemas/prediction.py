@@ -18,6 +18,9 @@ KEEPALIVE = 5
 MAX_SEEN = 10_000
 """Offers of each side in one request. An asker may leave any out; the most recent matter most."""
 
+MAX_OFFERS = 2_000
+"""Offers whose chances one request asks for."""
+
 Step = Annotated[int, Meta(ge=0, lt=MAX_STEPS)]
 
 
@@ -33,12 +36,14 @@ class Seen(Struct, frozen=True, gc=False, array_like=True):
     seconds: Annotated[float, Meta(ge=0)] = 0.0
 
 
-class Predict(Struct, frozen=True, tag="predict"):
+class Predict(Struct, frozen=True, omit_defaults=True, tag="predict"):
     """Asks for the opponent's reservation value. `id` is any text, and comes back with the reply.
 
     `seat` is the asker's, and `progress` and `steps` are those of its turn and terms. `own_range` and
     `opponent_range` are [worst, best] utilities. `nash` is [own, opponent's] utility at the outcome where their
     product is largest. `sent` and `received` are in rising order of step, and `received` is not empty.
+
+    `offers` also asks for the chances that the opponent accepts some offers: it holds their utilities to it.
     """
 
     id: Annotated[str, Meta(max_length=200)]
@@ -50,6 +55,7 @@ class Predict(Struct, frozen=True, tag="predict"):
     sent: Annotated[tuple[Seen, ...], Meta(max_length=MAX_SEEN)]
     received: Annotated[tuple[Seen, ...], Meta(min_length=1, max_length=MAX_SEEN)]
     steps: Annotated[int, Meta(ge=1, le=MAX_STEPS)] | None = None
+    offers: Annotated[tuple[float, ...], Meta(max_length=MAX_OFFERS)] = ()
 
 
 class FittedCurve(Struct, frozen=True):
@@ -64,10 +70,13 @@ class FittedCurve(Struct, frozen=True):
     fitted: bool
 
 
-class Estimate(Struct, frozen=True, tag="estimate"):
+class Estimate(Struct, frozen=True, omit_defaults=True, tag="estimate"):
     """Answers `predict`, in the opponent's utility. The value lies from `low` to `high` with probability 0.8.
 
     `probabilities[i]` is the chance that it lies from `edges[i]` to `edges[i + 1]`. `model` names the model.
+
+    If the request had `offers`, `accept_now` has each one's chance of being accepted if it is made in this turn.
+    `accept_last` has its chance at the opponent's last turn, if the negotiation lasts until then.
     """
 
     id: str
@@ -78,6 +87,8 @@ class Estimate(Struct, frozen=True, tag="estimate"):
     edges: tuple[float, ...]
     curve: FittedCurve
     model: str
+    accept_now: tuple[float, ...] = ()
+    accept_last: tuple[float, ...] = ()
 
 
 class Unanswerable(Struct, frozen=True, tag="error"):

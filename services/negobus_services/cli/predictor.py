@@ -1,8 +1,7 @@
 """`negobus predictor`: train a model on stored runs, and measure one."""
 
 import contextlib
-from collections.abc import Mapping
-from importlib.util import find_spec
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,13 +15,15 @@ from negobus.errors import InputError
 from negobus_services.cli import options
 from negobus_services.results.pages import check_page
 from negobus_services.runs.store import Store
+from negobus_services.system import extras
 from negobus_services.system.output import err, out, plain, print_json
 
 if TYPE_CHECKING:
-    from negobus_services.predictor.training.evaluation import Accuracy
+    from negobus_services.predictor.training.evaluation import Accuracy, Reliability
+    from negobus_services.predictor.training.validation import Comparison, Trained
 
 app = typer.Typer(
-    help="Train and measure models of the opponent's reservation value.",
+    help="Train and measure models of the opponent's reservation value, and of what it accepts.",
     epilog=options.example("negobus predictor evaluate runs/test"),
     no_args_is_help=True,
 )
@@ -48,23 +49,31 @@ def train(
     start_from: Annotated[
         Path | None, Option(metavar="DIR", help="Begin with the weights in an earlier training's --out.")
     ] = None,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="Begin with random weights, not the shipped model's.")
+    ] = False,
+    paper: Annotated[
+        bool, Option("--paper", help="Train the AgentRenting report's network, from scratch.")
+    ] = False,
     response_times: Annotated[
         bool, Option("--response-times", help="Use them too. Play with that model is not reproducible.")
     ] = False,
     seed: Annotated[int, Option(metavar="N", help="Draws the first weights and the batches.")] = 0,
     json: options.Json = False,
 ) -> None:
-    """Train a model on stored runs, and export it for --model."""
+    """Adapt the model to the agents in stored runs, say whether that helped, and export it for --model."""
     if not 1 <= epochs <= MAX_EPOCHS or not 0 <= seed < 2**63:
         raise InputError(f"--epochs must be from 1 to {MAX_EPOCHS:,}, and --seed from 0 to 2^63 - 1")
+    if start_from is not None and (from_scratch or paper):
+        raise InputError(
+            "--start-from goes on with that training's network: leave out --from-scratch and --paper"
+        )
     from negobus_services.predictor.training.dataset import build
 
     with contextlib.ExitStack() as stack:
         stores = [stack.enter_context(Store(run)) for run in runs]
-        if not (find_spec("torch") and find_spec("onnx")):
-            raise InputError("training needs two more packages: pip install torch onnx")
-        from negobus_services.predictor.training import charts
-        from negobus_services.predictor.training import fitting as training
+        extras.require("train", "training")
+        from negobus_services.predictor.training import charts, fitting, validation
 
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -73,33 +82,29 @@ def train(
                 f"cannot make the folder {folder} ({error.strerror}): choose another --out"
             ) from None
         if start_from is not None:
-            training.best_network(start_from)  # refuse it now, not after the runs are read
+            fitting.best_network(start_from)  # refuse it now, not after the runs are read
         bar = stack.enter_context(Progress(console=err, disable=not err.is_terminal))
         reading = bar.add_task("reading the runs", total=sum(store.count() for store in stores))
         data = build(stores, lambda: bar.advance(reading))
         learning = bar.add_task("training", total=epochs)
 
-        def report(done: list[training.Epoch]) -> None:
-            status = f"epoch {len(done)} of {epochs}, validation loss {done[-1].validation_loss:.3f}"
+        def report(name: str, done: list[fitting.Epoch]) -> None:
+            status = f"{name}: epoch {len(done)} of {epochs}, validation loss {done[-1].validation_loss:.3f}"
             bar.update(learning, completed=len(done), description=status)
             if not err.is_terminal:
                 err.print(status)
 
-        trained = training.train(
-            data, folder, training.Recipe(epochs, seed, response_times, start_from), report
-        )
+        network: fitting.Start = "paper" if paper else "new" if from_scratch else "shipped"
+        recipe = fitting.Recipe(epochs, seed, response_times, start_from, network)
+        trained = validation.train(data, folder, recipe, report)
     charts.draw_training(trained.epochs, folder / CURVES)
-    model = folder / training.MODEL
+    model = folder / validation.MODEL
     if json:
         print_json([msgspec.to_builtins(trained) | {"model": str(model)}])
         return
     if trained.resumed_at:
         out.print(f"Resumed after epoch {trained.resumed_at}.")
-    out.print(
-        f"{trained.examples:,} examples. On the test scenarios, over all moments, the mean error is "
-        f"{trained.test_mae:.3f}, where a constant has {trained.test_constant_mae:.3f}, "
-        f"and the range covers {trained.test_coverage:.0%}."
-    )
+    _print_comparison(trained)
     out.print(plain(f"Curves: {folder / CURVES}"))
     out.print(plain(f"To use it: --model {model}"))
 
@@ -113,11 +118,12 @@ def evaluate(
     ] = None,
     model: options.Model = None,
     chart: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Also draw calibration and error over time on a page.")
+        Path | None,
+        Option(metavar="FILE.html", help="Also draw both calibrations and the error over time on a page."),
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Compare a model's estimates with a run's true values."""
+    """Compare a model's estimates with a run's true values, and its chances with what was accepted."""
     if not 0 <= at <= 1:
         raise InputError(f"--at must be from 0 to 1, not {at:g}")
     check_page("--chart", chart)
@@ -132,14 +138,14 @@ def evaluate(
     overall, by_opponent = evaluation.accuracy(found), evaluation.grouped(found, "opponent")
     calibration = evaluation.calibration(found) if found else {}
     over_time = evaluation.grouped(everything, "at")
+    chances = evaluation.reliabilities(found)
     if chart is not None:
         from negobus_services.predictor.training.charts import draw_evaluation
 
-        draw_evaluation(calibration, over_time, chart)
+        draw_evaluation(calibration, over_time, chances, chart)
     if json:
-        print_json(
-            [msgspec.to_builtins(overall) | {"at": at, "model": loaded.version, "opponents": by_opponent}]
-        )
+        more = {"at": at, "model": loaded.version, "opponents": by_opponent, "chances": chances}
+        print_json([msgspec.to_builtins(overall) | more])
     elif not found:
         out.print(f"No negotiation lasted until {at:g} of its deadline: try a lower --at.")
     else:
@@ -149,16 +155,61 @@ def evaluate(
         out.print(accuracy_table("opponent", [*by_opponent.items(), ("all", overall)]))
         _bars("Calibration: true values below each quantile", {f"{q:.0%}": v for q, v in calibration.items()})
         _bars("Error over time", {f"{float(t):.0%}": figures.mae or 0.0 for t, figures in over_time.items()})
+        out.print(
+            "\nChances of the offers that were made, beside always giving the share accepted", style="bold"
+        )
+        out.print(reliability_table("offer", list(chances.items())))
+        for when, figures in chances.items():
+            if figures.bins:
+                shares = {f"{given:.0%}": accepted for given, accepted, _ in figures.bins}
+                _bars(f"Calibration of the chances, {when}: share accepted at each chance", shares)
+
+
+def _print_comparison(trained: "Trained") -> None:
+    out.print(f"{trained.examples:,} examples. On scenarios that training did not see, over all moments:")
+    compared = {"known": trained.known} | ({"left-out": trained.left_out} if trained.left_out else {})
+    rows = [
+        (f"{name} opponents, {model} model", getattr(comparison, model))
+        for name, comparison in compared.items()
+        for model in ("shipped", "trained")
+    ]
+    out.print(_table("", {"error": ".3f", "covered": ".0%", "Brier": ".3f"}, rows))
+    for name, comparison in compared.items():
+        out.print(f"On {name} opponents {_verdict(comparison)}.")
+    if trained.left_out is None:
+        out.print(
+            "No opponent could be left out, so nothing is known about strangers: train on runs with more agents."
+        )
+
+
+def _verdict(comparison: "Comparison") -> str:
+    low, high = comparison.gain_low, comparison.gain_high
+    if low is None or high is None:
+        return "one test scenario cannot show whether it helped: train on more scenarios"
+    verdict = "it helped" if low > 0 else "it did harm" if high < 0 else "it made no clear difference"
+    return f"{verdict}: the error changed by {-comparison.gain:+.3f} ({-high:+.3f} to {-low:+.3f}, at 95%)"
 
 
 def accuracy_table(heading: str, rows: "list[tuple[str, Accuracy]]") -> Table:
+    columns = {"count": ",", "error": ".3f", "covered": ".0%", "width": ".3f", "narrow": ".0%"}
+    return _table(heading, columns | dict.fromkeys(("constant", "rule", "curve"), ".3f"), rows)
+
+
+def reliability_table(heading: str, rows: "list[tuple[str, Reliability]]") -> Table:
+    return _table(
+        heading, {"count": ",", "accepted": ".0%", "Brier": ".3f", "base rate": ".3f", "ECE": ".3f"}, rows
+    )
+
+
+def _table(heading: str, formats: Mapping[str, str], rows: Iterable[tuple[str, msgspec.Struct]]) -> Table:
+    """`formats` names a column for each of the structs' first fields."""
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
     table.add_column(heading, overflow="fold")
-    for name in ("count", "error", "covered", "width", "narrow", "constant", "rule", "curve"):
+    for name in formats:
         table.add_column(name, justify="right", no_wrap=True)
     for name, figures in rows:
-        formats = (",", ".3f", ".0%", ".3f", ".0%", ".3f", ".3f", ".3f")
-        table.add_row(plain(name), *map(format, msgspec.structs.astuple(figures), formats))
+        cells = zip(msgspec.structs.astuple(figures), formats.values(), strict=False)
+        table.add_row(plain(name), *("-" if value is None else format(value, spec) for value, spec in cells))
     return table
 
 

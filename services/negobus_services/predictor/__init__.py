@@ -1,1 +1,1 @@
-"""The predictor: estimates an opponent's reservation value from the offers that an agent has seen."""
+"""The predictor: estimates an opponent's reservation value, and what it would accept, from the offers so far."""

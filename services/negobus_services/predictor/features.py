@@ -1,6 +1,7 @@
 """A request as the network's inputs. The request is all that goes in, in training as in play."""
 
 import math
+from enum import IntEnum
 from itertools import chain
 from typing import NamedTuple
 
@@ -26,6 +27,15 @@ STATISTICS = 42
 ANCHORS = 6
 """The first statistics are places on the opponent's scale. The first of all is the ceiling."""
 
+
+class Statistic(IntEnum):
+    """The positions of those statistics that are also read by name."""
+
+    CEILING, LOWEST, NASH, CURVE_END, WHOLE_END, LATE_END = range(ANCHORS)
+    STEP_LENGTH, IS_LAST_OFFER, LATEST = 14, 17, 18
+    LOG_E, LOG_WHOLE_POWER, LOG_LATE_POWER, REFUSED = 21, 23, 25, 39
+
+
 _SPREAD = 1 - np.linspace(1, 0, SPREAD, endpoint=False) ** 1.3
 _RECENT = np.arange(1 - RECENT, 1)
 _FIRST = np.array([True])
@@ -48,18 +58,23 @@ class Scale(NamedTuple):
 
 
 class Features(NamedTuple):
-    """Utilities are shares of a scale that runs from `floor` over `span`. `curve` is in those shares too."""
+    """Utilities are shares of a scale that runs from `floor` over `span`. So are `curve` and `offers`.
+
+    `too_late` says that the opponent has had its last turn.
+    """
 
     history: Singles
     statistics: Singles
     curve: FittedCurve
     floor: float
     span: float
+    offers: Floats
+    too_late: bool
 
     @property
     def ceiling(self) -> float:
         """The lesser of the opponent's lowest demand and its Nash utility. The value is seldom above it."""
-        return float(self.statistics[0])
+        return float(self.statistics[Statistic.CEILING])
 
 
 def features_of(request: Predict) -> Features:
@@ -71,6 +86,9 @@ def features_of(request: Predict) -> Features:
     own_nash, nash = own.share(request.nash[0]), other.share(request.nash[1])
     if not (own.holds(request.nash[0]) and other.holds(request.nash[1])):
         raise InputError("`nash` must lie within `own_range` and `opponent_range`")
+    offers = (np.array(request.offers) - other.floor) / other.span
+    if request.offers and not other.holds(np.min(request.offers), np.max(request.offers)):
+        raise InputError("the utilities in `offers` must lie within `opponent_range`")
 
     last = float(steps[-1])
     horizon = max(1.0, last, _last_step(request, last))
@@ -117,7 +135,10 @@ def features_of(request: Predict) -> Features:
         [times[theirs], demands[theirs], lows[theirs], gets[theirs], ours[1], ours[2], waits[theirs], ours[3]]
     )
     history[TIME_COLUMNS] = np.log10(np.minimum(history[TIME_COLUMNS], 1e3) + 1e-6)
-    return Features(history.T.astype(np.float32), np.array(statistics, np.float32), curve, *other)
+    too_late = request.seat == 1 and request.progress == 1
+    return Features(
+        history.T.astype(np.float32), np.array(statistics, np.float32), curve, *other, offers, too_late
+    )
 
 
 def _scale(name: str, ends: tuple[float, float]) -> Scale:

@@ -12,13 +12,17 @@ from msgspec import Struct
 from negobus.errors import InputError
 from negobus.preferences.domain import Floats
 from negobus_schemas.prediction import Estimate, FittedCurve, Predict
+from negobus_services.predictor import chances
 from negobus_services.predictor.features import COLUMNS, ROWS, STATISTICS, Features, Singles, features_of
-from negobus_services.predictor.ranges import EDGES, probabilities_of, summarise
+from negobus_services.predictor.ranges import EDGES, probabilities_of, summarise, with_prior
 
-FORMAT = 1
-"""Covers the features too: a change to them is a new format."""
+FORMAT = 2
+"""Covers the features too: a change to them is a new format. Format 2 adds the chances, and their calibration."""
 
 SHIPPED = Path(__file__).with_name("model.onnx")
+EARLIER = {"1-53d7820fc571": SHIPPED.with_name("model-0.1.onnx")}
+"""Models that earlier releases shipped, by version. A run that began with one resumes with it."""
+
 MAX_BYTES = 64 * 2**20
 
 BLOCK = 8
@@ -30,12 +34,19 @@ _CHECKSUM = re.compile(rb"negobus-model:(\d{1,9}):([0-9a-f]{64})")
 
 
 class Card(Struct, frozen=True):
-    """`temperature` softens the network's output, and a range that holds `mass` of it covers 0.8."""
+    """A model's calibration, and how it was trained.
+
+    `temperature` softens the network's output, a share `prior` of the prior is mixed in, and a range that holds
+    `mass` of the result covers 0.8. `sharpness` and `bias` calibrate the chances.
+    """
 
     temperature: float
     mass: float
     response_times: bool
     negotiations: int
+    prior: float = 0.0
+    sharpness: float = 1.0
+    bias: float = 0.0
 
 
 def with_checksum(blank: bytes) -> bytes:
@@ -49,7 +60,7 @@ class Model:
 
     def __init__(self, path: Path | None = None) -> None:
         path = path or SHIPPED
-        data, digest = read_sealed(path)
+        data, self._format, digest = read_sealed(path)
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
@@ -57,7 +68,7 @@ class Model:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(data, options, ["CPUExecutionProvider"])
         self.card = msgspec.json.decode(self._session.get_modelmeta().custom_metadata_map["card"], type=Card)
-        self.version = f"{FORMAT}-{digest[:12]}"
+        self.version = f"{self._format}-{digest[:12]}"
 
     def predict(self, request: Predict) -> Estimate:
         return self.estimates([request.id], [features_of(request)])[0]
@@ -65,12 +76,15 @@ class Model:
     def estimates(self, ids: Sequence[str], features: Sequence[Features]) -> list[Estimate]:
         if not features:
             return []
-        logits = self.logits(
+        logits, *grids = self.outputs(
             np.array([f.history for f in features]), np.array([f.statistics for f in features])
         )
-        return list(map(self._estimate, ids, features, probabilities_of(logits, self.card.temperature)))
+        ceilings = np.array([f.ceiling for f in features])
+        probabilities = with_prior(probabilities_of(logits, self.card.temperature), ceilings, self.card.prior)
+        return list(map(self._estimate, ids, features, probabilities, *grids))
 
-    def logits(self, history: Singles, statistics: Singles) -> Floats:
+    def outputs(self, history: Singles, statistics: Singles) -> list[Floats]:
+        """The logits of the bins and, from a network that gives them, the chances at `chances.GRID`."""
         parts = []
         for first in range(0, len(history), BLOCK):
             count = min(BLOCK, len(history) - first)
@@ -80,14 +94,16 @@ class Model:
             }
             inputs["history"][:count] = history[first : first + count]
             inputs["statistics"][:count] = statistics[first : first + count]
-            parts.append(self._session.run(None, inputs)[0][:count])
-        return np.concatenate(parts, dtype=np.float64)
+            parts.append([output[:count] for output in self._session.run(None, inputs)])
+        return [np.concatenate(output, dtype=np.float64) for output in zip(*parts, strict=True)]
 
-    def _estimate(self, id: str, features: Features, probabilities: Floats) -> Estimate:
+    def _estimate(
+        self, id: str, features: Features, probabilities: Floats, grid: Floats | None = None
+    ) -> Estimate:
         floor, span, curve = features.floor, features.span, features.curve
-        low, point, high = (
-            floor + span * place for place in summarise(probabilities, features.ceiling, self.card.mass)
-        )
+        places = summarise(probabilities, features.ceiling, self.card.mass, self._format)
+        low, point, high = (floor + span * place for place in places)
+        now, last = self._chances(features, probabilities, grid) if len(features.offers) else ([], [])
         return Estimate(
             id,
             point,
@@ -97,11 +113,25 @@ class Model:
             tuple((floor + span * EDGES).tolist()),
             FittedCurve(floor + span * curve.start, floor + span * curve.end, curve.e, curve.fitted),
             self.version,
+            tuple(now),
+            tuple(last),
         )
 
+    def _chances(self, features: Features, probabilities: Floats, grid: Floats | None) -> list[list[float]]:
+        if features.too_late:
+            found = np.zeros((2, len(features.offers)))
+        elif grid is None:
+            found = chances.from_reservation_value(probabilities, features)
+        else:
+            found = chances.calibrated(
+                chances.from_grid(grid, features.offers), self.card.sharpness, self.card.bias
+            )
+        rounded: list[list[float]] = found.round(4).tolist()
+        return rounded
 
-def read_sealed(path: Path) -> tuple[bytes, str]:
-    """A model file's bytes and digest, if its checksum is right. A training's folder stands for its model."""
+
+def read_sealed(path: Path) -> tuple[bytes, int, str]:
+    """A model file's bytes, format and digest, if its checksum is right. A training's folder stands for its model."""
     path = path / SHIPPED.name if path.is_dir() else path
     if not path.is_file():
         raise InputError(
@@ -124,4 +154,4 @@ def read_sealed(path: Path) -> tuple[bytes, str]:
     digest = checksum[2].decode()
     if hashlib.sha256(data.replace(checksum[2], b"0" * 64)).hexdigest() != digest:
         raise InputError(f"{path} is damaged (its checksum is wrong): copy it or train it again")
-    return data, digest
+    return data, int(checksum[1]), digest

@@ -1,4 +1,4 @@
-"""The first phase's training partner: a classic strategy, drawn afresh for each negotiation.
+"""A training partner: a classic strategy, drawn afresh for each negotiation.
 
 Only some of the strategies concede to their reservation value. A network that met no others would take the
 end of every concession curve for the truth, and be sure of it.

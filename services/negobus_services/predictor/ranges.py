@@ -10,8 +10,8 @@ from negobus_schemas.prediction import BINS
 EDGES = np.array(prediction.EDGES)
 
 COVERAGE = 0.8
-SLACK = 0.005
-"""Added to each end of a calibrated range. Against opponents unlike any in training, a sharp one often just misses."""
+FORMAT_1_SLACK = 0.005
+"""Added to each end of a range from a model in format 1, whose calibration saw no unknown opponent."""
 
 _STARTS = np.linspace(0.02, 0.98, 17)
 
@@ -27,15 +27,24 @@ def probabilities_of(logits: Floats, temperature: float) -> Floats:
     return probabilities
 
 
-def summarise(
-    probabilities: Floats, ceiling: float, mass: float, slack: float = SLACK
-) -> tuple[float, float, float]:
-    """Low, median and high: the range is the shortest that holds `mass` and the median, plus the slack.
+def with_prior(probabilities: Floats, ceilings: Floats, share: float) -> Floats:
+    """Each row, mixed with a `share` of the prior: that the value is uniform from 0 to the row's ceiling."""
+    tops = np.maximum(ceilings, 1e-6)[:, None]
+    prior = np.diff(np.minimum(EDGES, tops)) / np.minimum(tops, 1.0)
+    mixed: Floats = (1 - share) * probabilities + share * prior
+    return mixed
 
-    A bin's probability is spread evenly over it, but the wide last bin's only up to the `ceiling`.
+
+def summarise(probabilities: Floats, ceiling: float, mass: float, format: int) -> tuple[float, float, float]:
+    """Low, median and high: the range is the shortest that holds `mass` and the median.
+
+    A bin's probability is spread evenly over it, but that of the bin with the `ceiling` only up to there.
     """
-    edges = EDGES.copy()
-    edges[-1] = min(1.0, max(ceiling, 0.725))
+    edges, slack = EDGES.copy(), 0.0
+    if format == 1:
+        edges[-1], slack = min(1.0, max(ceiling, 0.725)), FORMAT_1_SLACK
+    elif 0 < ceiling < 1:
+        edges[edges.searchsorted(ceiling)] = ceiling
     below = np.zeros(BINS + 1)
     probabilities.cumsum(out=below[1:])
     starts = _STARTS * (1 - mass)

@@ -1,9 +1,13 @@
 import pytest
 
 from negobus import Agent, InputError, Offer
+from negobus.agent.match import Match
 from negobus.agent.prediction import RECENT, SPREAD, OfferHistory, fixed_estimate
 from negobus.testing import Sparring
 from negobus_agents.baselines.simple import Hardliner
+from negobus_schemas.play import MAX_CHANCES, Terms
+from negobus_schemas.requests import Seat
+from tests.samples import pie
 
 
 class Curious(Agent):
@@ -38,6 +42,42 @@ def test_an_agent_sends_what_it_has_seen_and_gets_the_estimate():
     assert [(seen.step, round(seen.own)) for seen in request.sent] == [(0, 1)]
     assert (estimate.low, estimate.point, estimate.high) == (0.1, 0.2, 0.3)
     assert sum(estimate.probabilities[4:12]) == pytest.approx(1)
+
+
+def test_an_agent_gets_a_chance_for_each_offer_and_the_trace_a_spread_of_them():
+    class Pricing(Curious):
+        async def respond(self, turn):
+            if turn.step == 0:
+                self.estimate = await self.ask_predictor((share,) for share in range(101))
+            return Offer(self.utility.best)
+
+    def predictor(request):
+        return fixed_estimate(request, 0.2, 0.3, 0.4)
+
+    match = Match(pie(100), [Seat("a"), Seat("b")], Terms("anl2024", 5), {1: Pricing}, predictor=predictor)
+    match.start()
+    session, moves = match.sessions[1], []
+    for _ in range(2):
+        match.move(Offer((100,)))
+        turn = match.turn_message()
+        moves.append(session.move(turn, match.respond(), 0.0))
+    assert session.agent.estimate.accept_last[10:51:10] == pytest.approx((0, 0, 0.5, 1, 1))
+    chances = moves[0].chances
+    assert (len(chances), chances[0], chances[-1]) == (MAX_CHANCES, (0, 0, 0), (1, 1, 1))
+    assert moves[1].chances == ()
+
+
+@pytest.mark.parametrize(
+    ("offers", "cause"),
+    [([(1,)] * 2001, "2,000 offers at most"), ([(101,)], "101"), ((50,), "an outcome is a tuple")],
+)
+def test_bad_offers_are_refused_before_they_are_sent(offers, cause):
+    class Careless(Curious):
+        async def respond(self, turn):
+            await self.ask_predictor(offers)
+
+    with pytest.raises(InputError, match=cause):
+        Sparring(Careless, pie(100), rules="anl2024", predictor=(0, 0.1, 0.2)).offer((100,))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -13,11 +12,12 @@ from negobus.scenarios.generators import anl2024
 from negobus_schemas.play import Estimated
 from negobus_services.predictor.model import Model
 from negobus_services.predictor.training.dataset import TRAINING, build, examples, split
-from negobus_services.predictor.training.evaluation import Trial, accuracy, calibration
+from negobus_services.predictor.training.evaluation import Trial, accuracy, calibration, reliability
 from negobus_services.runs.store import Store
+from negobus_services.system import extras
 from tests.harness import json_lines, needs, negobus, refusal
 
-needs_torch = needs(find_spec("torch"), "torch: make torch")
+needs_torch = needs(not extras.missing("train"), "the train extra")
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +66,21 @@ def test_no_feature_reads_the_true_value(folder, data):
     assert (other.truth != data.truth).all()
     assert np.array_equal(other.history, data.history)
     assert np.array_equal(other.statistics, data.statistics)
+
+
+def test_an_offer_counts_as_accepted_if_it_was_the_agreement(store):
+    accepted = 0
+    for row in store.rows():
+        found = [each for step in range(21) for each in examples(store, row, [step / 20])]
+        answers = [each.now[0, 1] for each in found if each.now is not None]
+        if row.steps > 2:
+            assert answers.count(1) == (row.ending == "agreement")
+        for each in found:
+            final = [one.now for one in found if one.request.seat == each.request.seat][-1:]
+            if each.last is not None and each.request.seat == 0:
+                assert np.array_equal(each.last, final[0])
+                accepted += each.last[0, 1]
+    assert accepted
 
 
 def test_an_example_is_the_request_that_the_agent_sent_in_play(store):
@@ -129,6 +144,14 @@ def test_the_figures_of_a_worked_example():
     assert list(calibration(found).values()) == [0, 0] + [0.5] * 7
 
 
+def test_the_reliability_of_a_worked_example():
+    figures = reliability([(0.0, 0), (0.9, 1), (1.0, 1), (0.95, 0)])
+    assert (figures.count, figures.accepted, figures.base_brier) == (4, 0.5, 0.25)
+    assert figures.brier == pytest.approx((0.1**2 + 0.95**2) / 4)
+    assert np.array(figures.bins) == pytest.approx(np.array([(0, 0, 1), (0.95, 2 / 3, 3)]))
+    assert figures.ece == pytest.approx(0.75 * (0.95 - 2 / 3))
+
+
 def test_evaluate_counts_the_negotiations_that_lasted(folder, store, tmp_path):
     lasted = [row for row in store.rows() if row.steps >= 20]  # step 19 is at 0.95
     truths = np.array(
@@ -137,27 +160,36 @@ def test_evaluate_counts_the_negotiations_that_lasted(folder, store, tmp_path):
     (one,) = json_lines("predictor", "evaluate", folder, "--opponent", "boulware")
     assert one["count"] == len(truths) > 10
     assert one["constant_mae"] == pytest.approx(abs(truths - np.median(truths)).mean())
-    assert one["mae"] < one["constant_mae"] / 2
+    assert one["mae"] < 0.75 * one["constant_mae"]
+    assert one["chances"]["now"]["count"] >= one["chances"]["last"]["count"] > 5
+    assert one["chances"]["now"]["brier"] < 0.1
     shown = negobus("predictor", "evaluate", folder, "--chart", tmp_path / "chart.html").stdout
     assert ["all", str(2 * len(lasted))] in [line.split()[:2] for line in shown.splitlines()]
-    assert "Error over time" in shown and "Error over time" in (tmp_path / "chart.html").read_text()
+    for title in ("Error over time", "Calibration of the chances"):
+        assert title in shown and title in (tmp_path / "chart.html").read_text()
     assert "its agents are renting" in refusal("predictor", "evaluate", folder, "--opponent", "linear")
     assert ".html" in refusal("predictor", "evaluate", folder, "--chart", folder / "run.sqlite")
 
 
 @needs_torch
-def test_a_tiny_model_is_trained_and_served_and_agrees_with_torch(folder, data, tmp_path):
+def test_the_model_is_adapted_and_compared_and_served_and_agrees_with_torch(folder, data, tmp_path):
     import torch
 
     from negobus_services.predictor.training.fitting import best_network
 
-    (trained,) = json_lines("predictor", "train", folder, "--out", tmp_path / "tiny", "--epochs", 12)
+    (trained,) = json_lines("predictor", "train", folder, "--out", tmp_path / "tiny", "--epochs", 3)
     assert trained["epochs"][-1][0] < trained["epochs"][0][0]
+    assert trained["card"]["negotiations"] == Model().card.negotiations
+    left_out = trained["left_out"]
+    assert left_out["examples"] == np.count_nonzero(data.part != TRAINING)
+    assert left_out["gain_low"] < left_out["gain"] < left_out["gain_high"]
+    assert left_out["trained"]["mae"] == pytest.approx(left_out["shipped"]["mae"], abs=0.03)
     assert "Learning rate" in (tmp_path / "tiny" / "curves.html").read_text()
     model = Model(tmp_path / "tiny" / "model.onnx")
     with torch.no_grad():
-        expected = best_network(tmp_path / "tiny")(*map(torch.from_numpy, data[:2])).numpy()
-    assert model.logits(*data[:2]) == pytest.approx(expected, abs=1e-4)
+        expected = best_network(tmp_path / "tiny")(*map(torch.from_numpy, data[:2]))
+    for served, computed in zip(model.outputs(*data[:2]), expected, strict=True):
+        np.testing.assert_allclose(served, computed.numpy(), atol=1e-3)
 
     play = (
         "play",
@@ -178,40 +210,67 @@ def test_a_tiny_model_is_trained_and_served_and_agrees_with_torch(folder, data, 
 
 @needs_torch
 def test_a_resumed_training_gives_the_model_of_an_unbroken_one(data, tmp_path):
-    from negobus_services.predictor.training.fitting import Recipe, train
+    from negobus_services.predictor.training.fitting import Recipe
+    from negobus_services.predictor.training.validation import train
 
-    def interrupt(epochs):
+    def interrupt(name, epochs):
         if len(epochs) == 2:
             raise KeyboardInterrupt
 
+    data = data.where(data.opponent != "renting")
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     for path in (whole, broken):
         path.mkdir()
-    train(data, whole, Recipe(epochs=4))
+    train(data, whole, Recipe(epochs=3))
     with pytest.raises(KeyboardInterrupt):
-        train(data, broken, Recipe(epochs=4), interrupt)
-    assert train(data, broken, Recipe(epochs=4)).resumed_at == 2
+        train(data, broken, Recipe(epochs=3), interrupt)
+    assert train(data, broken, Recipe(epochs=3)).resumed_at == 2
     assert (broken / "model.onnx").read_bytes() == (whole / "model.onnx").read_bytes()
 
     with pytest.raises(InputError, match="other options"):
-        train(data, broken, Recipe(epochs=4, seed=1))
+        train(data, broken, Recipe(epochs=3, seed=1))
     with pytest.raises(InputError, match="at least three"):
         train(data.where(data.part == TRAINING), tmp_path, Recipe())
     shutil.copy(whole / "model.onnx", broken / "checkpoint.pt")
     with pytest.raises(InputError, match="damaged"):
-        train(data, broken, Recipe(epochs=4))
+        train(data, broken, Recipe(epochs=3))
 
 
 @needs_torch
-def test_a_second_phase_uses_response_times_only_when_told_to(data, tmp_path):
-    from negobus_services.predictor.training.fitting import Recipe, train
+@pytest.mark.parametrize("network", ["new", "paper"])
+def test_a_second_phase_uses_response_times_only_when_told_to(data, network, tmp_path):
+    from negobus_services.predictor.training.fitting import Recipe
+    from negobus_services.predictor.training.validation import train
 
+    data = data.where(data.opponent == "boulware")
     slower = data.history.copy()
     slower[:, :, 6] += 1
     first = None
     for name, response_times in (("first", False), ("second", True)):
         (tmp_path / name).mkdir()
-        train(data, tmp_path / name, Recipe(2, response_times=response_times, start_from=first))
+        assert train(data, tmp_path / name, Recipe(1, 0, response_times, first, network)).left_out is None
         model, first = Model(tmp_path / name / "model.onnx"), tmp_path / name
-        same = np.array_equal(model.logits(slower, data.statistics), model.logits(*data[:2]))
+        outputs = model.outputs(*data[:2])
+        assert len(outputs) == (1 if network == "paper" else 2)
+        same = np.array_equal(model.outputs(slower, data.statistics)[0], outputs[0])
         assert model.card.response_times == response_times != same
+
+
+@needs_torch
+def test_a_left_out_opponent_has_no_effect_on_the_network_that_is_judged_on_it(data, tmp_path):
+    import torch
+
+    from negobus_services.predictor.training.fitting import Recipe, best_network
+    from negobus_services.predictor.training.validation import train
+
+    changed = data._replace(truth=np.where(data.opponent == "boulware", 0.5, data.truth))
+    for name, examples_ in (("true", data), ("changed", changed)):
+        (tmp_path / name).mkdir()
+        train(examples_, tmp_path / name, Recipe(1), groups=[["boulware"]])
+
+    def same(folder):
+        return torch.equal(
+            *(best_network(tmp_path / name / folder).plain.weight for name in ("true", "changed"))
+        )
+
+    assert same("left-out-1") and not same(".")

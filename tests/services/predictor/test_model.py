@@ -1,5 +1,6 @@
 import math
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,7 +11,7 @@ from negobus import InputError
 from negobus.agent.prediction import kept
 from negobus_schemas.prediction import BINS, Predict, Seen
 from negobus_services.predictor.features import features_of
-from negobus_services.predictor.model import FORMAT, SHIPPED, Model
+from negobus_services.predictor.model import EARLIER, FORMAT, SHIPPED, Model
 from negobus_services.predictor.ranges import summarise
 from negobus_services.predictor.service import answer
 from tests.harness import refusal
@@ -42,7 +43,8 @@ def test_it_reads_a_late_conceder_on_negmas_clock_in_ten_steps(model, reservatio
     demands = [1 - (1 - reservation) * ((step + 1) / 11) ** 4 for step in range(9)]
     received = tuple(Seen(step, 1 - demand, demand) for step, demand in enumerate(demands))
     estimate = model.predict(replace(request(steps=10), received=received))
-    assert estimate.low < reservation < estimate.high < estimate.low + 0.1
+    assert estimate.low < reservation < estimate.high
+    assert estimate.point == pytest.approx(reservation, abs=0.04)
 
 
 def test_its_range_is_wide_where_two_clocks_explain_the_same_offers(model):
@@ -51,10 +53,44 @@ def test_its_range_is_wide_where_two_clocks_explain_the_same_offers(model):
     assert estimate.high - estimate.low > 0.25
 
 
-def test_it_admits_that_it_cannot_read_a_hardliner(model):
+def test_it_gives_the_prior_for_a_hardliner(model):
+    """The prior is uniform from 0 to the opponent's Nash utility, here 0.5."""
     estimate = model.predict(request(reservation=1.0))
-    assert estimate.high - estimate.low > 0.3
+    assert estimate.point == pytest.approx(0.25, abs=0.04)
+    assert estimate.high - estimate.low == pytest.approx(0.4, abs=0.04)
     assert not estimate.curve.fitted
+
+
+@pytest.mark.parametrize("lowest", [0.11, 0.26, 0.41])
+def test_the_value_lies_below_the_lowest_demand(model, lowest):
+    stubborn = replace(request(), received=tuple(Seen(step, 1 - lowest, lowest) for step in range(95)))
+    assert model.predict(stubborn).high <= lowest
+
+
+def test_an_offer_is_likelier_to_be_accepted_at_the_last_turn_than_now(model):
+    """This opponent now demands 0.41, and will end at 0.3."""
+    estimate = model.predict(replace(request(), offers=(0.1, 0.35, 0.6)))
+    (hopeless, early, generous), (_, late, _) = estimate.accept_now, estimate.accept_last
+    assert max(hopeless, early) < 0.25 and min(late, generous) > 0.75
+
+
+def test_no_offer_can_be_accepted_after_the_opponents_last_turn(model):
+    estimate = model.predict(replace(request(), seat=1, progress=1.0, offers=(1.0,)))
+    assert estimate.accept_now == estimate.accept_last == (0.0,)
+
+
+def test_a_request_without_offers_gets_no_chances_and_the_same_estimate(model):
+    plain, asking = model.predict(request()), model.predict(replace(request(), offers=(0.5,)))
+    assert not {"accept_now", "accept_last"} & set(msgspec.to_builtins(plain))
+    assert replace(asking, accept_now=(), accept_last=()) == plain
+
+
+@pytest.mark.parametrize(("version", "path"), EARLIER.items())
+def test_an_earlier_model_is_still_shipped_and_derives_chances_from_its_estimate(version, path):
+    estimate = Model(path).predict(replace(request(), offers=(0.1, 0.38, 0.6)))
+    assert estimate.model == version
+    assert estimate.accept_now == (0, 0, 1)
+    assert estimate.accept_last == pytest.approx((0, 1, 1), abs=0.1)
 
 
 def test_it_sees_the_end_of_a_long_negotiation(model):
@@ -85,6 +121,7 @@ def test_sending_every_offer_gives_what_sending_the_thinned_ones_does(model):
 def test_an_answer_has_the_same_bits_in_any_batch(model):
     rng = np.random.default_rng(0)
     requests = [request(rng.random(), rng.uniform(0.05, 3), int(rng.integers(10, 200))) for _ in range(37)]
+    requests[::2] = [replace(one, offers=(0.1, 0.4)) for one in requests[::2]]
     alone = [model.predict(one) for one in requests]
     assert answer(model, requests) == alone
     assert answer(model, requests[::-1]) == alone[::-1]
@@ -105,9 +142,8 @@ def valid_requests(draw):
 
     own, other, last = ends(), ends(), draw(st.sampled_from([0, 1, 9, 99_999]))
     nash, limit = (within(*own), within(*other)), draw(st.sampled_from([None, last + 1, 100_000]))
-    return Predict(
-        "q", draw(st.integers(0, 1)), draw(st.floats(0, 1)), own, other, nash, side(0), side(1), limit
-    )
+    turn, offers = (draw(st.integers(0, 1)), draw(st.floats(0, 1))), (other[0], within(*other), other[1])
+    return Predict("q", *turn, own, other, nash, side(0), side(1), limit, offers)
 
 
 @settings(max_examples=150)
@@ -119,6 +155,8 @@ def test_every_valid_request_gets_a_sound_estimate(model, valid):
     assert math.fsum(estimate.probabilities) == pytest.approx(1)
     assert estimate.edges[0] <= estimate.low <= estimate.point <= estimate.high <= estimate.edges[-1]
     assert math.isfinite(estimate.curve.end)
+    for worst, middle, best in (estimate.accept_now, estimate.accept_last):
+        assert 0 <= worst <= middle <= best <= 1
 
 
 @pytest.mark.parametrize(
@@ -131,6 +169,8 @@ def test_every_valid_request_gets_a_sound_estimate(model, valid):
         ({"received": (Seen(0, 0, math.nan),)}, "utilities in `received`"),
         ({"sent": (Seen(0, 1e308, 0),)}, "utilities in `sent`"),
         ({"received": (Seen(3, 0, 1), Seen(3, 0, 1))}, "steps in `received`"),
+        ({"offers": (0.5, 1.5)}, "utilities in `offers`"),
+        ({"offers": (0.5, math.nan)}, "utilities in `offers`"),
         ({"steps": 10}, "under `steps`"),
     ],
 )
@@ -142,8 +182,8 @@ def test_a_request_that_contradicts_itself_is_refused(change, cause):
 def test_the_range_is_the_shortest_that_holds_the_mass():
     probabilities = np.full(BINS, 0.2 / 27)
     probabilities[8:10] = 0.4  # from 0.2 to 0.25
-    assert summarise(probabilities, 1.0, 0.78, slack=0) == pytest.approx((0.2, 0.227, 0.25), abs=0.003)
-    assert summarise(probabilities, 1.0, 0.78) == pytest.approx((0.195, 0.227, 0.255), abs=0.003)
+    assert summarise(probabilities, 1.0, 0.78, FORMAT) == pytest.approx((0.2, 0.227, 0.25), abs=0.003)
+    assert summarise(probabilities, 1.0, 0.78, 1) == pytest.approx((0.195, 0.227, 0.255), abs=0.003)
 
 
 def flipped(data):

@@ -6,7 +6,7 @@ from typing import Any
 
 from plotly.subplots import make_subplots
 
-from negobus_services.predictor.training.evaluation import Accuracy
+from negobus_services.predictor.training.evaluation import Accuracy, Reliability
 from negobus_services.results.pages import PLOTLY_CONFIG, write_page
 
 _ESTIMATORS = {
@@ -27,10 +27,23 @@ def draw_training(epochs: Sequence[tuple[float, float, float]], path: Path) -> N
 
 
 def draw_evaluation(
-    calibration: Mapping[float, float], over_time: Mapping[str, Accuracy], path: Path
+    calibration: Mapping[float, float],
+    over_time: Mapping[str, Accuracy],
+    chances: Mapping[str, Reliability],
+    path: Path,
 ) -> None:
-    figure = make_subplots(cols=2, subplot_titles=["Calibration", "Error over time"])
-    figure.add_scatter(x=[0, 1], y=[0, 1], name="ideal", mode="lines", line={"dash": "dot"}, row=1, col=1)
+    figure = make_subplots(
+        cols=3, subplot_titles=["Calibration", "Error over time", "Calibration of the chances"]
+    )
+    for column in (1, 3):
+        ideal = {"name": "ideal", "showlegend": column == 1, "line": {"dash": "dot", "color": "grey"}}
+        figure.add_scatter(x=[0, 1], y=[0, 1], mode="lines", row=1, col=column, **ideal)
+    for when, figures in chances.items():
+        if figures.bins:
+            given, accepted, counts = zip(*figures.bins, strict=True)
+            offers = [f"{count:,} offers" for count in counts]
+            figure.add_scatter(x=given, y=accepted, hovertext=offers, name=f"accepted {when}", row=1, col=3)
+    figure.update_xaxes(title="chance given", col=3).update_yaxes(title="share accepted", col=3)
     figure.add_scatter(x=list(calibration), y=list(calibration.values()), name="observed", row=1, col=1)
     for name, field in _ESTIMATORS.items():
         errors = [getattr(figures, field) for figures in over_time.values()]

@@ -17,11 +17,18 @@ from negobus_services.runs.rows import Row
 from negobus_services.runs.store import Store
 
 TRAINING, VALIDATION, TEST = range(3)
+MOST_ANSWERS = 31
+"""Offers in one example whose answer is known, for each of "now" and "last"."""
+
 _STAGES = np.array([[0.0, 0.6], [0.6, 0.92], [0.92, 0.98], [0.98, 1.02]])
 
 
 class Example(NamedTuple):
-    """`truth` is the reservation value of `opponent`. It stands beside the request, and never in it."""
+    """`truth` is the reservation value of `opponent`. It stands beside the request, and never in it.
+
+    `now` and `last` have a row for each offer whose answer is known: its utility to the opponent, and 1 if it was
+    accepted. `now` is about offers made in this turn, and `last` about the last that the opponent could accept.
+    """
 
     request: Predict
     truth: float
@@ -29,20 +36,32 @@ class Example(NamedTuple):
     asker: str
     opponent: str
     scenario: int
+    now: Floats | None = None
+    last: Floats | None = None
 
 
 class Dataset(NamedTuple):
-    """A row for each example. `truth` is a share of the opponent's scale, and `part` TRAINING or another."""
+    """A row for each example. `truth` is a share of the opponent's scale, and `part` TRAINING or another.
+
+    `offers` holds the offers of `now` and of `last`, as shares too. `accepted` holds 1, 0, or NaN for no offer.
+    """
 
     history: Singles
     statistics: Singles
+    offers: Singles
+    accepted: Singles
     truth: Floats
     part: NDArray[np.int64]
     asker: NDArray[np.str_]
     opponent: NDArray[np.str_]
     negotiation: NDArray[np.int64]
+    scenario: NDArray[np.str_]
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Dataset":
+    @classmethod
+    def of(cls, rows: Sequence[tuple[object, ...]]) -> "Dataset":
+        return cls._make(np.array([row[column] for row in rows]) for column in range(len(cls._fields)))
+
+    def where(self, chosen: NDArray[np.bool_] | NDArray[np.int64]) -> "Dataset":
         return Dataset._make(column[chosen] for column in self)
 
     def weights(self) -> Floats:
@@ -64,11 +83,19 @@ def examples(store: Store, row: Row, moments: Iterable[float]) -> Iterator[Examp
     def used(step: int) -> float:
         return progress(planned.terms, step, began[min(turn_number(step, 0), len(moves))])
 
+    def answer(step: int, seat: int) -> Floats | None:
+        match moves[turn_number(step, seat) : turn_number(step + 1, seat)]:
+            case [Moved(action="offer", outcome=tuple(outcome)), reply]:
+                return np.array([[utilities[opponent(seat)](outcome), reply.action == "accept"]])
+        return None
+
     reached = {bisect_left(range(row.steps), moment - 1e-9, key=used): moment for moment in moments}
     reached.pop(row.steps, None)
     for seat in (0, 1) if reached else ():
         history = OfferHistory(seat, planned.terms.steps, utilities[seat], utilities[opponent(seat)])
         told = 0
+        # Under a clock nobody knows which turn is the last.
+        last = None if planned.terms.steps is None else answer(max(0, planned.terms.steps - 1 - seat), seat)
         for step, moment in sorted(reached.items()):
             for move, outcome in offers[told : turn_number(step, seat)]:
                 if move.seat == seat:
@@ -78,13 +105,13 @@ def examples(store: Store, row: Row, moments: Iterable[float]) -> Iterator[Examp
             told = turn_number(step, seat)
             if (request := history.request("", used(step))) is not None:
                 asker, other = row.agents[seat], row.agents[opponent(seat)]
-                yield Example(
-                    request, row.reservation[opponent(seat)], moment, asker, other, planned.scenario
-                )
+                truth, now = row.reservation[opponent(seat)], answer(step, seat)
+                known = (None, None) if now is None else (now, last)
+                yield Example(request, truth, moment, asker, other, planned.scenario, *known)
 
 
 def build(stores: Sequence[Store], advance: Callable[[], None] = lambda: None) -> Dataset:
-    """Up to four moments of each negotiation, most of them late.
+    """Up to four moments of each negotiation, most of them late, and its last two steps.
 
     They are drawn with no regard to when it ended. Otherwise the moment would hint at a deal to come.
     """
@@ -97,13 +124,34 @@ def build(stores: Sequence[Store], advance: Callable[[], None] = lambda: None) -
         for row in store.rows():
             count += 1
             moments = np.random.default_rng(row.id).uniform(*_STAGES.T).clip(max=1).tolist()
+            if steps := store.plan[row.id].terms.steps:
+                moments += [(steps - 2) / max(1, steps - 1), 1.0]
             for example in examples(store, row, moments):
-                features = features_of(example.request)
-                truth = (example.truth - features.floor) / features.span
-                part = parts[digests[example.scenario]]
-                rows.append((*features[:2], truth, part, example.asker, example.opponent, count))
+                digest = digests[example.scenario]
+                rows.append(dataset_row(example, parts[digest], count, digest))
             advance()
-    return Dataset._make(np.array([row[i] for row in rows]) for i in range(len(Dataset._fields)))
+    return Dataset.of(rows)
+
+
+def dataset_row(example: Example, part: int, negotiation: int, scenario: str) -> tuple[object, ...]:
+    features = features_of(example.request)
+    offers, accepted = np.zeros((2, MOST_ANSWERS), np.float32), np.full((2, MOST_ANSWERS), np.nan, np.float32)
+    for when, answers in enumerate((example.now, example.last)):
+        if answers is not None:
+            offers[when, : len(answers)] = (answers[:, 0] - features.floor) / features.span
+            accepted[when, : len(answers)] = answers[:, 1]
+    truth = (example.truth - features.floor) / features.span
+    return (
+        *features[:2],
+        offers,
+        accepted,
+        truth,
+        part,
+        example.asker,
+        example.opponent,
+        negotiation,
+        scenario,
+    )
 
 
 def split(digests: Iterable[str]) -> dict[str, int]:

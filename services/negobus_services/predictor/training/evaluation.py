@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from negobus.errors import InputError
+from negobus.preferences.domain import Floats
 from negobus_agents.renting.bidding import CERTAIN_WIDTH
+from negobus_schemas.prediction import Predict
 from negobus_services.predictor.features import features_of
 from negobus_services.predictor.model import Model
 from negobus_services.predictor.training.dataset import Example, examples
@@ -19,7 +22,10 @@ LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 class Trial(NamedTuple):
-    """One estimate and the truth. `quantile` is the probability that the model put below the truth."""
+    """One estimate and the truth. `quantile` is the probability that the model put below the truth.
+
+    `now` and `last` hold, for each offer whose answer is known, its chance and 1 if it was accepted.
+    """
 
     asker: str
     opponent: str
@@ -32,6 +38,8 @@ class Trial(NamedTuple):
     quantile: float
     rule: float
     curve: float
+    now: Sequence[tuple[float, float]] = ()
+    last: Sequence[tuple[float, float]] = ()
 
 
 class Accuracy(Struct, frozen=True):
@@ -49,6 +57,22 @@ class Accuracy(Struct, frozen=True):
     constant_mae: float | None = None
     rule_mae: float | None = None
     curve_mae: float | None = None
+
+
+class Reliability(Struct, frozen=True):
+    """How good the chances of `count` offers were, of which a share `accepted` was accepted.
+
+    `brier` is their mean squared error, and `base_brier` that of always giving `accepted`. `bins` sorts them into
+    tenths, and has [mean chance, share accepted, count] for each that is not empty. `ece`, the expected
+    calibration error, is the mean gap between the first two.
+    """
+
+    count: int
+    accepted: float | None = None
+    brier: float | None = None
+    base_brier: float | None = None
+    ece: float | None = None
+    bins: tuple[tuple[float, float, int], ...] = ()
 
 
 def run_examples(store: Store, moments: Sequence[float], opponents: Sequence[str] = ()) -> Iterator[Example]:
@@ -70,10 +94,11 @@ def run_examples(store: Store, moments: Sequence[float], opponents: Sequence[str
 def trials(model: Model, cases: Iterable[Example]) -> Iterator[Trial]:
     remaining = iter(cases)
     while batch := list(islice(remaining, 256)):
-        features = [features_of(example.request) for example in batch]
+        features = [features_of(_with_offers(example)) for example in batch]
         for example, seen, estimate in zip(
             batch, features, model.estimates([""] * len(batch), features), strict=True
         ):
+            now, last = _answers(example)
             yield Trial(
                 example.asker,
                 example.opponent,
@@ -86,13 +111,23 @@ def trials(model: Model, cases: Iterable[Example]) -> Iterator[Trial]:
                 float(np.interp(example.truth, estimate.edges, np.cumsum([0, *estimate.probabilities]))),
                 seen.floor + seen.span * seen.ceiling / 2,
                 estimate.curve.end,
+                list(zip(estimate.accept_now[: len(now)], now[:, 1].tolist(), strict=True)),
+                list(zip(estimate.accept_last[len(now) :], last[:, 1].tolist(), strict=True)),
             )
+
+
+def _answers(example: Example) -> list[Floats]:
+    return [np.zeros((0, 2)) if known is None else known for known in (example.now, example.last)]
+
+
+def _with_offers(example: Example) -> Predict:
+    return replace(example.request, offers=tuple(np.concatenate(_answers(example))[:, 0].tolist()))
 
 
 def accuracy(found: Sequence[Trial]) -> Accuracy:
     if not found:
         return Accuracy(0)
-    truth, low, point, high, narrow, _, rule, curve = np.array([trial[3:] for trial in found]).T
+    truth, low, point, high, narrow, _, rule, curve = np.array([trial[3:11] for trial in found]).T
     figures = (
         *(abs(point - truth), (low <= truth) & (truth <= high), high - low, narrow),
         *(abs(np.median(truth) - truth), abs(rule - truth), abs(curve - truth)),
@@ -112,3 +147,22 @@ def calibration(found: Sequence[Trial]) -> dict[float, float]:
     """For each level, the share of truths below that quantile of their estimates. The two should be equal."""
     quantiles = np.array([trial.quantile for trial in found])
     return {level: float(np.mean(quantiles <= level)) for level in LEVELS}
+
+
+def reliabilities(found: Sequence[Trial]) -> dict[str, Reliability]:
+    return {
+        when: reliability([pair for trial in found for pair in getattr(trial, when)])
+        for when in ("now", "last")
+    }
+
+
+def reliability(answers: Sequence[tuple[float, float]]) -> Reliability:
+    if not answers:
+        return Reliability(0)
+    chances, accepted = np.array(answers).T
+    tenths = np.minimum(chances * 10, 9).astype(int)
+    members = [tenths == tenth for tenth in np.unique(tenths)]
+    bins = tuple((float(chances[m].mean()), float(accepted[m].mean()), int(m.sum())) for m in members)
+    ece = sum(abs(chance - share) * count for chance, share, count in bins) / len(answers)
+    brier = float(np.mean((chances - accepted) ** 2))
+    return Reliability(len(answers), float(accepted.mean()), brier, float(accepted.var()), ece, bins)

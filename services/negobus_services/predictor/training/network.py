@@ -1,4 +1,4 @@
-"""The network of §2.1.2, its loss, and its export to ONNX. Only training imports torch."""
+"""The two networks, their loss, and their files. Only training imports torch."""
 
 import io
 import warnings
@@ -9,12 +9,16 @@ import torch
 from torch import Tensor, nn
 
 from negobus_schemas.prediction import BINS
+from negobus_services.predictor.chances import GRID, LEAST
 from negobus_services.predictor.features import ANCHORS, COLUMNS, ROWS, STATISTICS, TIME_COLUMNS
-from negobus_services.predictor.model import BLANK_CHECKSUM, BLOCK, Card, with_checksum
+from negobus_services.predictor.model import BLANK_CHECKSUM, BLOCK, SHIPPED, Card, read_sealed, with_checksum
 from negobus_services.predictor.ranges import EDGES
+from negobus_services.predictor.training.acceptance import Acceptance
 
 DROPOUT = 0.1
 PENALTY = 4.0
+CHANCES_WEIGHT = 2.0
+DEMAND_COLUMN = 1
 
 
 class Normalise(nn.Module):  # type: ignore[misc]
@@ -34,26 +38,24 @@ class Normalise(nn.Module):  # type: ignore[misc]
 
 
 class Network(nn.Module):  # type: ignore[misc]
-    """An LSTM on the history beside a dense layer on the statistics, two more layers, and a logit for each bin.
+    """What both networks share: scaled inputs, and a last layer that gives a logit for each bin.
 
-    The last layer also weighs shapes that are pinned to places such as the fitted curve's end: a bump there,
+    That layer also weighs shapes that are pinned to places such as the fitted curve's end: a bump there,
     and a step down past it. A plain layer would have to learn each shape anew in each of the 29 bins.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
         self.history_scale, self.statistics_scale = Normalise(COLUMNS), Normalise(STATISTICS)
-        self.lstm = nn.LSTM(COLUMNS, 32, batch_first=True)
-        self.dense = nn.Sequential(nn.Linear(STATISTICS, 96), nn.SiLU())
-        self.hidden = nn.Sequential(
-            *(nn.Dropout(DROPOUT), nn.Linear(128, 64), nn.SiLU()),
-            *(nn.Dropout(DROPOUT), nn.Linear(64, 64), nn.SiLU()),
-        )
-        self.plain = nn.Linear(64, BINS)
-        self.shapes = nn.Linear(64, 3 * ANCHORS + 1)
+        self.plain = nn.Linear(width, BINS)
+        self.shapes = nn.Linear(width, 3 * ANCHORS + 1)
         edges = torch.tensor(EDGES, dtype=torch.float32)
         self.register_buffer("lows", edges[:-1], persistent=False)
         self.register_buffer("widths", edges.diff(), persistent=False)
+
+    def history_weights(self) -> Tensor:
+        """A view of the weights that read the history, whose last axis is its columns."""
+        raise NotImplementedError
 
     def fit_scales(self, history: Tensor, statistics: Tensor) -> None:
         self.history_scale.fit(history.flatten(0, 1))
@@ -65,16 +67,14 @@ class Network(nn.Module):  # type: ignore[misc]
         if history is None:
             scale.mean[TIME_COLUMNS], scale.gain[TIME_COLUMNS] = 0, 0
         elif not scale.gain[TIME_COLUMNS].any():
-            self.lstm.weight_ih_l0.data[:, TIME_COLUMNS] = 0  # so it starts from what it knew without them
+            self.history_weights()[..., TIME_COLUMNS] = 0  # so it starts from what it knew without them
             times = history.flatten(0, 1)[:, TIME_COLUMNS]
             scale.mean[TIME_COLUMNS], scale.gain[TIME_COLUMNS] = (
                 times.mean(0),
                 1 / times.std(0).clamp(min=0.02),
             )
 
-    def forward(self, history: Tensor, statistics: Tensor) -> Tensor:
-        remembered = self.lstm(self.history_scale(history))[0][:, -1]
-        hidden = self.hidden(torch.cat([remembered, self.dense(self.statistics_scale(statistics))], 1))
+    def logits(self, hidden: Tensor, statistics: Tensor) -> Tensor:
         anchors = statistics[:, :ANCHORS, None].clamp(0.0125, 0.7125)
         gaps = self.lows + 0.0125 - anchors
         squares = gaps * gaps
@@ -87,19 +87,77 @@ class Network(nn.Module):  # type: ignore[misc]
         return under[:, 0] + 0.3 * self.plain(hidden) + (weights[:, :, None] * shapes).sum(1)
 
 
-def losses(logits: Tensor, bins: Tensor) -> Tensor:
-    """Eq. 3: cross-entropy plus a penalty for distance, here the ranked probability score.
+class PaperNetwork(Network):
+    """§2.1.2 of the AgentRenting report: an LSTM on the history beside a dense layer on the statistics, and two
+    more layers. It gives no chances."""
 
-    Unlike a distance between argmaxes it has a gradient, and honest probabilities still minimise it.
+    def __init__(self) -> None:
+        super().__init__(64)
+        self.lstm = nn.LSTM(COLUMNS, 32, batch_first=True)
+        self.dense = nn.Sequential(nn.Linear(STATISTICS, 96), nn.SiLU())
+        self.hidden = nn.Sequential(
+            *(nn.Dropout(DROPOUT), nn.Linear(128, 64), nn.SiLU()),
+            *(nn.Dropout(DROPOUT), nn.Linear(64, 64), nn.SiLU()),
+        )
+
+    def history_weights(self) -> Tensor:
+        return self.lstm.weight_ih_l0.data
+
+    def forward(self, history: Tensor, statistics: Tensor, offers: Tensor | None = None) -> list[Tensor]:
+        remembered = self.lstm(self.history_scale(history))[0][:, -1]
+        hidden = self.hidden(torch.cat([remembered, self.dense(self.statistics_scale(statistics))], 1))
+        return [self.logits(hidden, statistics)]
+
+
+class DenseNetwork(Network):
+    """Three dense layers. Beside the logits it gives the chances of `offers` or, without them, those of `GRID`."""
+
+    def __init__(self) -> None:
+        super().__init__(96)
+        self.of_history = nn.Linear(ROWS * COLUMNS, 160, bias=False)
+        self.of_statistics = nn.Linear(STATISTICS + ROWS - 1, 160)
+        self.hidden = nn.Sequential(
+            *(nn.SiLU(), nn.Dropout(DROPOUT), nn.Linear(160, 128), nn.SiLU(), nn.Linear(128, 96), nn.SiLU())
+        )
+        self.acceptance = Acceptance(96)
+        self.register_buffer("grid", torch.tensor(GRID, dtype=torch.float32)[None, None], persistent=False)
+
+    def history_weights(self) -> Tensor:
+        return self.of_history.weight.data.view(-1, ROWS, COLUMNS)
+
+    def forward(self, history: Tensor, statistics: Tensor, offers: Tensor | None = None) -> list[Tensor]:
+        demands = history[:, :, DEMAND_COLUMN]
+        changes = (30 * (demands[:, 1:] - demands[:, :-1])).tanh()
+        hidden = self.hidden(
+            self.of_history(self.history_scale(history).flatten(1)) / 2
+            + self.of_statistics(torch.cat([self.statistics_scale(statistics), changes], 1))
+        )
+        logits, offers = self.logits(hidden, statistics), self.grid if offers is None else offers
+        covered = ((offers[..., None] - self.lows) / self.widths).clamp(0, 1)
+        rational = (covered @ logits.softmax(1).detach()[:, None, :, None])[..., 0]
+        return [logits, self.acceptance(hidden, history, statistics, offers, rational)]
+
+
+def losses(outputs: list[Tensor], bins: Tensor, accepted: Tensor) -> Tensor:
+    """For each example. The bins' part is eq. 3: cross-entropy plus a penalty for distance.
+
+    The penalty is the ranked probability score. Unlike a distance between argmaxes it has a gradient, and honest
+    probabilities still minimise it. The chances' part is the mean cross-entropy of the answers that are known.
     """
+    logits = outputs[0]
     below = logits.softmax(1).cumsum(1)
     truth = (torch.arange(BINS) >= bins[:, None]).float()
     distance = 0.025 * ((below - truth) ** 2).sum(1)
-    return nn.functional.cross_entropy(logits, bins, reduction="none") + PENALTY * distance
+    loss = nn.functional.cross_entropy(logits, bins, reduction="none") + PENALTY * distance
+    if len(outputs) == 1:
+        return loss
+    known, chances = ~accepted.isnan(), LEAST + (1 - 2 * LEAST) * outputs[1]
+    missed = nn.functional.binary_cross_entropy(chances, accepted.nan_to_num(), known, reduction="none")
+    return loss + CHANCES_WEIGHT * (missed.sum(2) / known.sum(2).clamp(min=1)).sum(1)
 
 
 def export(network: Network, card: Card) -> bytes:
-    """The model file."""
+    """The model file. Its weights keep their names, so that `shipped_network` can read them back."""
     file = io.BytesIO()
     inputs = torch.zeros(BLOCK, ROWS, COLUMNS), torch.zeros(BLOCK, STATISTICS)
     with warnings.catch_warnings(action="ignore"):  # it warns of batch sizes that vary, and ours is fixed
@@ -108,10 +166,19 @@ def export(network: Network, card: Card) -> bytes:
             inputs,
             file,
             input_names=["history", "statistics"],
-            output_names=["logits"],
+            output_names=["logits", "chances"] if isinstance(network, DenseNetwork) else ["logits"],
             opset_version=17,
+            do_constant_folding=False,
             dynamo=False,
         )
     graph = onnx.load_from_string(file.getvalue())
     onnx.helper.set_model_props(graph, {"card": msgspec.json.encode(card).decode(), "seal": BLANK_CHECKSUM})
     return with_checksum(graph.SerializeToString())
+
+
+def shipped_network() -> tuple[Network, Card]:
+    model, network = onnx.load_from_string(read_sealed(SHIPPED)[0]), DenseNetwork()
+    weights = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in model.graph.initializer}
+    network.load_state_dict({name: weights[name] for name in network.state_dict()})
+    (card,) = (each.value for each in model.metadata_props if each.key == "card")
+    return network, msgspec.json.decode(card, type=Card)

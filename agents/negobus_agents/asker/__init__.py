@@ -1,0 +1,1 @@
+"""asker: a short agent whose only skill is asking the predictor."""
