@@ -18,6 +18,7 @@ BUILT_IN = {
     "nash-seeker": "baselines.informed:NashSeeker",
     "rv-fitter": "baselines.informed:ReservationFitter",
     "renting": "renting.agent:Renting",
+    "asker": "asker.agent:Asker",
     "closer": "closer.agent:Closer",
     "ava": "ava.agent:Ava",
     "ava-paper": "ava.paper:AvaPaper",

@@ -45,7 +45,7 @@ class SeatServices(Protocol):
 
     async def ask_user(self, outcome: Sequence[Value] | Mapping[str, Value]) -> int: ...
 
-    async def ask_predictor(self) -> Estimate: ...
+    async def ask_predictor(self, offers: Iterable[Sequence[Value] | Mapping[str, Value]]) -> Estimate: ...
 
     def note(self, values: Mapping[str, object]) -> None: ...
 
@@ -114,12 +114,14 @@ class Agent:
         """
         return await self._seated("ask_user").ask_user(outcome)
 
-    async def ask_predictor(self) -> Estimate:
+    async def ask_predictor(self, offers: Iterable[Sequence[Value] | Mapping[str, Value]] = ()) -> Estimate:
         """Estimate the opponent's reservation value from the offers so far: `point`, from `low` to `high`.
 
-        It needs `anl2024` rules, and an offer from the opponent. The wait is not your thinking time.
+        Given some `offers`, `accept_now` and `accept_last` hold each one's chance of being accepted now, and at
+        the opponent's last turn. It needs `anl2024` rules, and an offer from the opponent. The wait is not your
+        thinking time.
         """
-        return await self._seated("ask_predictor").ask_predictor()
+        return await self._seated("ask_predictor").ask_predictor(offers)
 
     def note(self, /, **values: object) -> None:
         """Keep numbers and strings of your own beside your next move, as in `self.note(target=0.8)`.

@@ -1,20 +1,20 @@
 """One agent object in one seat: turns wire messages into calls, and its answers into wire messages."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from negobus.agent.base import Accept, Agent, Offer, WalkAway
 from negobus.agent.notes import merge_notes
-from negobus.agent.prediction import AskPredictor, OfferHistory
+from negobus.agent.prediction import AskPredictor, OfferHistory, chances_for_trace
 from negobus.errors import InputError
 from negobus.preferences.estimation import estimate_utility
 from negobus.preferences.ranking import AskUser, Ranking, RankingTracker
 from negobus.preferences.utility import Utility, shared_domain, shared_utility
 from negobus.rules.turns import turn_number
 from negobus.rules.views import turn_at
-from negobus_schemas.play import Anl2024View, Asked, Moved, Notes, UncertainView
+from negobus_schemas.play import Anl2024View, Asked, Chances, Moved, Notes, UncertainView
 from negobus_schemas.prediction import Estimate
 from negobus_schemas.scenario import Outcome, Value
 from negobus_schemas.seat import Move, Start, Turn
@@ -65,6 +65,7 @@ class Session:
         self._progress = 0.0
         self._notes: Notes | None = None
         self._estimate: tuple[float, float, float] | None = None
+        self._chances: Chances = ()
 
     def own_utility(self) -> Utility:
         if self._own is None:
@@ -86,15 +87,17 @@ class Session:
             self._own = None
         return position
 
-    async def ask_predictor(self) -> Estimate:
+    async def ask_predictor(self, offers: Iterable[Sequence[Value] | Mapping[str, Value]]) -> Estimate:
         self.opponent_utility()  # says so if the rules hide it
         if self._offer_history is None or self._ask_predictor is None:
             raise InputError("set predictor = True on the class, so that a run starts a predictor for it")
-        request = self._offer_history.request(self.id, self._progress)
+        outcomes = [self._domain.outcome(_plain(offer)) for offer in offers]
+        request = self._offer_history.request(self.id, self._progress, outcomes)
         if request is None:
             raise InputError("there is nothing to estimate from until the opponent has made an offer")
         estimate = await self._ask_predictor(request)
         self._estimate = estimate.low, estimate.point, estimate.high
+        self._chances = chances_for_trace(request, estimate) or self._chances
         return estimate
 
     def note(self, values: Mapping[str, object]) -> None:
@@ -114,7 +117,7 @@ class Session:
             self._offers.append(turn.offer)
             if self._offer_history is not None:
                 self._offer_history.received(turn.offer, turn.elapsed)
-                self._progress, self._estimate = turn.progress, None
+                self._progress, self._estimate, self._chances = turn.progress, None, ()
         return self.agent.respond(turn)
 
     def move(self, turn: Turn, reply: object, think: float) -> Move:
@@ -128,11 +131,11 @@ class Session:
             self._offers.append(outcome)
             if self._offer_history is not None:
                 self._offer_history.sent(outcome, think)
-            return Move(self.id, turn.turn, "offer", outcome, think, self._estimate, notes)
+            return Move(self.id, turn.turn, "offer", outcome, think, self._estimate, notes, self._chances)
         if isinstance(reply, Accept):
-            return Move(self.id, turn.turn, "accept", None, think, self._estimate, notes)
+            return Move(self.id, turn.turn, "accept", None, think, self._estimate, notes, self._chances)
         if isinstance(reply, WalkAway):
-            return Move(self.id, turn.turn, "walk_away", None, think, self._estimate, notes)
+            return Move(self.id, turn.turn, "walk_away", None, think, self._estimate, notes, self._chances)
         raise IllegalMove(f"respond returned {reply!r:.80}, not Offer(outcome), Accept() or WalkAway()")
 
     def close(self) -> None:

@@ -184,6 +184,10 @@ async def _play(
     seats = _seat_people(store, hosts, setup, observer)
     with Processes() as processes:
         model = setup.model and str(Path(setup.model).expanduser().resolve())
+        if model is None and (version := store.meta("predictor")):
+            from negobus_services.predictor.model import EARLIER
+
+            model = str(EARLIER[version]) if version in EARLIER else None
         stack = Stack(
             processes, connection, logs, PredictorJob("predictor.1", model) if own_services else None
         )
