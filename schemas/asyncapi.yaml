@@ -1144,7 +1144,10 @@ components:
         `opponent_range` are [worst, best] utilities. `nash` is [own, opponent''s] utility at the outcome where
         their
 
-        product is largest. `sent` and `received` are in rising order of step, and `received` is not empty.'
+        product is largest. `sent` and `received` are in rising order of step, and `received` is not empty.
+
+
+        `offers` also asks for the chances that the opponent accepts some offers: it holds their utilities to it.'
       type: object
       properties:
         type:
@@ -1203,6 +1206,12 @@ components:
             maximum: 100000
           - type: 'null'
           default: null
+        offers:
+          type: array
+          items:
+            type: number
+          maxItems: 2000
+          default: []
       required:
       - type
       - id
@@ -1237,7 +1246,13 @@ components:
         0.8.
 
 
-        `probabilities[i]` is the chance that it lies from `edges[i]` to `edges[i + 1]`. `model` names the model.'
+        `probabilities[i]` is the chance that it lies from `edges[i]` to `edges[i + 1]`. `model` names the model.
+
+
+        If the request had `offers`, `accept_now` has each one''s chance of being accepted if it is made in this
+        turn.
+
+        `accept_last` has its chance at the opponent''s last turn, if the negotiation lasts until then.'
       type: object
       properties:
         type:
@@ -1263,6 +1278,16 @@ components:
           $ref: '#/components/schemas/FittedCurve'
         model:
           type: string
+        accept_now:
+          type: array
+          items:
+            type: number
+          default: []
+        accept_last:
+          type: array
+          items:
+            type: number
+          default: []
       required:
       - type
       - id
