@@ -110,7 +110,7 @@ def test_its_twin_in_javascript_makes_the_same_moves_and_both_record_their_chanc
     )
     found = {"python": {}, "twin": {}}
     for row in result.rows():
-        seat, trace = turns.opponent(row["agents"].index("boulware")), result.trace(row["id"])
+        seat, trace = turns.opponent(row["agents"].index("boulware")), result.trace(row["id"], True)
         game = row["scenario"], seat, row["profiles"][seat]
         found[row["agents"][seat]][game] = [line["outcome"] for line in trace if line["type"] == "move"]
         assert row["fault"] is None
