@@ -13,6 +13,7 @@ import pytest
 
 from negobus_services.launcher.broker import broker_command, find_mosquitto
 from negobus_services.system.ports import LOOPBACK, free_port, is_listening
+from tests import forked_commands
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "scenarios"
@@ -37,7 +38,13 @@ needs_mosquitto = needs(find_mosquitto(), "Mosquitto")
 
 def negobus(*args, code=0, **kwargs):
     """Run the command to its end, and check its exit code."""
-    done = subprocess.run([*COMMAND, *map(str, args)], capture_output=True, text=True, **kwargs)
+    words = list(map(str, args))
+    if kwargs.keys() <= {"cwd"} and words[:1] != [
+        "replay"
+    ]:  # which starts itself again, to set the hash seed
+        done = forked_commands.run(words, **kwargs)
+    else:
+        done = subprocess.run([*COMMAND, *words], capture_output=True, text=True, **kwargs)
     assert done.returncode == code, done.stdout[-2000:] + done.stderr[-4000:]
     return done
 
