@@ -24,7 +24,8 @@ from negobus_services.predictor.model import EARLIER, SHIPPED, Model
 from negobus_services.predictor.training.evaluation import Trial, accuracy, grouped, reliabilities, trials
 from negobus_services.system.output import out
 
-STRANGER_SCENARIOS, FIELD_SCENARIOS = 32, 6
+SCENARIOS = dict.fromkeys(FIELD, 4) | dict.fromkeys(STRANGERS, 12) | {"MissG": 32}
+"""For each opponent, in both seats."""
 
 
 def measured(negotiations):
@@ -48,13 +49,13 @@ def report(found: dict[str, list[Trial]]) -> None:
     out.print(reliability_table("chances", rows))
 
 
-def fresh(work: Path, agents: dict[str, str], scenarios: int, forks: bool) -> None:
+def fresh(work: Path, agents: dict[str, str], forks: bool) -> None:
     examples = []
     (work / "tests").mkdir(parents=True, exist_ok=True)
     for name, agent in agents.items():
         if not (path := work / "tests" / f"{name}.pickle").exists():
             found = episodes(
-                name, load_agent(agent), {}, "test", scenarios, 1, lambda _: MEASURED_STEPS, forks
+                name, load_agent(agent), {}, "test", SCENARIOS[name], 1, lambda _: MEASURED_STEPS, forks
             )
             path.write_bytes(pickle.dumps(list(measured(found))))
         examples += pickle.loads(path.read_bytes())
@@ -67,11 +68,11 @@ def fresh(work: Path, agents: dict[str, str], scenarios: int, forks: bool) -> No
 
 
 def strangers(work: Path) -> None:
-    fresh(work, STRANGERS, STRANGER_SCENARIOS, forks=True)
+    fresh(work, STRANGERS, forks=True)
 
 
 def field(work: Path) -> None:
-    fresh(work, FIELD, FIELD_SCENARIOS, forks=False)
+    fresh(work, FIELD, forks=False)
 
 
 def families(work: Path) -> None:
