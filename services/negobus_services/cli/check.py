@@ -42,7 +42,7 @@ def check(
     topic_root: options.TopicRoot = None,
     json: options.Json = False,
 ) -> None:
-    """Test an agent or a contest's teams, and say how to mend what is wrong. Exits 1 if a check fails."""
+    """Test an agent or a contest's teams. It says what to mend, and exits 1 if a check fails."""
     from negobus_services.conformance.checks import CHECKS
     from negobus_services.conformance.run import Options
     from negobus_services.runs.settings import Settings

@@ -40,7 +40,7 @@ def feedback(
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write marks.csv and the pages in.")],
     json: options.Json = False,
 ) -> None:
-    """Write a contest's marks, and a page for each team with its results, its faults and its log."""
+    """Write a contest's marks and feedback. Each team's page has its results, its faults and its log."""
     from negobus_services.contest.page import FeedbackPage
 
     with Store(run) as store:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from negobus_services.predictor.training.validation import Comparison, Trained
 
 app = typer.Typer(
-    help="Train and measure models of the opponent's reservation value, and of what it accepts.",
+    help="Train and measure the predictor's models.",
     epilog=options.example("negobus predictor evaluate runs/test"),
     no_args_is_help=True,
 )
@@ -61,7 +61,7 @@ def train(
     seed: Annotated[int, Option(metavar="N", help="Draws the first weights and the batches.")] = 0,
     json: options.Json = False,
 ) -> None:
-    """Adapt the model to the agents in stored runs, say whether that helped, and export it for --model."""
+    """Adapt the model to the agents in stored runs. It says whether that helped, and exports it for --model."""
     if not 1 <= epochs <= MAX_EPOCHS or not 0 <= seed < 2**63:
         raise InputError(f"--epochs must be from 1 to {MAX_EPOCHS:,}, and --seed from 0 to 2^63 - 1")
     if start_from is not None and (from_scratch or paper):
@@ -123,7 +123,7 @@ def evaluate(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Compare a model's estimates with a run's true values, and its chances with what was accepted."""
+    """Measure a model on a run. It compares estimates with the true values, and chances with what was accepted."""
     if not 0 <= at <= 1:
         raise InputError(f"--at must be from 0 to 1, not {at:g}")
     check_page("--chart", chart)

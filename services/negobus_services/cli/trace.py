@@ -27,7 +27,7 @@ def trace(
     ] = False,
     json: options.Json = False,
 ) -> None:
-    """Show each move of a stored negotiation, with the agents' notes."""
+    """Show a stored negotiation's moves, with the agents' notes."""
     with Store(run) as store:
         if json:
             output.print_json(trace_lines(store, id, everything, logs))

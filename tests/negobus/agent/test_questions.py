@@ -37,7 +37,7 @@ def now(monkeypatch):
 
 
 async def test_a_question_is_resent_until_answered_and_the_wait_is_not_charged(now):
-    waiting, sent = Questions(), []
+    waiting, sent = Questions(lambda: now[0]), []
 
     def send():
         sent.append(now[0])
