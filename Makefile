@@ -7,8 +7,9 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 demo: .venv/.installed
 	$(BIN)/negobus demo
 
+# Many tests wait for other processes, so there are more workers than cores. A file's tests share their fixtures.
 test: .venv/.dev foreign
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses $$(( $$(getconf _NPROCESSORS_ONLN) + 2 )) --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check

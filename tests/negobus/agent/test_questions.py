@@ -31,7 +31,6 @@ SOME = [UTILITY.domain.at(index) for index in (17, 60, 101, 33, 150)]
 @pytest.fixture
 def now(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr(questions, "perf_counter", lambda: clock[0])
     monkeypatch.setattr(questions, "FIRST_RESEND", 0.01)
     return clock
 
@@ -53,7 +52,7 @@ async def test_a_question_is_resent_until_answered_and_the_wait_is_not_charged(n
     assert waiting.clock() == 7
 
 
-async def test_the_budget_runs_again_after_the_answer(now):
+async def test_the_budget_runs_again_after_the_answer():
     waiting = Questions()
 
     async def think_for_ever():
