@@ -22,7 +22,8 @@ def rogue(deed, **params):
 
 
 def told(run):
-    return [line.split()[-1] for line in (run / "logs/agent-witness.1.log").read_text().splitlines()]
+    lines = (run / "logs/agent-witness.1.log").read_text().splitlines()
+    return [line.split()[-1] for line in lines if ": step" not in line]
 
 
 def play(agent, run, *options):

@@ -57,6 +57,7 @@ def test_json_has_the_documented_keys_and_the_run_stands_alone(tmp_path):
         "play", 'soft=linear{"e": 1}', "hardliner", *JOB, "--steps", 2, "--out", tmp_path / "a"
     )
     assert row | {"distance_to_pareto": 0, "distance_to_nash": 0} == {
+        "welfare": pytest.approx(0.65),
         "id": 0,
         "scenario": "job_offer",
         "profiles": ["candidate", "employer"],
@@ -108,7 +109,7 @@ def test_agents_load_from_a_file_and_from_a_module_in_the_callers_folder(tmp_pat
         (["linear", "linear", "--scenario", "no/such/folder"], "no/such/folder"),
         (["bulware", "linear", *JOB], "Did you mean boulware?"),
         (["absent.py:A", "linear", *JOB], "there is no file absent.py"),
-        (["broken.py", "linear", *JOB], "broken.py:MyAgent"),
+        (["broken.py", "linear", *JOB], "cannot load broken.py: ModuleNotFoundError"),
         (["broken.py:A", "linear", *JOB], "No module named 'nowhere' ("),
         (['linear{"f": 1}', "linear", *JOB], "It takes e"),
         (["linear{e: 1}", "linear", *JOB], "must be a JSON object"),

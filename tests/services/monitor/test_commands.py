@@ -40,7 +40,7 @@ def test_watch_finds_the_run_and_prints_its_whole_trace_as_text(tmp_path):
         assert "lost the broker" not in early.stderr.read()
     assert [line["kind"] for line in lines] == ["start", *["offer"] * 5, "end"]
     stored = json_lines("trace", tmp_path / "run", 0)
-    assert [{key: line[key] for key in stored[0]} for line in lines[1:-1]] == stored
+    assert [{key: line.get(key) for key in stored[0]} for line in lines[1:-1]] == stored
     assert lines[1]["utilities"] == [1.0, 0.0]
     assert len(text.splitlines()) == 6
     assert f"low{MARKUP}\\x1b]0;owned" in text and f"ValueError: {MARKUP}\\x1b]0;owned" in text
