@@ -81,7 +81,7 @@ def test_json_has_the_documented_keys_and_the_run_stands_alone(tmp_path):
     assert json_lines("results", moved) == [row]
     trace = json_lines("trace", moved, 0)
     assert [(line["step"], line["seat"]) for line in trace] == [(0, 0), (0, 1), (1, 0), (1, 1)]
-    assert set(trace[0]) == {"step", "seat", "action", "outcome"}
+    assert set(trace[0]) == {"step", "seat", "action", "outcome", "notes"}
     assert "no negotiation 1" in refusal("trace", moved, 1)
 
     with sqlite3.connect(moved / "run.sqlite") as db:
