@@ -38,7 +38,8 @@ def test_no_shell_reads_the_command():
 def test_a_program_runs_here_with_its_settings_and_without_the_callers_login(tmp_path, monkeypatch):
     for name in ("NEGOBUS_LOGIN", "NEGOBUS_USERNAME", "NEGOBUS_PASSWORD"):
         monkeypatch.setenv(name, "the organiser's")
-    code = "import json, os; json.dump(dict(os.environ), open('env', 'w')); exit('no luck')"
+    code = "import json, os; open('new', 'w').write(json.dumps(dict(os.environ))); "
+    code += "os.rename('new', 'env'); exit('no luck')"  # it is started again, and may be killed while writing
     agent = "probe=exec:" + shlex.join([sys.executable, "-c", code])
     message = refusal("play", agent, "linear", "--scenario", "job_offer", "--topic-root", "r", cwd=tmp_path)
     assert "exited with code 1 before it connected: no luck" in message
