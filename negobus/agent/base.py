@@ -219,3 +219,7 @@ def playable_rules(agent: type[Agent]) -> tuple[Rules, ...]:
 def has_model(agent: type[Agent]) -> bool:
     """The class is asked, since an agent may keep something else of its own in `self.opponent_model`."""
     return agent.opponent_model is not Agent.opponent_model and callable(agent.opponent_model)
+
+
+def has_on_end(agent: Agent) -> bool:
+    return getattr(agent.on_end, "__func__", None) is not Agent.on_end

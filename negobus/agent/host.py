@@ -2,18 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from contextvars import ContextVar
 from functools import partial
 from inspect import isawaitable, iscoroutinefunction
 from time import perf_counter
 from typing import Any, TypeVar
 
-from negobus.agent.base import Agent, has_model, names_in, playable_rules
+from negobus.agent.base import Agent, has_model, has_on_end, names_in, playable_rules
 from negobus.agent.garbage import GarbageCollection
 from negobus.agent.mistakes import END_FAILED, explain
+from negobus.agent.open_seat import OpenSeat, current_seat
 from negobus.agent.own_time import OwnTime
 from negobus.agent.predictors import Predictors
-from negobus.agent.questions import Questions
 from negobus.agent.session import AgentFactory, IllegalMove, Session
 from negobus.errors import InputError
 from negobus.log import get_logger
@@ -27,7 +26,14 @@ from negobus_schemas import PROTOCOL
 from negobus_schemas.language import Prompt, Reply
 from negobus_schemas.limits import MAX_REASON
 from negobus_schemas.prediction import PredictorToAgent
-from negobus_schemas.presence import MULTILATERAL, OPPONENT_MODEL, SHORT_START, UTILITY_PREDICTOR, Hello
+from negobus_schemas.presence import (
+    MULTILATERAL,
+    OPPONENT_MODEL,
+    SHORT_MOVES,
+    SHORT_START,
+    UTILITY_PREDICTOR,
+    Hello,
+)
 from negobus_schemas.scenario import Outcome
 from negobus_schemas.seat import (
     Answer,
@@ -41,7 +47,9 @@ from negobus_schemas.seat import (
     Move,
     Ready,
     Rejected,
+    ShortOffer,
     ShortStart,
+    ShortTurn,
     Turn,
 )
 from negobus_schemas.topics import Peer
@@ -49,40 +57,8 @@ from negobus_schemas.topics import Peer
 log = get_logger(__name__)
 T = TypeVar("T")
 
-current_seat: ContextVar["OpenSeat | None"] = ContextVar("current_seat", default=None)
-"""The negotiation for which the agent's code is running."""
-
 FLUSH_SECONDS = 0.05
 """Answers wait no longer than this behind other turns, so the referee can tell a queue from a stall."""
-
-
-class OpenSeat:
-    """One open negotiation. `reply` answers `turn`, and is sent again if that turn is repeated."""
-
-    __slots__ = (
-        "asking",
-        "id",
-        "is_async",
-        "questions",
-        "rebuilding",
-        "referee",
-        "reply",
-        "session",
-        "step",
-        "task",
-        "turn",
-    )
-
-    def __init__(self, id: str, referee: Peer, clock: OwnTime) -> None:
-        self.id, self.referee = id, referee
-        self.session: Session | None = None
-        self.is_async = self.rebuilding = False
-        self.questions = Questions(clock.now)
-        self.asking: AskModel | None = None
-        self.turn = -1  # the start
-        self.step: int | None = None
-        self.reply: Ready | Move | Failed | None = None
-        self.task: asyncio.Task[None] | None = None
 
 
 def hello_for(agent: type[Agent], version: str = "") -> Hello:
@@ -91,6 +67,7 @@ def hello_for(agent: type[Agent], version: str = "") -> Hello:
         OPPONENT_MODEL: has_model(agent),
         UTILITY_PREDICTOR: agent.utility_predictor,
         SHORT_START: True,
+        SHORT_MOVES: True,
     }
     features = tuple(feature for feature in has if has[feature])
     rules, utilities = playable_rules(agent), names_in(agent.utilities)
@@ -116,6 +93,8 @@ class Host:
         """The negotiations whose `done` is being prepared."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._spawned = False
+        self._offers: list[ShortOffer] = []
+        """Short offers that wait to be encoded in one call."""
         self._clock, self._garbage = OwnTime(), GarbageCollection()
         self._held_up = 0.0
         """The clock's `held_up()`, as read at most FLUSH_SECONDS before the present turn."""
@@ -137,17 +116,26 @@ class Host:
         flush_at, self._held_up = perf_counter() + FLUSH_SECONDS, self._clock.held_up()
         for sender, messages in batch:
             for message in messages:
-                if type(message) is Turn:
-                    self._on_turn(sender, message)
+                if type(message) is tuple:
+                    self._on_turn(sender, message[0], message[1], message)
+                elif type(message) is Turn:
+                    self._on_turn(sender, message.id, message.turn, message)
                 else:
                     self._on_other(sender, message)
                 if self._spawned:
                     self._spawned = False
                     await asyncio.sleep(0)  # the task takes its first step in its place in the queue
                 if perf_counter() > flush_at:
+                    self._send_offers(sender)
                     await self._bus.flush()
                     flush_at, self._held_up = perf_counter() + FLUSH_SECONDS, self._clock.held_up()
+            self._send_offers(sender)
         current_seat.set(None)
+
+    def _send_offers(self, referee: Peer) -> None:
+        if self._offers:
+            self._bus.send_many(referee, self._offers)
+            self._offers.clear()
 
     def _on_other(self, sender: Peer, message: object) -> None:
         match message:
@@ -173,64 +161,90 @@ class Host:
         elif game is None:
             game = self._games[start.id] = OpenSeat(start.id, referee, self._clock)
             game.rebuilding = isinstance(start, PackedStart) and bool(start.history)
-            game.task = self._spawn(game, self._start(game, start))
+            self._start(game, start)
         elif game.reply is not None:
             self._bus.send(referee, game.reply if isinstance(game.reply, Failed) else Ready(start.id))
 
-    async def _start(self, game: OpenSeat, start: PackedStart | ShortStart) -> None:
-        budget = start.terms.start_seconds
+    def _start(self, game: OpenSeat, start: PackedStart | ShortStart) -> None:
+        current_seat.set(game)
         try:
-            clock = game.questions.clock
-            began = clock()
+            began = perf_counter()
             askers = partial(self._ask_user, game), partial(self._predictors.ask, game.questions)
             session = game.session = Session(
                 self._factory, self._starts.read(start), *askers, partial(self._ask_model, game)
             )
             game.is_async = iscoroutinefunction(session.agent.respond)
-            await _within(game, budget, began, session.agent.on_start(), "start-up")
+            result = session.agent.on_start()
+            spent = self._charged(perf_counter() - began, start.terms.start_seconds, "start-up")
+            if result is None and not game.rebuilding:
+                self._reply(game, Ready(game.id))
+            else:
+                game.task = self._spawn(game, self._finish_start(game, session, result, spent))
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            self._fail(game, error)
+
+    async def _finish_start(self, game: OpenSeat, session: Session, result: object, spent: float) -> None:
+        """Await what `on_start` returned, and play any past turns again."""
+        clock, terms = game.questions.clock, session.terms
+        try:
+            await _within(game, terms.start_seconds, clock() - spent, result, "start-up")
             for turn in session.past_turns():
                 game.turn = turn.turn
-                await _within(game, start.terms.turn_seconds, clock(), session.respond(turn), "a turn")
+                await _within(game, terms.turn_seconds, clock(), session.respond(turn), "a turn")
             self._reply(game, Ready(game.id))
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             _raise_if_cancelled_by_host(error)
             self._fail(game, error)
 
-    def _on_turn(self, referee: Peer, turn: Turn) -> None:
-        game = self._games.get(turn.id)
+    def _on_turn(self, referee: Peer, id: str, number: int, message: Turn | ShortTurn) -> None:
+        game = self._games.get(id)
         if game is None:
-            self._bus.send(referee, Lost(turn.id))
+            self._bus.send(referee, Lost(id))
             return
         if game.reply is None:
             if game.asking is not None:  # a referee that waits for the model repeats no turn
                 self._bus.send(referee, game.asking)
             return  # still thinking
-        if turn.turn <= game.turn or type(game.reply) is Failed:
+        if number <= game.turn or type(game.reply) is Failed:
             self._bus.send(referee, game.reply)
             return
         session = game.session
         assert session is not None
-        game.turn, game.step, game.reply = turn.turn, turn.step, None
-        if game.is_async:
-            game.task = self._spawn(game, self._async_turn(game, session, turn))
-            return
         current_seat.set(game)
         try:
+            if type(message) is tuple:
+                turn = session.hear_short(message)
+            else:
+                session.hear(turn := message)
+            game.turn, game.step, game.reply = number, turn.step, None
+            if game.is_async:
+                game.task = self._spawn(game, self._async_turn(game, session, turn))
+                return
             began = perf_counter()
-            reply = session.respond(turn)
+            reply = session.agent.respond(turn)
             think = perf_counter() - began
             if think > session.terms.turn_seconds:
-                think = max(0.0, think - (self._clock.held_up() - self._held_up))
-                if think > session.terms.turn_seconds:
-                    raise _over_budget("a turn", session.terms.turn_seconds)
-            self._reply(game, session.move(turn, reply, int(think * 1e6) / 1e6))
+                think = self._charged(think, session.terms.turn_seconds, "a turn")
+            if turn is not message and (offer := session.short_offer(number, reply, think)):
+                game.reply = offer
+                self._offers.append(offer)
+            else:
+                self._reply(game, session.move(turn, reply, int(think * 1e6) / 1e6))
         except (Exception, SystemExit) as error:
             self._fail(game, error)
 
+    def _charged(self, seconds: float, budget: float, what: str) -> float:
+        """The time of a plain hook. Past the budget, it leaves out the time in which the process was held up."""
+        if seconds > budget:
+            seconds = max(0.0, seconds - (self._clock.held_up() - self._held_up))
+            if seconds > budget:
+                raise _over_budget(what, budget)
+        return seconds
+
     async def _async_turn(self, game: OpenSeat, session: Session, turn: Turn) -> None:
         try:
-            began = game.questions.clock()
-            reply = await _within(game, session.terms.turn_seconds, began, session.respond(turn), "a turn")
+            began, budget = game.questions.clock(), session.terms.turn_seconds
+            reply = await _within(game, budget, began, session.agent.respond(turn), "a turn")
             self._reply(game, session.move(turn, reply, round(game.questions.clock() - began, 6)))
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             _raise_if_cancelled_by_host(error)
@@ -262,7 +276,11 @@ class Host:
         else:
             self._ending.add(self._games.pop(end.id).id)
             game.step = end.steps
-            self._spawn(game, self._end(game, end))
+            if game.task is None and game.session is not None and not has_on_end(game.session.agent):
+                current_seat.set(game)
+                self._close(game, end)
+            else:
+                self._spawn(game, self._end(game, end))
 
     async def _end(self, game: OpenSeat, end: End) -> None:
         try:
@@ -273,6 +291,9 @@ class Host:
                 await _within(game, budget, game.questions.clock(), game.session.agent.on_end(end), "on_end")
         except (Exception, SystemExit):  # the ending stands
             log.exception(END_FAILED, negotiation=game.id)
+        self._close(game, end)
+
+    def _close(self, game: OpenSeat, end: End) -> None:
         done, session = Done(game.id), game.session
         if session is not None:
             if end.report and not isinstance(game.reply, Failed):

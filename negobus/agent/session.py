@@ -15,10 +15,11 @@ from negobus.preferences.accuracy import as_sent
 from negobus.preferences.estimation import estimate_utility
 from negobus.preferences.ranking import AskUser, Ranking, RankingTracker
 from negobus.preferences.utility import Utility, shared_domain, shared_utility
-from negobus.rules.turns import SEATS, opponent, turn_number
+from negobus.rules.short_moves import numbering_of
+from negobus.rules.turns import SEATS, opponent, progress, turn_number
 from negobus.rules.views import turn_at
 from negobus_schemas.language import Prompt, Reply
-from negobus_schemas.limits import MAX_TEXT
+from negobus_schemas.limits import MAX_SHORT, MAX_TEXT
 from negobus_schemas.play import (
     Action,
     Anl2024View,
@@ -33,7 +34,7 @@ from negobus_schemas.play import (
 from negobus_schemas.prediction import Estimate, UtilityEstimate
 from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.scenario import Additive, Outcome, Value
-from negobus_schemas.seat import Move, Start, Turn
+from negobus_schemas.seat import Move, ShortOffer, ShortTurn, Start, Turn
 
 AgentFactory = Callable[..., Agent]
 ModelAsker = Callable[[int, Prompt], Awaitable[Reply]]
@@ -87,6 +88,8 @@ class Session:
         self._offer_history: OfferHistory | None = None
         if agent.predictor and self._own is not None and self._other is not None:
             self._offer_history = OfferHistory(start.seat, start.terms.steps, self._own, self._other)
+        self._predicts = agent.predictor or agent.utility_predictor
+        self._numbering = numbering_of(domain)
         self._progress = 0.0
         self._notes: Notes | None = None
         self._estimate: tuple[float, float, float] | None = None
@@ -161,6 +164,11 @@ class Session:
 
     def respond(self, turn: Turn) -> Any:
         """What the agent returns, which is awaitable if it is async. Pass the result to `move`."""
+        self.hear(turn)
+        return self.agent.respond(turn)
+
+    def hear(self, turn: Turn) -> None:
+        """Take in a turn's offers. The agent's `respond` comes next."""
         if turn.moves:
             self._offers += [m.outcome for m in turn.moves if m.action == "offer" and m.outcome is not None]
         elif turn.offer is not None:
@@ -169,7 +177,17 @@ class Session:
             if self._offer_history is not None:
                 self._offer_history.received(turn.offer, turn.elapsed)
                 self._progress, self._estimate, self._chances = turn.progress, None, ()
-        return self.agent.respond(turn)
+
+    def hear_short(self, short: ShortTurn) -> Turn:
+        """As `hear`. Gives the turn that the short one stands for."""
+        id, number, offer, elapsed = short
+        step, at, outcome = number // SEATS, elapsed / 1e6, self._numbering.outcomes[offer]
+        turn = Turn(id, number, step, progress(self.terms, step, at), at, outcome)
+        if self._predicts:
+            self.hear(turn)
+        else:
+            self._offers.append(outcome)
+        return turn
 
     def move(self, turn: Turn, reply: object, think: float) -> Move:
         notes, self._notes = self._notes, None
@@ -196,6 +214,19 @@ class Session:
         return Move(
             self.id, turn.turn, action, outcome, think, self._estimate, notes, self._chances, text, utility
         )
+
+    def short_offer(self, turn: int, reply: object, think: float) -> ShortOffer | None:
+        """In place of `move`, after a short turn. None unless the reply is a legal offer with nothing beside it."""
+        if type(reply) is not Offer or reply.text is not None or self._notes or self._predicts:
+            return None
+        try:
+            number = self._numbering.numbers[reply.outcome]
+        except (InputError, TypeError):
+            return None
+        if (microseconds := int(think * 1e6)) > MAX_SHORT:
+            return None
+        self._offers.append(self._numbering.outcomes[number])
+        return self.id, turn, number, microseconds
 
     def model(self) -> OpponentModel | None:
         """The agent's model of its opponent, if it has one and the rules score it."""

@@ -82,11 +82,12 @@ class Negotiation:
         self.turn = self.step = self.to_move = 0
         self.offer: Outcome | None = None
         self.recent: tuple[Moved, ...] = ()
-        """The last move of each seat but the one that moves next."""
+        """The last move of each seat but the one that moves next. It leaves out an offer given to `counter`."""
         self.ending: Ending | None = None
         self.answers: list[dict[Outcome, Asked]] = [{} for _ in seats]
         self._accepts = 0
         self._last_turn = turns.last_turn(terms, len(seats))
+        self.takes_counters = len(seats) == turns.SEATS and terms.seconds is None
 
     @property
     def steps_begun(self) -> int:
@@ -160,6 +161,22 @@ class Negotiation:
             self.turn = turn + 1
             self.step, self.to_move = divmod(self.turn, self.seats)
         return event
+
+    def counter(self, seat: int | None, turn: int, outcome: Outcome) -> bool:
+        """A quicker `move` for a legal offer with no text, where `takes_counters` holds. It makes no event.
+
+        False if the offer does anything but pass the turn on. Then nothing has changed: give it to `move`.
+        """
+        if (
+            turn != self.turn
+            or seat != self.to_move
+            or not 0 < turn < self._last_turn
+            or self.ending is not None
+        ):
+            return False
+        self.offer, self.recent, self.turn = outcome, (), turn + 1
+        self.step, self.to_move = self.step + seat, 1 - seat
+        return True
 
     def ask(self, seat: int, values: Values, at: float) -> Asked | None:
         """Put a question to the seat's user. A repeat gives the first answer; an illegal one is a fault."""

@@ -5,7 +5,7 @@ import contextlib
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import msgspec
@@ -20,6 +20,9 @@ from negobus_schemas import topics
 from negobus_schemas.limits import MAX_AGENT_PAYLOAD, MAX_PAYLOAD
 from negobus_schemas.presence import Hello
 from negobus_schemas.topics import Peer
+
+MANY = 64
+"""Messages that are encoded in one call. If together they do not fit a batch, they are encoded again singly."""
 
 
 class TooLarge(ValueError):
@@ -110,17 +113,22 @@ class Bus:
             raise TooLarge(f"the message has {len(encoded):,} bytes, and the limit is {self._limit:,}")
         self._queue(to, encoded)
 
+    def send_many(self, to: Peer, messages: Sequence[object]) -> None:
+        """As `send` for each, but quicker: they are encoded MANY at a time."""
+        for first in range(0, len(messages), MANY):
+            some = messages[first : first + MANY]
+            if len(encoded := self._encode(some)) <= BATCH_BYTES:
+                self._queue(to, encoded[1:-1])
+            else:
+                for message in some:
+                    self.send(to, message)
+
     def send_all(self, sends: Iterable[tuple[Peer, object]]) -> None:
-        """As `send` for each, but quicker: a peer's messages are encoded in one call, if they fit a batch."""
         by_peer: defaultdict[Peer, list[object]] = defaultdict(list)
         for to, message in sends:
             by_peer[to].append(message)
         for to, messages in by_peer.items():
-            if len(encoded := self._encode(messages)) <= BATCH_BYTES:
-                self._queue(to, encoded[1:-1])
-            else:
-                for message in messages:
-                    self.send(to, message)
+            self.send_many(to, messages)
 
     def _queue(self, to: Peer, encoded: bytes) -> None:
         queue = self._outbox.get(to)

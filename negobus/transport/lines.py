@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import msgspec
@@ -32,7 +32,7 @@ class LineBus:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._reader = Reader(FromReferee | PredictorToAgent, 2 * MAX_PAYLOAD)
-        self._encode = msgspec.json.Encoder().encode
+        self._encoder = msgspec.json.Encoder()
         self._unread, self._arrived, self._held = bytearray(), asyncio.Event(), False
 
     async def __aenter__(self) -> Self:
@@ -43,7 +43,10 @@ class LineBus:
         asyncio.get_running_loop().remove_reader(self._input)
 
     def send(self, to: Peer | None, message: object) -> None:
-        self._output.write(self._encode(message) + b"\n")
+        self.send_many(to, [message])
+
+    def send_many(self, to: Peer | None, messages: Sequence[object]) -> None:
+        self._output.write(self._encoder.encode_lines(messages))
         if not self._held:
             self._output.flush()
 

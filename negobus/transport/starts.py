@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from negobus.transport.recent import remember
 from negobus_schemas.play import View
 from negobus_schemas.scenario import Issue
-from negobus_schemas.seat import Answer, End, ModelAnswer, Rejected, ShortStart, Start, Turn
+from negobus_schemas.seat import Answer, End, ModelAnswer, Rejected, ShortStart, ShortTurn, Start, Turn
 
 MAX_CACHED_BYTES = 2**18
 REMEMBERED = 32
@@ -27,7 +27,7 @@ class PackedStart(Start, frozen=True, tag="start"):
     view: Raw  # type: ignore[assignment]
 
 
-FromReferee = PackedStart | ShortStart | Turn | Answer | ModelAnswer | End | Rejected
+FromReferee = PackedStart | ShortStart | Turn | ShortTurn | Answer | ModelAnswer | End | Rejected
 
 
 def pack(start: Start) -> PackedStart:

@@ -38,8 +38,8 @@ class Channel(NamedTuple):
 
 CHANNELS = (
     Channel("{role}", None, presence.Hello),
-    Channel("referee", "agent", seat.RefereeToAgent),
-    Channel("agent", "referee", seat.AgentToReferee),
+    Channel("referee", "agent", seat.RefereeToAgent | seat.ShortTurn),
+    Channel("agent", "referee", seat.AgentToReferee | seat.ShortOffer),
     Channel("agent", "predictor", prediction.PredictorRequest),
     Channel("predictor", "agent", prediction.PredictorToAgent),
     Channel("requester", "referee", requests.RequesterToReferee),

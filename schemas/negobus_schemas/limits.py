@@ -15,6 +15,9 @@ MAX_PAYLOAD = 16 * 2**20
 MAX_AGENT_PAYLOAD = 2**20
 """Bytes in a payload that an agent sends."""
 
+MAX_SHORT = 2**32 - 1
+"""Each number in a short move. In microseconds it is 71 minutes, and a later move goes in full."""
+
 MAX_RANKING = 10_000
 """Outcomes in the ranking that a user hands to an agent."""
 

@@ -14,6 +14,8 @@ UTILITY_PREDICTOR = "utility_predictor"
 """The feature of an agent that sends `predict_utility`. A predictor that answers it adds its model's name."""
 SHORT_START = "short_start"
 """The feature of an agent that takes a `short_start` in place of a `start`."""
+SHORT_MOVES = "short_moves"
+"""The feature of an agent that takes short turns, and of a requester that takes a result's `short` offers."""
 
 
 class Hello(Struct, frozen=True, tag="hello"):
@@ -21,7 +23,7 @@ class Hello(Struct, frozen=True, tag="hello"):
 
     `capacity` is the number of negotiations that an agent takes at once. `version` is any text that changes
     when the agent does: a run refuses to resume with another. `features` may list "multilateral",
-    "opponent_model", "utility_predictor" and "short_start".
+    "opponent_model", "utility_predictor", "short_start" and "short_moves".
     """
 
     protocol: int

@@ -156,11 +156,23 @@ class WordsWanted(Struct, frozen=True, tag="words_wanted"):
     moves: tuple[Moved, ...]
 
 
+class ShortOffers(Struct, frozen=True):
+    """A trace's offers that were made as short moves.
+
+    `offers` has four numbers for each: its turn, its outcome's number, and `at` and `think` in microseconds.
+    `before` says for each of the other events how many of these offers came before it.
+    """
+
+    offers: list[int]
+    before: list[int]
+
+
 class Result(Struct, frozen=True, tag="result"):
     """The ending, and the trace from position `first`. A long trace's start comes before it, as `events`.
 
     `silent` is the seat whose silence ended the negotiation, or whose one turn outlasted its time limit.
-    `reports` has an item for each seat, unless none of them handed anything in.
+    `reports` has an item for each seat, unless none of them handed anything in. A requester whose hello
+    lists "short_moves" may get `short`, and `events` then holds only the other events.
     """
 
     key: str
@@ -171,6 +183,7 @@ class Result(Struct, frozen=True, tag="result"):
     events: list[Event]
     silent: int | None = None
     reports: tuple[Report | None, ...] = ()
+    short: ShortOffers | None = None
 
 
 class Recalled(Struct, frozen=True, tag="recalled"):

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from negobus_schemas.language import Prompt, Reply
+from negobus_schemas.limits import MAX_SHORT
 from negobus_schemas.play import (
     Action,
     Asked,
@@ -189,6 +190,18 @@ class Done(Struct, frozen=True, omit_defaults=True, tag="done"):
     model: OpponentModel | None = None
     memory: Memory | None = None
 
+
+_Short = Annotated[int, Meta(ge=0, le=MAX_SHORT)]
+ShortTurn = Annotated[
+    tuple[str, _Short, _Short, _Short],
+    Meta(description="Stands for a `turn`: [id, turn, the offer's number, elapsed microseconds]."),
+]
+ShortOffer = Annotated[
+    tuple[str, _Short, _Short, _Short],
+    Meta(
+        description="Stands for a `move` that offers: [id, turn, the outcome's number, microseconds of thought]."
+    ),
+]
 
 RefereeToAgent = Start | ShortStart | Turn | Answer | ModelAnswer | End | Rejected
 AgentToReferee = Ready | Move | Ask | AskModel | Failed | Lost | Done

@@ -6,7 +6,8 @@ import logging
 import sys
 from typing import TextIO
 
-from negobus.agent.host import Host, bus_for, current_seat, hello_for
+from negobus.agent.host import Host, bus_for, hello_for
+from negobus.agent.open_seat import current_seat
 from negobus.transport.connection import Connection
 from negobus_agents.loading import check_parameters, load_agent
 from negobus_agents.versions import version_of

@@ -7,7 +7,6 @@ import msgspec
 
 from negobus.agent.memory import as_carried
 from negobus.errors import InputError
-from negobus.rules import views
 from negobus.rules.negotiation import NotAllowed
 from negobus.transport.payloads import Malformed
 from negobus_schemas.limits import MAX_REASON, MAX_TRACED_ESTIMATE
@@ -15,7 +14,7 @@ from negobus_schemas.play import Dismissed, Estimated, Modelled, Noted, Report
 from negobus_schemas.requests import Supplied
 from negobus_schemas.seat import Answer, Ask, AskModel, Done, Failed, Lost, Move, Ready, Rejected
 from negobus_schemas.topics import Peer
-from negobus_services.referee import language
+from negobus_services.referee import language, short_moves
 from negobus_services.referee.negotiation import FIRST_RESEND, Effects, OpenNegotiation, Phase
 
 REJECTIONS_KEPT = 100
@@ -28,7 +27,7 @@ def handle(
     negotiations: Mapping[str, OpenNegotiation], sender: Peer, messages: list[Any], now: float, out: Effects
 ) -> None:
     name = sender.name
-    for message in messages:
+    for message in short_moves.play(negotiations, name, messages, now, out):
         negotiation = negotiations.get(message.id)
         if negotiation is None or (seat := negotiation.seats.get(name)) is None:
             _reject_stray(negotiations, sender, message, now, out)
@@ -69,7 +68,7 @@ def _move(negotiation: OpenNegotiation, seat: int, move: Move, now: float, out: 
         negotiation.since = negotiation.resend_at = now + negotiation.assign.pace
     else:
         negotiation.since, negotiation.resend_at = now, now + FIRST_RESEND
-        out.sends.append((negotiation.agents[game.to_move], views.turn(negotiation.id, game, at)))
+        out.sends.append((negotiation.agents[game.to_move], negotiation.next_turn(at)))
 
 
 def _other(negotiation: OpenNegotiation, seat: int, message: Any, now: float, out: Effects) -> None:

@@ -5,7 +5,7 @@ A batch reaches the operating system before any message that follows from it is 
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -14,8 +14,10 @@ from msgspec import Struct
 
 from negobus.errors import InputError
 from negobus.log import get_logger
+from negobus.preferences.domain import Domain
+from negobus.rules.short_moves import as_moves, whole_trace
 from negobus_schemas.play import Ending, Event, Report
-from negobus_schemas.requests import Assign
+from negobus_schemas.requests import Assign, ShortOffers
 from negobus_schemas.scenario import Scenario
 from negobus_services.system import portable
 
@@ -44,11 +46,22 @@ class Happened(Struct, array_like=True, gc=False, tag="event"):
     event: Event
 
 
+class Offered(Struct, array_like=True, gc=False, tag="offer"):
+    """A short offer, with its times in microseconds."""
+
+    id: str
+    turn: int
+    number: int
+    at: int
+    think: int
+
+
 class Traced(Struct, array_like=True, tag="events"):
     """The events so far, in a journal that has been rewritten."""
 
     id: str
     events: list[Event]
+    short: ShortOffers | None = None
 
 
 class Ended(Struct, array_like=True, tag="ended"):
@@ -67,7 +80,18 @@ class Closed(Struct, array_like=True, tag="closed"):
     id: str
 
 
-Record = Began | Known | Happened | Traced | Ended | Reported | Closed
+Record = Began | Known | Happened | Offered | Traced | Ended | Reported | Closed
+
+
+def events_in(record: Record, domain: Domain) -> Sequence[Event]:
+    match record:
+        case Happened():
+            return [record.event]
+        case Offered():
+            return as_moves((record.turn, record.number, record.at, record.think), domain)
+        case Traced():
+            return whole_trace(record.events, record.short, domain)
+    return []
 
 
 class Journal:
@@ -107,8 +131,6 @@ class Journal:
                 found[record.id] = record, []
             elif isinstance(record, Closed):
                 del found[record.id]
-            elif isinstance(record, Traced):
-                found[record.id][1].extend(Happened(record.id, event) for event in record.events)
             else:
                 found[record.id][1].append(record)
         return list(found.values())

@@ -17,14 +17,25 @@ from negobus.errors import InputError
 from negobus.log import get_logger
 from negobus.rules import views
 from negobus.rules.negotiation import Negotiation, replay, replay_ending
+from negobus.rules.short_moves import numbering_of
 from negobus.transport import starts
 from negobus.transport.payloads import fits
+from negobus_schemas.limits import MAX_SHORT
 from negobus_schemas.play import Asked, Dismissed, Event, Moved, Report
 from negobus_schemas.requests import Assign, Events, ReplyWanted, Result, WordsWanted
 from negobus_schemas.scenario import Scenario
-from negobus_schemas.seat import Move, Start
+from negobus_schemas.seat import Move, ShortTurn, Start, Turn
 from negobus_schemas.topics import NAME, NAME_RULE, Peer
-from negobus_services.referee.journal import Began, Closed, Ended, Happened, Record, Reported, Traced
+from negobus_services.referee.journal import (
+    Began,
+    Closed,
+    Ended,
+    Happened,
+    Record,
+    Reported,
+    Traced,
+    events_in,
+)
 from negobus_services.referee.trace import EncodedTrace
 
 log = get_logger(__name__)
@@ -77,7 +88,7 @@ class OpenNegotiation:
         self.game = Negotiation(scenario, assign.seats, assign.terms)
         self.timed = assign.terms.seconds is not None
         self.phase = Phase.STARTING
-        self.trace = EncodedTrace()
+        self.trace = EncodedTrace(self.game.domain)
         self.began = now
         """When the first turn began, on the referee's clock."""
         self.since = now
@@ -105,13 +116,13 @@ class OpenNegotiation:
         assert isinstance(began.scenario, Scenario)
         self = cls(began.id, Peer("requester", began.requester), began.assign, began.scenario, 0.0)
         for record in records:
-            if isinstance(record, Happened):
-                self.trace.append(record.event)
-                self.began = -record.event.at  # the time that the referee was down is not counted
-                self.rejections_recorded += isinstance(record.event, Dismissed)
-                if isinstance(record.event, Moved | Asked):
-                    replay(self.game, record.event)
-            elif isinstance(record, Ended):
+            for event in events_in(record, self.game.domain):
+                self.trace.append(event)
+                self.began = -event.at  # the time that the referee was down is not counted
+                self.rejections_recorded += isinstance(event, Dismissed)
+                if isinstance(event, Moved | Asked):
+                    replay(self.game, event)
+            if isinstance(record, Ended):
                 replay_ending(self.game, record.ending)
                 self.silent = record.silent
             elif isinstance(record, Reported):
@@ -123,7 +134,7 @@ class OpenNegotiation:
     def records(self) -> list[Record]:
         """All that the journal must hold of it."""
         began = Began(self.id, self.requester.name, self.assign, self.scenario)
-        traced = [Traced(self.id, self.trace.for_sending(part)) for part in self.trace.parts()]
+        traced = [Traced(self.id, *self.trace.unmerged())] if self.trace else []
         ended = [Ended(self.id, self.game.ending, self.silent)] if self.game.ending else []
         reported = [Reported(self.id, seat, report) for seat, report in self.reports.items()]
         return [began, *traced, *ended, *reported]
@@ -132,6 +143,20 @@ class OpenNegotiation:
     def request_key(self) -> tuple[Peer, str, int]:
         """What its requester calls it."""
         return self.requester, self.assign.key, self.assign.attempt
+
+    def use_short_moves(self) -> None:
+        """Call this if its agents and its requester all take them. Some negotiations still cannot."""
+        domain = self.game.domain
+        numbered = not domain.continuous and domain.size <= MAX_SHORT
+        if numbered and self.game.takes_counters and not (self.uses_model or self.assign.pace):
+            self.trace.numbering = numbering_of(domain)
+
+    def next_turn(self, at: float) -> Turn | ShortTurn:
+        """The turn that follows a move. One that is repeated is never short."""
+        turn, numbering, micro = views.turn(self.id, self.game, at), self.trace.numbering, round(at * 1e6)
+        if numbering is None or turn.text is not None or micro > MAX_SHORT:
+            return turn
+        return self.id, turn.turn, numbering.numbers[turn.offer], micro
 
     def at(self, now: float) -> float:
         """The seconds since the first turn."""
@@ -243,11 +268,14 @@ class OpenNegotiation:
         self.phase = Phase.REPORTED
         self.back_off(now)
         key, attempt = self.assign.key, self.assign.attempt
-        *early, last = list(self.parts()) or [Events(key, attempt, 0, [])]
+        early: list[Events] = []
+        if self.trace.numbering is not None and self.trace.is_short():
+            first, (events, short) = 0, self.trace.unmerged()
+        else:
+            *early, last = list(self.parts()) or [Events(key, attempt, 0, [])]
+            first, events, short = last.first, last.events, None
         reports = tuple(map(self.reports.get, range(len(self.agents)))) if any(self.reports.values()) else ()
-        result = Result(
-            key, attempt, self.id, self.game.ending, last.first, last.events, self.silent, reports
-        )
+        result = Result(key, attempt, self.id, self.game.ending, first, events, self.silent, reports, short)
         out.sends += [(self.requester, message) for message in (*early, result)]
 
     def close(self, out: Effects) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from negobus.transport.payloads import Connected, Gone
 from negobus.transport.starts import SentStarts
-from negobus_schemas.presence import SHORT_START, Hello
+from negobus_schemas.presence import SHORT_MOVES, SHORT_START, Hello
 from negobus_schemas.requests import CheckIn
 from negobus_schemas.topics import Peer
 from negobus_services.referee import agents
@@ -12,6 +12,9 @@ from negobus_services.referee.negotiation import AT_ONCE, Effects, OpenNegotiati
 from negobus_services.referee.requests import RequestHandler
 from negobus_services.referee.timeouts import Timeouts
 from negobus_services.referee.watchers import WATCHING_ROLES, WatcherHandler
+
+IN_FULL = 0
+"""Up to this many open negotiations use no short moves, so that a small run is easy to read on the wire."""
 
 
 class Referee:
@@ -27,6 +30,11 @@ class Referee:
         self.negotiations[negotiation.id] = self._requests.by_name[negotiation.request_key] = negotiation
         negotiation.sent_starts = self._sent_starts
         self._timeouts.add(negotiation, now)
+        hellos = map(self._present.get, (negotiation.requester, *negotiation.agents))
+        if len(self.negotiations) > IN_FULL and all(
+            hello and SHORT_MOVES in hello.features for hello in hellos
+        ):
+            negotiation.use_short_moves()
 
     def handle(self, sender: Peer, messages: list[Any], now: float) -> Effects:
         """Apply the messages of one payload."""
@@ -47,6 +55,8 @@ class Referee:
                 for negotiation in self.negotiations.values():
                     if sender in negotiation.agents or sender == negotiation.requester:
                         negotiation.resend_at = AT_ONCE
+                        if SHORT_MOVES not in hello.features:
+                            negotiation.trace.numbering = None
             case [Gone()]:
                 self._present.pop(sender, None)
                 self._sent_starts.pop(sender, None)

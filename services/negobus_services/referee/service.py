@@ -12,7 +12,7 @@ from negobus_schemas import PROTOCOL
 from negobus_schemas.presence import MULTILATERAL, OPPONENT_MODEL, Hello
 from negobus_schemas.requests import RequesterToReferee
 from negobus_schemas.rule_sets import RULE_SETS
-from negobus_schemas.seat import AgentToReferee
+from negobus_schemas.seat import AgentToReferee, ShortOffer
 from negobus_schemas.topics import Peer
 from negobus_schemas.watch import OnlookerToReferee
 from negobus_services.referee.journal import Journal
@@ -47,7 +47,7 @@ async def serve_referee(
     bus = Bus(
         connection,
         Peer("referee", name),
-        {"agent": AgentToReferee, "requester": RequesterToReferee}
+        {"agent": AgentToReferee | ShortOffer, "requester": RequesterToReferee}
         | dict.fromkeys(WATCHING_ROLES, OnlookerToReferee),
         hello=Hello(
             PROTOCOL, tuple(RULE_SETS), ("additive", "nonlinear"), features=(MULTILATERAL, OPPONENT_MODEL)

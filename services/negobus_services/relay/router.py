@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import msgspec
 from msgspec import UNSET, Raw, Struct
 
-from negobus_schemas.seat import Done, Failed, Lost, Ready
+from negobus_schemas.seat import Done, Failed, Lost, Ready, ShortOffer
 from negobus_schemas.topics import Peer
 
 MAX_PREDICTIONS = 4_096
@@ -32,7 +32,13 @@ class Header(Struct, gc=False):
         return self.type in ("start", "short_start")
 
 
-read_header = msgspec.json.Decoder(Header).decode
+_decode = msgspec.json.Decoder(Header | ShortOffer).decode
+
+
+def read_header(message: bytes | Raw, short: str = "move") -> Header:
+    """`short` is the type that a short message stands for: "turn" if it comes from a referee."""
+    read = _decode(message)
+    return read if type(read) is Header else Header(short, read[0], read[1], read[3])
 
 
 @dataclass(slots=True)

@@ -128,7 +128,7 @@ class Relay:
                 self._router.use_predictor(next(iter(self._bus.present("predictor")), None))
             return
         try:
-            header = read_header(message)
+            header = read_header(message, "turn")
         except UNREADABLE:
             return
         if sender.role == "predictor":

@@ -14,7 +14,7 @@ OPEN_ON_ANY_BROKER = 960
 """Each open negotiation has one message in flight, and a stock Mosquitto queues 1,000."""
 OPEN_ON_OUR_BROKER = 4_000
 """Ours queues far more. The more are open, the more moves share a packet."""
-OPEN_FOR_AN_ENTRANT = 400
+OPEN_FOR_AN_ENTRANT = 4000
 """More would cost memory, and save few packets."""
 START_BYTES = 256 * 2**20
 """What all the starts of a referee's open negotiations may come to."""

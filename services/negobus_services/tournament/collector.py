@@ -4,6 +4,8 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
+from negobus.preferences.utility import shared_domain
+from negobus.rules.short_moves import whole_trace
 from negobus_schemas.play import Ending, Event, Fault
 from negobus_schemas.requests import Events, Result
 from negobus_services.runs.plan import Plan, PlannedNegotiation
@@ -28,6 +30,13 @@ class ResultCollector:
         """What is ready to be stored."""
         self._earlier: defaultdict[tuple[str, int], list[Event]] = defaultdict(list)
 
+    def in_full(self, part: Events | Result, id: int) -> Events | Result:
+        """The part of the negotiation `id`, with any short offers among its events."""
+        if isinstance(part, Events) or part.short is None:
+            return part
+        domain = shared_domain(self._plan.scenarios[self._plan.scenario_of(id)].issues)
+        return replace(part, events=whole_trace(part.events, part.short, domain), short=None)
+
     def collect(self, attempt: Attempt, result: Result) -> Row:
         """Keep the result of an attempt whose trace is whole."""
         route = self._root, attempt.referee.name, *(replica.name for replica in attempt.replicas)
@@ -50,7 +59,7 @@ class ResultCollector:
         if not wanted or part.attempt < self._keys.void_below:
             return isinstance(part, Result)
         events = self._earlier[part.key, part.attempt]
-        if add_part(events, part) is None or not isinstance(part, Result):
+        if add_part(events, self.in_full(part, id)) is None or not isinstance(part, Result):
             return False
         del self._earlier[part.key, part.attempt]
         if part.ending.kind != "aborted" and not self._backlog.done[id]:

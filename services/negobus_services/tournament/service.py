@@ -13,7 +13,7 @@ from negobus.transport.bus import Bus
 from negobus.transport.connection import Connection
 from negobus.transport.payloads import Connected, Gone, Malformed
 from negobus_schemas import PROTOCOL
-from negobus_schemas.presence import Hello
+from negobus_schemas.presence import SHORT_MOVES, Hello
 from negobus_schemas.requests import (
     CheckedIn,
     CheckIn,
@@ -79,7 +79,7 @@ class Tournament:
             connection,
             Peer("requester", connection.username or f"run-{store.meta('id')}"),
             {"referee": RefereeToRequester},
-            hello=Hello(PROTOCOL),
+            hello=Hello(PROTOCOL, features=(SHORT_MOVES,)),
             watches=("agent", "referee", "predictor"),
             connect_seconds=math.inf if options.own_broker else 0.0,
             probe=True,
@@ -176,7 +176,9 @@ class Tournament:
         if attempt is None:
             if self._collector.collect_earlier(part, wanted=not self._playing):
                 self._receipts.append((referee, Stored(part.key, part.attempt)))
-        elif (fresh := add_part(attempt.events, part)) is not None:
+        elif (
+            fresh := add_part(attempt.events, self._collector.in_full(part, attempt.planned.id))
+        ) is not None:
             if fresh and self._observer.live:
                 self._observer.happened(attempt.planned, fresh)
             if isinstance(part, Result):

@@ -1,0 +1,82 @@
+"""Short moves: a turn and an offer as four values each, with the outcome given by its number.
+
+Nearly all moves of a tournament are offers with no text, and the full messages cost several times what they do.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from negobus.errors import InputError
+from negobus.preferences.domain import MEMO_SIZE, Domain
+from negobus.rules.turns import SEATS
+from negobus_schemas.play import Event, Moved
+from negobus_schemas.requests import ShortOffers
+from negobus_schemas.scenario import Outcome
+
+Key = TypeVar("Key")
+Found = TypeVar("Found")
+
+
+class _Memo(dict[Key, Found]):
+    """Computes what it lacks. Looking up what it has calls no Python code."""
+
+    def __init__(self, compute: Callable[[Key], Found]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: Key) -> Found:
+        found = self._compute(key)
+        if len(self) < MEMO_SIZE:
+            self[key] = found
+        return found
+
+
+class Numbering:
+    """Outcomes are numbered from 0 in the order of `Domain.at`. What has no counterpart raises an `InputError`."""
+
+    def __init__(self, domain: Domain) -> None:
+        self._domain = domain
+        self.outcomes: dict[int, Outcome] = _Memo(self._outcome)
+        self.numbers: dict[Any, int] = _Memo(self._number)
+
+    def _outcome(self, number: int) -> Outcome:
+        if number >= self._domain.size:
+            raise InputError(f"there is no outcome number {number}")
+        return self._domain.at(number)
+
+    def _number(self, outcome: object) -> int:
+        domain, number = self._domain, 0
+        if type(outcome) is not tuple or domain.continuous:
+            raise InputError("only a tuple of discrete values and whole numbers has a number")
+        for axis, positions, value in zip(
+            domain.axes, domain.positions, domain.outcome(outcome), strict=True
+        ):
+            number = number * len(axis) + (axis.index(value) if positions is None else positions[value])
+        return number
+
+
+@lru_cache(maxsize=64)
+def numbering_of(domain: Domain) -> Numbering:
+    return Numbering(domain)
+
+
+def as_moves(offers: Iterable[int], domain: Domain) -> list[Moved]:
+    """The events of offers that are listed as in `ShortOffers`."""
+    outcomes, each = numbering_of(domain).outcomes, iter(offers)
+    return [
+        Moved(turn // SEATS, turn % SEATS, "offer", outcomes[number], at / 1e6, think / 1e6)
+        for turn, number, at, think in zip(each, each, each, each, strict=True)
+    ]
+
+
+def whole_trace(others: list[Event], short: ShortOffers | None, domain: Domain) -> list[Event]:
+    """The short offers, with the other events in their places among them."""
+    if short is None:
+        return others
+    moves, done = as_moves(short.offers, domain), 0
+    events: list[Event] = []
+    for event, before in zip(others, short.before, strict=True):
+        events += moves[done:before]
+        events.append(event)
+        done = before
+    return events + moves[done:]
