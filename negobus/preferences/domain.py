@@ -63,10 +63,7 @@ class Domain:
                 f"the outcome has {len(ordered)} values, but there are {len(self.issues)} issues: "
                 f"{some(self.names)}"
             )
-        outcome = tuple(map(_legal_value, self.issues, self.positions, ordered))
-        if len(self._checked) < MEMO_SIZE:
-            self._checked[outcome] = outcome
-        return outcome
+        return self._shared(tuple(map(_legal_value, self.issues, self.positions, ordered)))
 
     def named(self, outcome: Outcome) -> dict[str, Value]:
         """The outcome as {issue: value}."""
@@ -93,7 +90,7 @@ class Domain:
         for axis in reversed(self.axes):
             index, position = divmod(index, len(axis))
             values.append(axis[position])
-        return tuple(reversed(values))
+        return self._shared(tuple(reversed(values)))
 
     def encode(self, outcomes: Iterable[Outcome]) -> Floats:
         rows = [
@@ -117,6 +114,10 @@ class Domain:
     def columns(self) -> list[Floats]:
         """For each issue of a listable space, the column of all its listed values."""
         return [self.column(issue, np.arange(length)) for issue, length in enumerate(self.shape)]
+
+    def _shared(self, legal: Outcome) -> Outcome:
+        """One tuple for all who use an outcome. That saves memory, and finding it again compares no values."""
+        return self._checked.setdefault(legal, legal) if len(self._checked) < MEMO_SIZE else legal
 
     def _rows(self, positions: Sequence[NDArray[np.int64]]) -> Floats:
         return np.stack([self.column(issue, column) for issue, column in enumerate(positions)], axis=1)
