@@ -3,10 +3,9 @@
 import json
 import math
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
+import highspy
 import numpy as np
-import pulp
 import pytest
 
 from negobus import Accept, Domain, Front, Offer, Ranking, Utility
@@ -93,9 +92,10 @@ def test_eq_5_no_outcome_is_rated_above_the_best(seed):
 
 def test_it_solves_after_the_process_has_used_highs_with_two_threads():
     def both():
-        problem = pulp.LpProblem("theirs", pulp.LpMaximize)
-        problem += problem.add_variable("x", upBound=1)
-        assert problem.solve(pulp.HiGHS(msg=False, threads=2)) == pulp.LpStatusOptimal
+        theirs = highspy.Highs()
+        theirs.setOptionValue("threads", 2)
+        theirs.addCol(1, 0, 1, 0, [], [])
+        assert theirs.run() == highspy.HighsStatus.kOk
         return linear_program_utility(Domain(JOB.issues), ranking_of(truth(JOB), 10))
 
     with ThreadPoolExecutor(1) as thread:  # so that no other test meets the two threads
@@ -103,7 +103,10 @@ def test_it_solves_after_the_process_has_used_highs_with_two_threads():
 
 
 def test_a_failed_solve_is_an_error(monkeypatch):
-    monkeypatch.setattr(pulp, "HiGHS", partial(pulp.HiGHS, presolve="off", simplex_iteration_limit=0))
+    stunted = highspy.Highs()
+    stunted.setOptionValue("presolve", "off")
+    stunted.setOptionValue("simplex_iteration_limit", 0)
+    monkeypatch.setattr(highspy, "Highs", lambda: stunted)
     with pytest.raises(RuntimeError, match="HiGHS did not solve"):
         linear_program_utility(Domain(JOB.issues), ranking_of(truth(JOB), 10))
 
