@@ -1,10 +1,9 @@
 """The mean and covariance of a normal variable that meets linear inequalities, by expectation propagation."""
 
-import math
-
 import numpy as np
 
 from negobus.preferences.domain import Floats
+from negobus.preferences.estimation.normal import density_over_cdf
 
 SWEEPS = 100
 DAMPING = 0.7
@@ -17,8 +16,6 @@ def truncate(slopes: Floats, offsets: Floats, noise: float) -> tuple[Floats, Flo
 
     Each margin is seen through normal noise, so that inequalities which leave no room still have an answer.
     """
-    from scipy.special import erfcx
-
     identity = np.eye(slopes.shape[1])
     # Each inequality is stood in for by a normal factor on its margin, with this precision and pull.
     precision, pull = np.zeros(len(slopes)), np.zeros(len(slopes))
@@ -36,7 +33,7 @@ def truncate(slopes: Floats, offsets: Floats, noise: float) -> tuple[Floats, Flo
         margin, variance = (margin - variance * pull) / rest, variance / rest
         spread = np.sqrt(variance + noise**2)
         room = margin / spread
-        hazard = math.sqrt(2 / math.pi) / erfcx(room / -math.sqrt(2))
+        hazard = density_over_cdf(room)
         curvature = np.clip(hazard * (hazard + room), 0, 1) / spread**2
         kept = 1 - variance * curvature
         precision += DAMPING * (curvature / kept - precision)
