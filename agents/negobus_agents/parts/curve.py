@@ -7,9 +7,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq  # not on first use, which is just before a deadline
 
 from negobus.preferences.domain import Floats
+from negobus_agents.parts.roots import root_between
 from negobus_schemas.prediction import FittedCurve
 
 LEAST_E, MOST_E = 0.01, 20.0
@@ -61,9 +61,8 @@ def fit_curve(progress: Floats, demands: Floats, start: float, floor: float) -> 
         return float(shape.dot(weighted) * shape.dot(shape) - shape.dot(conceded) * squares.dot(logs))
 
     near = _best_power(np.log(np.maximum(progress, 1e-30)), conceded)
-    try:
-        power = brentq(slope, near / _BRACKET, near * _BRACKET, rtol=1e-5)
-    except (ValueError, RuntimeError):  # the error has no minimum there
+    power = root_between(slope, near / _BRACKET, near * _BRACKET, tolerance=1e-5)
+    if power is None:  # the error has no minimum there
         return failed
     shape = np.exp(power * logs)
     drop = float(shape.dot(conceded) / shape.dot(shape)) * math.exp(min(60.0, -power * latest))
