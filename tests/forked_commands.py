@@ -17,7 +17,7 @@ from pathlib import Path
 
 LIBRARIES = """
 aiomqtt charset_normalizer cloudpickle cryptography.x509 dotenv filelock numpy.random psutil rich.console
-rich.progress rich.table scipy.special structlog yaml
+rich.progress rich.table structlog yaml
 negobus.scenarios.collection negobus.scenarios.generators negobus.scenarios.native negobus.scenarios.writing
 negobus_agents.loading negobus_services.results.standings negobus_services.running.runner
 """

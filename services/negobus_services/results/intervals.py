@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from negobus.preferences.domain import Floats
 from negobus.preferences.utility import TOLERANCE
+from negobus_services.results.student import critical_value, two_sided_p
 
 LEVEL = 0.95
 ALPHA = 0.05
@@ -95,9 +96,7 @@ class Moments:
         count, mean = int(self.counts[cell]), self.mean(cell)
         if count < 2:
             return Interval(mean, None, None, count)
-        from scipy.special import stdtrit  # slow to load, and a run on one scenario never needs it
-
-        half = float(stdtrit(count - 1, (1 + level) / 2)) * self._standard_error(cell)
+        half = critical_value(level, count - 1) * self._standard_error(cell)
         return Interval(mean, mean - half, mean + half, count)
 
     def p_value(self, cell: tuple[int, ...]) -> float | None:
@@ -105,12 +104,10 @@ class Moments:
         count, size = int(self.counts[cell]), abs(self.mean(cell))
         if count < 2:
             return None
-        from scipy.special import stdtr
-
         error = self._standard_error(cell)
         if size <= TOLERANCE and error <= TOLERANCE:
             return 1.0
-        return float(2 * stdtr(count - 1, -size / error)) if error else 0.0
+        return two_sided_p(size / error, count - 1) if error else 0.0
 
     def _standard_error(self, cell: tuple[int, ...]) -> float:
         count = int(self.counts[cell])
