@@ -120,7 +120,7 @@ def _ranks(values: Floats) -> Ranks:
 
 
 def _tau_b(first: Ranks, second: Ranks) -> float | None:
-    """scipy has this too, but importing it would hold up a run for a second at its first result."""
+    """Kendall's tau-b, which allows for ties."""
     size = len(first)
     pairs = size * (size - 1) // 2
     both = np.sort(first * size + second)

@@ -9,7 +9,7 @@ EXTRAS = {
     "negmas": ("negmas",),
     "plot": ("matplotlib",),
     "rl": ("gymnasium", "pettingzoo"),
-    "train": ("torch", "onnx"),
+    "train": ("torch", "onnx", "scipy"),
 }
 """The modules that each extra installs."""
 
@@ -23,7 +23,8 @@ def missing(extra: str) -> list[str]:
 def require(extra: str, purpose: str) -> None:
     """Refuse to go on without the whole extra. `purpose` begins the message, as in "training"."""
     if absent := missing(extra):
+        names = " and ".join(filter(None, [", ".join(absent[:-1]), absent[-1]]))
         raise InputError(
-            f"{purpose} needs the extra `{extra}`, of which {' and '.join(absent)} cannot be found: "
+            f"{purpose} needs the extra `{extra}`, of which {names} cannot be found: "
             f"pip install '.[{extra}]' in a checkout of negobus, or pip install {' '.join(EXTRAS[extra])}"
         )
