@@ -47,7 +47,7 @@ class Bridged(Agent):
 
     def on_start(self) -> None:
         self._randomness = OwnRandomness(self.seed)
-        with self._randomness.in_use():
+        with self._randomness:
             space = outcome_space(self.domain)
             extra = {}
             with suppress(InputError):  # the rules hide it
@@ -63,7 +63,7 @@ class Bridged(Agent):
         theirs = [(move.action, move.outcome, move.text) for move in turn.moves]
         if not theirs and turn.offer is not None:
             theirs = [("offer", turn.offer, turn.text)]
-        with self._randomness.in_use():
+        with self._randomness:
             self._mirror.elapsed = turn.elapsed
             self._catch_up(len(self.offers) - sum(action == "offer" for action, _, _ in theirs), theirs)
             response = self._mirror.ask()
@@ -82,7 +82,7 @@ class Bridged(Agent):
             theirs = [(_CLOSING_MOVES[end.ending], None, end.text)]
         if end.fault is not None and not theirs and len(self.offers) == self._offers_seen:
             self._last_action = None  # its move may not have counted
-        with self._randomness.in_use():
+        with self._randomness:
             self._catch_up(len(self.offers), theirs)
             self._mirror.ended(end)
 
@@ -90,7 +90,7 @@ class Bridged(Agent):
         """Its `opponent_ufun`. One that raises an exception counts as none, as in NegMAS."""
         if self._mirror is None:
             return None
-        with self._randomness.in_use():
+        with self._randomness:
             try:
                 function = self._mirror.player.opponent_ufun
                 return None if function is None else read_model(function, self.domain)

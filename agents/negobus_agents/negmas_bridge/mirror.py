@@ -1,10 +1,10 @@
 """A local copy of the referee's negotiation, as the NegMAS mechanism that one negotiator reads."""
 
-import copy
 from bdb import BdbQuit
+from operator import attrgetter
 from typing import Any
 
-from negmas.sao import ResponseType, SAOMechanism, SAONegotiator
+from negmas.sao import ResponseType, SAOMechanism, SAONegotiator, SAOState
 
 from negobus.agent.mistakes import hint
 from negobus.log import get_logger
@@ -31,6 +31,13 @@ _IDLE_CALLBACKS = {
 }
 """NegMAS's own do nothing, and copying the state for them would take a third of a turn's time."""
 
+_fields_of = attrgetter(*(field.name for field in SAOState.__attrs_attrs__))
+
+
+def _copy(state: Any) -> Any:
+    """As `copy.copy`, which NegMAS uses, but several times as fast."""
+    return SAOState(*_fields_of(state))
+
 
 class Opponent(SAONegotiator):  # type: ignore[misc]
     """Holds another seat, so that the negotiator finds all the participants. It is never asked to move."""
@@ -48,6 +55,11 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
     @property
     def remaining_time(self) -> float | None:
         return None if self.time_limit == float("inf") else max(0.0, self.time_limit - self.elapsed)
+
+    def _state_for_nmi(self, nmi: Any) -> Any:
+        state = _copy(self.state)
+        state.relative_time = self._relative_time_for(nmi)
+        return state
 
     def start(self, negotiator: Any, ufun: Any, seat: int, seats: int, opponent_name: str | None) -> None:
         self.player, self._seats, self._turn, self._round_is_open = negotiator, seats, 0, False
@@ -120,7 +132,7 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
         state = self.state
         self._round_is_open = False
         self._tell("on_round_end")
-        self._history.append(copy.copy(state))  # its lists are replaced when a round opens, not emptied
+        self._history.append(_copy(state))  # its lists are replaced when a round opens, not emptied
         state.step += 1
         state.time, state.relative_time = self.elapsed, self.relative_time
 

@@ -15,6 +15,7 @@ from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.seat import AgentToReferee, ShortOffer
 from negobus_schemas.topics import Peer
 from negobus_schemas.watch import OnlookerToReferee
+from negobus_services.referee.batching import ENOUGH_BYTES, Batching
 from negobus_services.referee.journal import Journal
 from negobus_services.referee.negotiation import OpenNegotiation
 from negobus_services.referee.referee import Referee
@@ -24,16 +25,6 @@ from negobus_services.system.clock import Clock
 log = get_logger(__name__)
 
 TICK = 0.1
-BUSY = 64
-
-LINGER = 10e-6
-"""With BUSY or more negotiations open, batches are this many seconds apart for each one that is open."""
-LONGEST_LINGER = 0.005
-LINGER_FOR_A_PEER = 0.0005
-LONGEST_FOR_PEERS = 0.025
-"""A batch costs a packet for each peer. So where many peers have several negotiations each, it waits longer."""
-ENOUGH_BYTES = 20_000
-"""About 200 moves. That many are passed on at once, so that the agents work while the referee does."""
 SLOW_BROKER = 0.5
 """The referee's clock stands still while the broker has not answered for this many seconds."""
 STALL = 0.5
@@ -66,9 +57,9 @@ async def serve_referee(
         async with bus:
             if not connect_seconds:  # a run's own referee need not say so, and a first log line takes 0.1 s
                 log.info("serving", name=name, broker=connection.url, root=connection.root)
-            clock, tick_at, stalled_for = Clock(), 0.0, 0.0
+            batching, clock, tick_at, stalled_for = Batching(), Clock(), 0.0, 0.0
             while True:
-                batch = await bus.receive(TICK, _linger(len(negotiations), len(bus.peers)), ENOUGH_BYTES)
+                batch = await bus.receive(TICK, batching.linger, ENOUGH_BYTES)
                 now = clock.advance(bus.connected and bus.unanswered_for() < SLOW_BROKER)
                 effects = (
                     [referee.stalled(now)]
@@ -85,13 +76,8 @@ async def serve_referee(
                 effects.append(referee.stream(now))
                 journal.append([record for out in effects for record in out.records])
                 bus.send_all(chain.from_iterable(out.sends for out in effects))
+                batching.observe(
+                    sum(len(messages) for _, messages in batch), now, len(negotiations), len(bus.peers)
+                )
                 if journal.overgrown:
                     journal.rewrite(negotiation.records() for negotiation in negotiations)
-
-
-def _linger(negotiations: int, peers: int) -> float:
-    """The seconds between one batch and the next."""
-    if negotiations < BUSY:
-        return 0.0
-    for_peers = min(LINGER_FOR_A_PEER * peers, LONGEST_FOR_PEERS) if negotiations >= peers else 0.0
-    return max(for_peers, min(LINGER * negotiations, LONGEST_LINGER))

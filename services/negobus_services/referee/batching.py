@@ -1,0 +1,29 @@
+"""How long a busy referee lets messages gather. A batch costs a packet for each peer, however few moves it holds."""
+
+BUSY = 64
+"""With fewer negotiations open, nothing waits."""
+ENOUGH_BYTES = 20_000
+"""A few hundred moves. That many are passed on at once, so that the agents work while the referee does."""
+
+SHARE_OF_A_ROUND = 1 / 8
+"""A round is the time in which each open negotiation makes a move. So few moves wait that no agent runs dry."""
+LONGEST = 0.05
+LONGEST_FOR_LONE_SEATS = 0.001
+"""Where peers outnumber negotiations, as in a class, their moves would not share packets anyway."""
+
+
+class Batching:
+    def __init__(self) -> None:
+        self.linger = 0.0
+        """The seconds from one batch to the next."""
+        self._last_at = 0.0
+
+    def observe(self, messages: int, now: float, negotiations: int, peers: int) -> None:
+        """Take note of a batch of so many messages."""
+        seconds, self._last_at = now - self._last_at, now
+        if negotiations < BUSY:
+            self.linger = 0.0
+        elif messages:
+            longest = LONGEST if negotiations >= peers else LONGEST_FOR_LONE_SEATS
+            wanted = min(SHARE_OF_A_ROUND * seconds * negotiations / messages, longest)
+            self.linger = 0.8 * self.linger + 0.2 * wanted
