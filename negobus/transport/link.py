@@ -56,6 +56,9 @@ class Link:
         self._hears, self._watches = tuple(hears), tuple(watches)
         self._says_hello, self._transient, self._probes = says_hello, transient, probe
         self._tls = tls_context(connection.ca_file) if connection.tls else None
+        # An acknowledgement costs nearly as much as a message. Its use is to hold back a flood, and an agent
+        # hears only services.
+        self._qos = 0 if me.role == "agent" else 1
         self.hello_topic = topics.hello(connection.root, me)
         self.limiter = RateLimiter()
         self.connected = False
@@ -120,7 +123,7 @@ class Link:
 
     async def subscribe(self, client: Client) -> None:
         if self._subscribed:
-            await client.subscribe([(topic, 1) for topic in self._subscribed])
+            await client.subscribe([(topic, self._qos) for topic in self._subscribed])
         self.connected = True
 
     def _client(self, deliver: Callable[[str, bytes], None]) -> Client:
@@ -173,7 +176,7 @@ class Link:
                 raise _SenderBanned
             before, self._subscribed = self._subscribed, self._filters()
             # Not awaited here: the answers may be lost in a flood that goes on, which must be noticed.
-            if added := [(topic, 1) for topic in self._subscribed if topic not in before]:
+            if added := [(topic, self._qos) for topic in self._subscribed if topic not in before]:
                 tasks.create_task(client.subscribe(added, timeout=ACK_SECONDS))
             if dropped := [topic for topic in before if topic not in self._subscribed]:
                 tasks.create_task(client.unsubscribe(dropped, timeout=ACK_SECONDS))

@@ -14,6 +14,7 @@ from negobus.agent.base import Accept, Agent, Move, Offer, WalkAway
 from negobus.agent.session import IllegalMove
 from negobus.errors import InputError
 from negobus.log import get_logger
+from negobus_agents.negmas_bridge import shortcuts
 from negobus_agents.negmas_bridge.mirror import Data, Mirror
 from negobus_agents.negmas_bridge.models import read_model
 from negobus_agents.negmas_bridge.opponent_ufun import needs_opponent, own_classes
@@ -46,6 +47,7 @@ class Bridged(Agent):
         self._data: Data | None = None  # what it attached to that move
 
     def on_start(self) -> None:
+        shortcuts.install()
         self._randomness = OwnRandomness(self.seed)
         with self._randomness:
             space = outcome_space(self.domain)

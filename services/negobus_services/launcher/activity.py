@@ -24,6 +24,8 @@ class Activity:
         """The process, then its descendants as `find_descendants` last saw them."""
         self.stopped_for = self.idle_for = 0.0
         """For how many seconds it has been stopped, and has used no CPU."""
+        self.busy = 0.0
+        """The seconds in which it has run, or was kept from running."""
         self._cpu: dict[int, float] = {}
         self._sampled_at = time.monotonic()
 
@@ -40,7 +42,9 @@ class Activity:
                     wants_to_run = _a_thread_wants_to_run(process.pid)
         self.stopped_for = self.stopped_for + passed if stopped else 0.0
         self.idle_for = 0.0 if used else self.idle_for + passed
-        return max(0.0, passed - used) if wants_to_run else 0.0
+        held_up = max(0.0, passed - used) if wants_to_run else 0.0
+        self.busy += used + held_up
+        return held_up
 
 
 def find_descendants(activities: Iterable[Activity]) -> None:

@@ -34,10 +34,9 @@ def _run(job: Job) -> None:
                 connection, job.name, Path(job.model) if job.model else None, CONNECT_SECONDS
             )
         case AgentJob():
-            from negobus_services.launcher.hosting import cache_protocol_members, label_output, make_host
+            from negobus_services.launcher.hosting import label_output, make_host
 
             label_output()
-            cache_protocol_members()
             sys.path.extend(folder for folder in job.path if folder not in sys.path)
             service = make_host(job.entrant, connection, job.name, job.pickled, CONNECT_SECONDS).run()
     # Messages come and go by the thousand and hold no cycles: scanning for those should be rare.

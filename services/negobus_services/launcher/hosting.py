@@ -1,11 +1,9 @@
 """Loads an entrant's Python class in this process, and builds the host that serves it."""
 
 import contextlib
-import functools
 import io
 import logging
 import sys
-import typing
 from typing import TextIO
 
 from negobus.agent.host import Host, bus_for, hello_for
@@ -27,16 +25,6 @@ def make_host(
     check_parameters(agent, entrant.agent, entrant.params)
     bus = bus_for(hello_for(agent, version_of(agent)), connection, name, connect_seconds)
     return Host(lambda **params: agent(**entrant.params | params), bus)
-
-
-def cache_protocol_members() -> None:
-    """Make `isinstance` with a `Protocol` as quick as it is from Python 3.12 on.
-
-    Python 3.11 lists the protocol's members again for each check, and NegMAS makes one for each table of a model.
-    """
-    if sys.version_info < (3, 12):
-        for name in ("_get_protocol_attrs", "_is_callable_members_only"):
-            setattr(typing, name, functools.cache(getattr(typing, name)))
 
 
 def label_output() -> None:

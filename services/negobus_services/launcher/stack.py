@@ -50,6 +50,8 @@ class Stack:
         self._processes, self._connection, self._logs = processes, connection, logs
         self._agents: dict[str, Child] = {}
         self._teams: set[str] = set()
+        self._hosts: dict[str, AgentJob] = {}
+        """The jobs of the agents that are Python classes in processes of ours."""
         self._services: dict[str, Child] = {}
         self._crashes: Counter[str] = Counter()
         self._broker: Child | None = None
@@ -90,9 +92,18 @@ class Stack:
                 if self._broker is not None and not is_listening(self._connection.port):
                     self._held_back.append(child)
                     return
+            else:
+                self._hosts[job.name] = job
         else:
             self._services[job.name] = child
         self._processes.start(child)
+
+    def start_replica(self, name: str, like: str) -> None:
+        self.start(msgspec.structs.replace(self._hosts[like], name=name))
+
+    def busy_seconds(self) -> dict[str, float]:
+        activities = {name: self._agents[name].activity for name in self._hosts}
+        return {name: activity.busy for name, activity in activities.items() if activity}
 
     def start_predictor(self, others: bool) -> bool:
         if self._predictor is None or (others and self._predictor.model is None):

@@ -5,7 +5,7 @@ BUSY = 64
 ENOUGH_BYTES = 20_000
 """A few hundred moves. That many are passed on at once, so that the agents work while the referee does."""
 
-SHARE_OF_A_ROUND = 1 / 8
+SHARE_OF_A_ROUND = 1 / 4
 """A round is the time in which each open negotiation makes a move. So few moves wait that no agent runs dry."""
 LONGEST = 0.05
 LONGEST_FOR_LONE_SEATS = 0.001

@@ -213,8 +213,16 @@ async def _play(
                 stack.start(AgentJob(name, entrant, pickled, _import_path() if pickled else [], team))
         await stack.broker_ready()
         observer.connected(connection)
+        # Against a clock, more processes than cores would take time from the agents.
+        may_grow = setup.replicas is None and settings.seconds is None
         options = Options(
-            setup.grace, setup.pace, setup.forfeit_after, setup.own_broker, observer.live, setup.show_text
+            setup.grace,
+            setup.pace,
+            setup.forfeit_after,
+            setup.own_broker,
+            observer.live,
+            setup.show_text,
+            cores if may_grow else 1,
         )
         with announced(_live_run(store, connection, hosts)):
             language = _language_service(store, setup)

@@ -28,6 +28,12 @@ class Supervisor(Protocol):
     def held_up(self) -> dict[str, float]:
         """For each agent and the predictor, the seconds since the last call in which it was not let run."""
 
+    def busy_seconds(self) -> dict[str, float]:
+        """For each Python agent's process, the seconds in which it has run or has waited for a core."""
+
+    def start_replica(self, name: str, like: str) -> None:
+        """Start another process for the agent in the process `like`."""
+
     def where(self, name: str) -> str | None:
         """The file and line that an agent is at, if that can be found."""
 

@@ -108,6 +108,14 @@ class Roster:
             if replica not in self.replicas_of[index]:
                 self.replicas_of[index].append(replica)
 
+    def add_replica(self, entrant: int, now: float) -> str:
+        """Expect one more process of ours. Gives its name."""
+        replicas = self.replicas_of[entrant]
+        name = f"{replicas[0].name.rpartition('.')[0]}.{len(replicas) + 1}"
+        replica = Replica(name, local=True, window_seconds=replicas[0].window_seconds, loading_since=now)
+        replicas.append(self.replicas.setdefault(name, replica))
+        return name
+
     def leave(self, name: str) -> None:
         if name in self.replicas:
             self.replicas[name].hello = None

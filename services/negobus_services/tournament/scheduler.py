@@ -21,7 +21,10 @@ Send = tuple[Peer, object]
 
 
 class Options(NamedTuple):
-    """How a run is played. `live` asks the referee for each event as it happens."""
+    """How a run is played. `live` asks the referee for each event as it happens.
+
+    An agent that holds up the run gets more processes, up to one for each of `cores`.
+    """
 
     grace: float = 30.0
     pace: float = 0.0
@@ -29,6 +32,7 @@ class Options(NamedTuple):
     own_broker: bool = False
     live: bool = False
     show_text: bool = False
+    cores: int = 1
 
 
 class Keys(NamedTuple):

@@ -35,6 +35,7 @@ from negobus_services.system.clock import Clock
 from negobus_services.tournament.backlog import Backlog
 from negobus_services.tournament.collector import ResultCollector, add_part
 from negobus_services.tournament.forfeits import Forfeits
+from negobus_services.tournament.growth import Growth
 from negobus_services.tournament.hooks import Observer, Supervisor
 from negobus_services.tournament.predictors import PredictorWatch
 from negobus_services.tournament.recovery import Recovery
@@ -93,6 +94,7 @@ class Tournament:
         self._recovery = Recovery(self._scheduler, self._backlog)
         self._predictors = PredictorWatch(store, self._bus, self._roster, supervisor, options.grace)
         self._forfeits = Forfeits(store, self._roster, observer, options.forfeit_after)
+        self._growth = Growth(self._roster, options.cores, supervisor.busy_seconds)
         self._own_referees = [Peer("referee", referee) for referee in referees]
         self._receipts: list[Send] = []
         self._playing = False
@@ -124,6 +126,8 @@ class Tournament:
                 self._recover(now)
                 self._check_in(now)
                 self._check_who_is_there(now)
+                for name, like in self._growth.due(now, self._backlog.remaining) if self._playing else ():
+                    self._supervisor.start_replica(name, like)
                 tick_at = now + TICK
             self._commit()
             if self._language:
