@@ -8,7 +8,7 @@ from typing import Any
 
 from negmas import preferences as negmas
 from negmas.outcomes import CategoricalIssue, make_issue, make_os
-from negmas.preferences.value_fun import AffineFun
+from negmas.preferences.value_fun import AffineFun, TableFun
 
 from negobus.preferences.domain import Domain
 from negobus.preferences.utility import Utility
@@ -28,8 +28,16 @@ class LinearAdditiveUtilityFunction(negmas.LinearAdditiveUtilityFunction):  # ty
         return value if isinstance(value, float | int) else super().reserved_value
 
     def eval(self, offer: Outcome | None) -> Any:
-        utility = super().eval(offer)
-        return utility if self.cap is None or offer is None else min(utility, self.cap)
+        """NegMAS's sum, with no call for each table. It is not cached, since negotiators change the tables."""
+        if offer is None:
+            return self.reserved_value
+        utility = self._bias
+        try:
+            for value, weight, scores in zip(offer, self._weights, self.values):  # noqa: B905
+                utility += weight * (scores.mapping[value] if type(scores) is TableFun else scores(value))
+        except (TypeError, FloatingPointError):  # NegMAS has its own answers to these
+            utility = super().eval(offer)
+        return utility if self.cap is None else min(utility, self.cap)
 
 
 class HyperRectangleUtilityFunction(negmas.HyperRectangleUtilityFunction):  # type: ignore[misc]

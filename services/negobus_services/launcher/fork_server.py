@@ -3,6 +3,7 @@
 `forks.py` is the other end. A fork writes its process id to its socket, and reads from it what to become.
 """
 
+import contextlib
 import ctypes
 import gc
 import json
@@ -10,6 +11,7 @@ import os
 import runpy
 import socket
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 
 PRELOADED = (
@@ -23,12 +25,28 @@ PRELOADED = (
     "negobus_services.relay.service",
 )
 """None of them may start a thread, which a fork would lack."""
+BRIDGE = "negobus_agents.negmas_bridge.agent"
+"""It is imported too if a byte arrives with no socket."""
+
+
+def _preload(modules: Iterable[str]) -> None:
+    gc.disable()
+    try:
+        for module in modules:
+            import_module(module)
+    finally:
+        gc.freeze()  # a collection writes to every object that it looks at, and the fork then needs its own copy
+        gc.enable()
 
 
 def _serve() -> socket.socket:
     """Returns only in a fork, with that fork's socket."""
     with socket.socket(fileno=os.dup(0)) as command:
-        while descriptors := socket.recv_fds(command, 1, 1)[1]:
+        while (request := socket.recv_fds(command, 1, 1))[0]:
+            if not (descriptors := request[1]):
+                with contextlib.suppress(Exception):  # a fork that needs it will report why it fails
+                    _preload([BRIDGE])
+                continue
             if not (parent := os.fork()):
                 if os.fork():
                     os._exit(0)  # which leaves the second fork for the command to adopt
@@ -68,9 +86,5 @@ def _show_as(title: str) -> None:
 
 
 if __name__ == "__main__":
-    gc.disable()
-    for module in PRELOADED:
-        import_module(module)
-    gc.freeze()  # a collection writes to every object that it looks at, and the fork then needs its own copy
-    gc.enable()
+    _preload(PRELOADED)
     runpy.run_module(_become(_serve()), run_name="__main__", alter_sys=True)

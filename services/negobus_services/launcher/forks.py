@@ -87,6 +87,11 @@ class ForkServer:
                 start_new_session=True,
             )
 
+    def import_bridge(self) -> None:
+        """Have later forks share one import of NegMAS."""
+        with contextlib.suppress(OSError):  # `fork_for` notices a server that has failed
+            self._link.send(b".")
+
     def fork_for(self, command: Sequence[str]) -> Fork | None:
         """A child of this process. None if the command is not one of ours, or if the server has failed."""
         if command[0] != sys.executable or len(command) < 3 or command[2] not in MODULES:

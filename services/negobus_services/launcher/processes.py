@@ -78,6 +78,11 @@ class Processes:
                 self._forks.close()
             self._reaper.communicate()
 
+    def expect_negmas(self) -> None:
+        """Say that several of the processes to come will import NegMAS."""
+        if self._forks is not None:
+            self._forks.import_bridge()
+
     def start(self, child: Child) -> None:
         if not any(known is child for known in self._children):
             self._children.append(child)

@@ -1,15 +1,13 @@
 """How long a busy referee lets messages gather. A batch costs a packet for each peer, however few moves it holds."""
 
-BUSY = 64
-"""With fewer negotiations open, nothing waits."""
+BUSY = 16
+"""With fewer negotiations open, nothing waits. Nor does it if peers outnumber them, as in a class."""
 ENOUGH_BYTES = 20_000
 """A few hundred moves. That many are passed on at once, so that the agents work while the referee does."""
 
-SHARE_OF_A_ROUND = 1 / 4
-"""A round is the time in which each open negotiation makes a move. So few moves wait that no agent runs dry."""
+SHARE_OF_A_ROUND = 1 / 2
+"""A round is the time in which each open negotiation makes a move."""
 LONGEST = 0.05
-LONGEST_FOR_LONE_SEATS = 0.001
-"""Where peers outnumber negotiations, as in a class, their moves would not share packets anyway."""
 
 
 class Batching:
@@ -21,9 +19,8 @@ class Batching:
     def observe(self, messages: int, now: float, negotiations: int, peers: int) -> None:
         """Take note of a batch of so many messages."""
         seconds, self._last_at = now - self._last_at, now
-        if negotiations < BUSY:
+        if negotiations < max(BUSY, peers):
             self.linger = 0.0
         elif messages:
-            longest = LONGEST if negotiations >= peers else LONGEST_FOR_LONE_SEATS
-            wanted = min(SHARE_OF_A_ROUND * seconds * negotiations / messages, longest)
+            wanted = min(SHARE_OF_A_ROUND * seconds * negotiations / messages, LONGEST)
             self.linger = 0.8 * self.linger + 0.2 * wanted

@@ -19,6 +19,7 @@ from negobus.errors import InputError, RunError
 from negobus.log import get_logger
 from negobus.transport.connection import Connection
 from negobus_agents.catalog import locate
+from negobus_agents.negmas_bridge.loading import PREFIX as NEGMAS
 from negobus_schemas import topics
 from negobus_schemas.limits import MAX_PACE
 from negobus_schemas.scenario import Scenario
@@ -207,6 +208,8 @@ async def _play(
             stack.start_broker(setup.broker)
         for name in referees:
             stack.start(RefereeJob(name, str((journals / name).resolve())))
+        if sum(entrant.agent.startswith(NEGMAS) for entrant in settings.entrants) > 1:
+            processes.expect_negmas()
         for entrant, names in zip(settings.entrants, hosts, strict=True):
             pickled, team = classes.get(entrant.agent), teams.get(entrant.title)
             for name in [] if entrant.human else names:
