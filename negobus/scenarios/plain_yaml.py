@@ -70,13 +70,29 @@ class _Builder:
         elif depth > MAX_NESTING:
             raise too_deep()
         else:
-            items = []
-            while not isinstance(inner := next(self._events), yaml.CollectionEndEvent):
-                items.append(self._node(inner, depth + 1))
+            items = self._items(depth + 1)
             data = items if isinstance(event, yaml.SequenceStartEvent) else _mapping(event, items)
         if event.anchor is not None:
             self._anchors[event.anchor] = data, self._nodes - before
         return data
+
+    def _items(self, depth: int) -> list[Any]:
+        """Up to the end of the collection that has just begun."""
+        items = []
+        for event in self._events:
+            # Nearly all are bare scalars, for which `_node` would find nothing else to do.
+            if (
+                type(event) is yaml.ScalarEvent
+                and event.tag is event.anchor is None
+                and self._nodes < MAX_NODES
+            ):
+                self._nodes += 1
+                items.append(_typed(event.value) if event.implicit[0] else event.value)
+            elif isinstance(event, yaml.CollectionEndEvent):
+                break
+            else:
+                items.append(self._node(event, depth))
+        return items
 
     def _count(self, event: Any, nodes: int) -> None:
         self._nodes += nodes
@@ -87,9 +103,13 @@ class _Builder:
 
 
 def _scalar(event: Any) -> Any:
-    text = event.value
-    if not (event.implicit[0] or (event.tag or "").endswith((":int", ":float", ":null"))):
-        return text
+    is_typed = event.implicit[0] or (event.tag or "").endswith((":int", ":float", ":null"))
+    return _typed(event.value) if is_typed else event.value
+
+
+def _typed(text: str) -> Any:
+    if text[:1] not in "0123456789+-.":
+        return _WORDS.get(text, text)
     if _FLOAT.fullmatch(text):
         return float(text)
     if _INTEGER.fullmatch(text):

@@ -1,5 +1,6 @@
 """The `negobus` command: a thin layer over the runner and the store."""
 
+import atexit
 import gc
 import os
 import sys
@@ -23,6 +24,7 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(50_000)  # messages and rows come by the thousand, and hold no cycles
     gc.enable()
+    atexit.register(gc.freeze)  # which spares the collections that Python makes as it exits
     try:
         app(prog_name="negobus")
     except InputError as error:

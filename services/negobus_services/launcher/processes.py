@@ -13,7 +13,7 @@ from typing import Self
 import psutil
 
 from negobus.transport.connection import LOGIN_VARIABLES
-from negobus_services.launcher import environment, forks, logs
+from negobus_services.launcher import environment, forks, logs, reaper
 from negobus_services.launcher.activity import Activity, find_descendants
 from negobus_services.system import portable
 
@@ -59,7 +59,7 @@ class Processes:
         self._mark = environment.new_mark() if self._forks is None else self._forks.mark
         self._sample_at, self._find_at = 0.0, 0.0
         self._reaper = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("reaper.py")), str(self.scratch), self._mark],
+            [sys.executable, "-P", reaper.__file__, str(self.scratch), self._mark],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -73,6 +73,11 @@ class Processes:
             self._find_descendants()
             for child in reversed(self._children):
                 self._kill(child)
+            if self._forks is not None:
+                self._forks.close()
+            # The reaper would do this too, but it would first have to import what we have.
+            reaper.end_all(set(), str(self.scratch), self._mark)
+            self._reaper.kill()
         finally:
             if self._forks is not None:
                 self._forks.close()

@@ -8,7 +8,7 @@ command exits, also by `kill -9`.
 import sys
 
 
-def _end_all(groups: set[int], scratch: str, mark: str) -> None:
+def end_all(groups: set[int], scratch: str, mark: str) -> None:
     # Imported only now, so that they cost a run neither memory nor time at its start.
     import contextlib
     import shutil
@@ -39,4 +39,4 @@ if __name__ == "__main__":
             alive.add(int(line[1:]))
         else:
             alive.discard(int(line[1:]))
-    _end_all(alive, *sys.argv[1:])
+    end_all(alive, *sys.argv[1:])

@@ -2,7 +2,7 @@
 
 BUSY = 16
 """With fewer negotiations open, nothing waits. Nor does it if peers outnumber them, as in a class."""
-ENOUGH_BYTES = 20_000
+ENOUGH_BYTES = 8_000
 """A few hundred moves. That many are passed on at once, so that the agents work while the referee does."""
 
 SHARE_OF_A_ROUND = 1 / 2

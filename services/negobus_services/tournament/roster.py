@@ -14,7 +14,7 @@ from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan
 
 FIRST_WINDOW = 16
-FIRST_SHARE = 32
+FIRST_SHARE = 4
 """An agent begins with FIRST_WINDOW negotiations, or with one in this many of its capacity if that is more."""
 SMALLEST_WINDOW = 4
 LARGEST_LOT = 8

@@ -122,7 +122,7 @@ class Tournament:
                 for message in messages:
                     self._handle(sender, message)
             now = self._clock.advance()
-            if now >= tick_at:
+            if now >= tick_at or not self._playing:
                 self._recover(now)
                 self._check_in(now)
                 self._check_who_is_there(now)
