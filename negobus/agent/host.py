@@ -1,12 +1,14 @@
 """Hosts an agent on the bus: many negotiations in one process, with a fresh agent object for each."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from inspect import isawaitable, iscoroutinefunction
 from time import perf_counter
 from typing import Any, TypeVar
 
+from negobus.agent import short_turns
 from negobus.agent.base import Agent, has_model, has_on_end, names_in, playable_rules
 from negobus.agent.garbage import GarbageCollection
 from negobus.agent.mistakes import END_FAILED, explain
@@ -115,11 +117,9 @@ class Host:
     async def _work_through(self, batch: list[tuple[Peer, list[Any]]]) -> None:
         flush_at, self._held_up = perf_counter() + FLUSH_SECONDS, self._clock.held_up()
         for sender, messages in batch:
-            for message in messages:
-                if type(message) is tuple:
-                    self._on_turn(sender, message[0], message[1], message)
-                elif type(message) is Turn:
-                    self._on_turn(sender, message.id, message.turn, message)
+            for message in short_turns.answer(self._games, messages, self._offers):
+                if type(message) is Turn:
+                    self._on_turn(sender, message)
                 else:
                     self._on_other(sender, message)
                 if self._spawned:
@@ -137,10 +137,16 @@ class Host:
             self._bus.send_many(referee, self._offers)
             self._offers.clear()
 
-    def _on_other(self, sender: Peer, message: object) -> None:
+    def _on_other(self, sender: Peer, message: Any) -> None:
         match message:
             case _ if sender.role == "predictor":
                 self._predictors.hear(message)
+            case short_turns.Answered():
+                self._answer(*message)
+            case short_turns.Raised():
+                self._fail(*message)
+            case (str(id), int(), int(), int()):
+                self._on_short_turn(sender, id, message)
             case PackedStart() | ShortStart():
                 self._on_start(sender, message)
             case End():
@@ -177,7 +183,7 @@ class Host:
             result = session.agent.on_start()
             spent = self._charged(perf_counter() - began, start.terms.start_seconds, "start-up")
             if result is None and not game.rebuilding:
-                self._reply(game, Ready(game.id))
+                self._be_ready(game, session)
             else:
                 game.task = self._spawn(game, self._finish_start(game, session, result, spent))
         except (Exception, SystemExit, asyncio.CancelledError) as error:
@@ -191,45 +197,61 @@ class Host:
             for turn in session.past_turns():
                 game.turn = turn.turn
                 await _within(game, terms.turn_seconds, clock(), session.respond(turn), "a turn")
-            self._reply(game, Ready(game.id))
+            self._be_ready(game, session)
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             _raise_if_cancelled_by_host(error)
             self._fail(game, error)
 
-    def _on_turn(self, referee: Peer, id: str, number: int, message: Turn | ShortTurn) -> None:
+    def _be_ready(self, game: OpenSeat, session: Session) -> None:
+        asks = game.is_async or session.agent.predictor or session.agent.utility_predictor
+        game.is_plain = session.last_step > 0 and not asks
+        self._reply(game, Ready(game.id))
+
+    def _on_short_turn(self, referee: Peer, id: str, short: ShortTurn) -> None:
+        """One that `short_turns` did not answer."""
         game = self._games.get(id)
+        if game is not None and game.session is not None:
+            with contextlib.suppress(
+                InputError
+            ):  # no outcome has that number, and the turn will come in full
+                self._on_turn(referee, game.session.in_full(short))
+        else:
+            self._bus.send(referee, Lost(id) if game is None else game.reply)
+
+    def _on_turn(self, referee: Peer, turn: Turn) -> None:
+        game = self._games.get(turn.id)
         if game is None:
-            self._bus.send(referee, Lost(id))
+            self._bus.send(referee, Lost(turn.id))
             return
         if game.reply is None:
             if game.asking is not None:  # a referee that waits for the model repeats no turn
                 self._bus.send(referee, game.asking)
             return  # still thinking
-        if number <= game.turn or type(game.reply) is Failed:
+        if turn.turn <= game.turn or type(game.reply) is Failed:
             self._bus.send(referee, game.reply)
             return
         session = game.session
         assert session is not None
+        game.turn, game.step, game.reply = turn.turn, turn.step, None
+        if game.is_async:
+            game.task = self._spawn(game, self._async_turn(game, session, turn))
+            return
         current_seat.set(game)
         try:
-            if type(message) is tuple:
-                turn = session.hear_short(message)
-            else:
-                session.hear(turn := message)
-            game.turn, game.step, game.reply = number, turn.step, None
-            if game.is_async:
-                game.task = self._spawn(game, self._async_turn(game, session, turn))
-                return
             began = perf_counter()
-            reply = session.agent.respond(turn)
-            think = perf_counter() - began
-            if think > session.terms.turn_seconds:
-                think = self._charged(think, session.terms.turn_seconds, "a turn")
-            if turn is not message and (offer := session.short_offer(number, reply, think)):
-                game.reply = offer
-                self._offers.append(offer)
-            else:
-                self._reply(game, session.move(turn, reply, int(think * 1e6) / 1e6))
+            reply = session.respond(turn)
+        except (Exception, SystemExit) as error:
+            self._fail(game, error)
+        else:
+            self._answer(game, turn, reply, perf_counter() - began)
+
+    def _answer(self, game: OpenSeat, turn: Turn, reply: object, think: float) -> None:
+        """Send what a plain `respond` returned."""
+        session = game.session
+        assert session is not None
+        try:
+            think = self._charged(think, session.terms.turn_seconds, "a turn")
+            self._reply(game, session.move(turn, reply, int(think * 1e6) / 1e6))
         except (Exception, SystemExit) as error:
             self._fail(game, error)
 
@@ -244,7 +266,7 @@ class Host:
     async def _async_turn(self, game: OpenSeat, session: Session, turn: Turn) -> None:
         try:
             began, budget = game.questions.clock(), session.terms.turn_seconds
-            reply = await _within(game, budget, began, session.agent.respond(turn), "a turn")
+            reply = await _within(game, budget, began, session.respond(turn), "a turn")
             self._reply(game, session.move(turn, reply, round(game.questions.clock() - began, 6)))
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             _raise_if_cancelled_by_host(error)
@@ -323,6 +345,7 @@ class Host:
         else:
             reason = explain(error)
             log.error("fault", negotiation=game.id, exc_info=error)
+        game.is_plain = False
         self._reply(game, Failed(game.id, reason[:MAX_REASON].encode(errors="replace").decode()))
 
 

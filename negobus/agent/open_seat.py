@@ -17,6 +17,7 @@ class OpenSeat:
         "asking",
         "id",
         "is_async",
+        "is_plain",
         "questions",
         "rebuilding",
         "referee",
@@ -31,6 +32,8 @@ class OpenSeat:
         self.id, self.referee = id, referee
         self.session: Session | None = None
         self.is_async = self.rebuilding = False
+        self.is_plain = False
+        """It is ready, has not failed, and asks nobody anything: `short_turns` may answer for it."""
         self.questions = Questions(clock.now)
         self.asking: AskModel | None = None
         self.turn = -1  # the start

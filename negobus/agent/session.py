@@ -16,7 +16,7 @@ from negobus.preferences.estimation import estimate_utility
 from negobus.preferences.ranking import AskUser, Ranking, RankingTracker
 from negobus.preferences.utility import Utility, shared_domain, shared_utility
 from negobus.rules.short_moves import numbering_of
-from negobus.rules.turns import SEATS, opponent, progress, turn_number
+from negobus.rules.turns import SEATS, opponent, turn_number
 from negobus.rules.views import turn_at
 from negobus_schemas.language import Prompt, Reply
 from negobus_schemas.limits import MAX_SHORT, MAX_TEXT
@@ -34,7 +34,7 @@ from negobus_schemas.play import (
 from negobus_schemas.prediction import Estimate, UtilityEstimate
 from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.scenario import Additive, Outcome, Value
-from negobus_schemas.seat import Move, ShortOffer, ShortTurn, Start, Turn
+from negobus_schemas.seat import Move, ShortTurn, Start, Turn
 
 AgentFactory = Callable[..., Agent]
 ModelAsker = Callable[[int, Prompt], Awaitable[Reply]]
@@ -72,12 +72,12 @@ class Session:
         else:
             self._own = shared_utility(domain, view.utility)
         self._other = shared_utility(domain, view.opponent_utility) if isinstance(view, Anl2024View) else None
-        self._offers: list[Outcome] = []
+        self.offers: list[Outcome] = []
         self.agent = agent = factory(**start.params)
         agent.domain, agent.reservation, agent.discount = domain, view.reservation, view.discount
         agent.seat, agent.seed, agent.opponent_name = start.seat, start.seed, start.opponent
         agent.steps, agent.seconds = start.terms.steps, start.terms.seconds
-        agent.offers = self._offers
+        agent.offers = self.offers
         agent.ranking = self._tracker.ranking if self._tracker else None
         agent.elicitation_cost = view.elicitation_cost if isinstance(view, UncertainView) else 0.0
         if start.memory is not None:
@@ -88,10 +88,11 @@ class Session:
         self._offer_history: OfferHistory | None = None
         if agent.predictor and self._own is not None and self._other is not None:
             self._offer_history = OfferHistory(start.seat, start.terms.steps, self._own, self._other)
-        self._predicts = agent.predictor or agent.utility_predictor
-        self._numbering = numbering_of(domain)
+        self.numbering, self.last_step = numbering_of(domain), (start.terms.steps or 1) - 1
+        self.short_think = min(start.terms.turn_seconds, MAX_SHORT / 1e6)
+        """The most thought that a short offer may report."""
         self._progress = 0.0
-        self._notes: Notes | None = None
+        self.notes: Notes | None = None
         self._estimate: tuple[float, float, float] | None = None
         self._chances: Chances = ()
         self._utility_estimate: Additive | None = None
@@ -145,14 +146,14 @@ class Session:
             raise InputError(
                 f"the predictor estimates the utility of one opponent, and there are {self.seats} seats"
             )
-        sent, received = (self._offers[seat::SEATS] for seat in (self._seat, opponent(self._seat)))
+        sent, received = (self.offers[seat::SEATS] for seat in (self._seat, opponent(self._seat)))
         estimate = await self._ask_predictor(utility_request(self.id, self.own_utility(), sent, received))
         assert isinstance(estimate, UtilityEstimate)
         self._utility_estimate = estimate.utility
         return Utility(self._domain, estimate.utility)
 
     def note(self, values: Mapping[str, object]) -> None:
-        self._notes = merge_notes(self._notes, values)
+        self.notes = merge_notes(self.notes, values)
 
     def opponent_utility(self) -> Utility:
         if self._other is None:
@@ -164,33 +165,22 @@ class Session:
 
     def respond(self, turn: Turn) -> Any:
         """What the agent returns, which is awaitable if it is async. Pass the result to `move`."""
-        self.hear(turn)
-        return self.agent.respond(turn)
-
-    def hear(self, turn: Turn) -> None:
-        """Take in a turn's offers. The agent's `respond` comes next."""
         if turn.moves:
-            self._offers += [m.outcome for m in turn.moves if m.action == "offer" and m.outcome is not None]
+            self.offers += [m.outcome for m in turn.moves if m.action == "offer" and m.outcome is not None]
         elif turn.offer is not None:
             # The domain's own tuple, so that each turn does not keep a copy.
-            self._offers.append(self._domain.outcome(turn.offer))
+            self.offers.append(self._domain.outcome(turn.offer))
             if self._offer_history is not None:
                 self._offer_history.received(turn.offer, turn.elapsed)
                 self._progress, self._estimate, self._chances = turn.progress, None, ()
+        return self.agent.respond(turn)
 
-    def hear_short(self, short: ShortTurn) -> Turn:
-        """As `hear`. Gives the turn that the short one stands for."""
+    def in_full(self, short: ShortTurn) -> Turn:
         id, number, offer, elapsed = short
-        step, at, outcome = number // SEATS, elapsed / 1e6, self._numbering.outcomes[offer]
-        turn = Turn(id, number, step, progress(self.terms, step, at), at, outcome)
-        if self._predicts:
-            self.hear(turn)
-        else:
-            self._offers.append(outcome)
-        return turn
+        return turn_at(id, self.terms, number, elapsed / 1e6, self.numbering.outcomes[offer])
 
     def move(self, turn: Turn, reply: object, think: float) -> Move:
-        notes, self._notes = self._notes, None
+        notes, self.notes = self.notes, None
         utility, self._utility_estimate = self._utility_estimate, None
         action: Action
         outcome = None
@@ -200,7 +190,7 @@ class Session:
                 outcome = self._domain.outcome(values if type(values) is tuple else _plain(values))
             except (InputError, TypeError) as error:
                 raise IllegalMove(f"illegal offer: {error}") from None
-            self._offers.append(outcome)
+            self.offers.append(outcome)
             if self._offer_history is not None:
                 self._offer_history.sent(outcome, think)
             action = "offer"
@@ -214,19 +204,6 @@ class Session:
         return Move(
             self.id, turn.turn, action, outcome, think, self._estimate, notes, self._chances, text, utility
         )
-
-    def short_offer(self, turn: int, reply: object, think: float) -> ShortOffer | None:
-        """In place of `move`, after a short turn. None unless the reply is a legal offer with nothing beside it."""
-        if type(reply) is not Offer or reply.text is not None or self._notes or self._predicts:
-            return None
-        try:
-            number = self._numbering.numbers[reply.outcome]
-        except (InputError, TypeError):
-            return None
-        if (microseconds := int(think * 1e6)) > MAX_SHORT:
-            return None
-        self._offers.append(self._numbering.outcomes[number])
-        return self.id, turn, number, microseconds
 
     def model(self) -> OpponentModel | None:
         """The agent's model of its opponent, if it has one and the rules score it."""
@@ -255,9 +232,9 @@ class Session:
             number = turn_number(event.step, event.seat, self.seats)
             offer, at = (unseen[-1].outcome, unseen[-1].at) if unseen else (None, 0.0)
             yield turn_at(self.id, self.terms, number, at, offer, unseen, self.seats)
-            unseen, self._notes, self._utility_estimate = [], None, None  # the trace has those already
+            unseen, self.notes, self._utility_estimate = [], None, None  # the trace has those already
             if event.action == "offer" and event.outcome is not None:
-                self._offers.append(event.outcome)
+                self.offers.append(event.outcome)
                 if self._offer_history is not None:
                     self._offer_history.sent(event.outcome, event.think)
 

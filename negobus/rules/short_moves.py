@@ -3,7 +3,8 @@
 Nearly all moves of a tournament are offers with no text, and the full messages cost several times what they do.
 """
 
-from collections.abc import Callable, Iterable
+import struct
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -13,6 +14,9 @@ from negobus.rules.turns import SEATS
 from negobus_schemas.play import Event, Moved
 from negobus_schemas.requests import ShortOffers
 from negobus_schemas.scenario import Outcome
+
+OFFER = struct.Struct("<4I")
+"""One of `ShortOffers.offers`."""
 
 Key = TypeVar("Key")
 Found = TypeVar("Found")
@@ -35,12 +39,12 @@ class Numbering:
     """Outcomes are numbered from 0 in the order of `Domain.at`. What has no counterpart raises an `InputError`."""
 
     def __init__(self, domain: Domain) -> None:
-        self._domain = domain
+        self._domain, self.size = domain, domain.size
         self.outcomes: dict[int, Outcome] = _Memo(self._outcome)
         self.numbers: dict[Any, int] = _Memo(self._number)
 
     def _outcome(self, number: int) -> Outcome:
-        if number >= self._domain.size:
+        if number >= self.size:
             raise InputError(f"there is no outcome number {number}")
         return self._domain.at(number)
 
@@ -60,20 +64,15 @@ def numbering_of(domain: Domain) -> Numbering:
     return Numbering(domain)
 
 
-def as_moves(offers: Iterable[int], domain: Domain) -> list[Moved]:
-    """The events of offers that are listed as in `ShortOffers`."""
-    outcomes, each = numbering_of(domain).outcomes, iter(offers)
-    return [
-        Moved(turn // SEATS, turn % SEATS, "offer", outcomes[number], at / 1e6, think / 1e6)
-        for turn, number, at, think in zip(each, each, each, each, strict=True)
-    ]
-
-
 def whole_trace(others: list[Event], short: ShortOffers | None, domain: Domain) -> list[Event]:
     """The short offers, with the other events in their places among them."""
     if short is None:
         return others
-    moves, done = as_moves(short.offers, domain), 0
+    outcomes, done = numbering_of(domain).outcomes, 0
+    moves = [
+        Moved(turn // SEATS, turn % SEATS, "offer", outcomes[number], at / 1e6, think / 1e6)
+        for turn, number, at, think in OFFER.iter_unpack(short.offers)
+    ]
     events: list[Event] = []
     for event, before in zip(others, short.before, strict=True):
         events += moves[done:before]

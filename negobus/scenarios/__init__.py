@@ -39,7 +39,7 @@ def load_scenario(
 
 
 def load_scenarios(
-    paths: Sequence[str | Path | ScenarioChoice],
+    paths: Sequence[str | Path | ScenarioChoice] | str | Path,
     domain: str | None = None,
     profiles: Sequence[str] | None = None,
     *,
@@ -53,4 +53,6 @@ def load_scenarios(
     """
     from negobus.scenarios.collection import load_many
 
-    return load_many(paths, domain, profiles, skip_unreadable, seats)
+    return load_many(
+        [paths] if isinstance(paths, str | Path) else paths, domain, profiles, skip_unreadable, seats
+    )

@@ -5,7 +5,7 @@ A batch reaches the operating system before any message that follows from it is 
 """
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -14,8 +14,7 @@ from msgspec import Struct
 
 from negobus.errors import InputError
 from negobus.log import get_logger
-from negobus.preferences.domain import Domain
-from negobus.rules.short_moves import as_moves, whole_trace
+from negobus.rules.short_moves import OFFER
 from negobus_schemas.play import Ending, Event, Report
 from negobus_schemas.requests import Assign, ShortOffers
 from negobus_schemas.scenario import Scenario
@@ -46,14 +45,11 @@ class Happened(Struct, array_like=True, gc=False, tag="event"):
     event: Event
 
 
-class Offered(Struct, array_like=True, gc=False, tag="offer"):
-    """A short offer, with its times in microseconds."""
+class Offered(Struct, array_like=True, tag="offers"):
+    """Short offers, each for the negotiation at the same position in `ids`. They are packed as in `ShortOffers`."""
 
-    id: str
-    turn: int
-    number: int
-    at: int
-    think: int
+    ids: list[str]
+    offers: bytearray
 
 
 class Traced(Struct, array_like=True, tag="events"):
@@ -83,17 +79,6 @@ class Closed(Struct, array_like=True, tag="closed"):
 Record = Began | Known | Happened | Offered | Traced | Ended | Reported | Closed
 
 
-def events_in(record: Record, domain: Domain) -> Sequence[Event]:
-    match record:
-        case Happened():
-            return [record.event]
-        case Offered():
-            return as_moves((record.turn, record.number, record.at, record.think), domain)
-        case Traced():
-            return whole_trace(record.events, record.short, domain)
-    return []
-
-
 class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -108,7 +93,7 @@ class Journal:
         self._size = self._size_limit = 0
 
     def read_open(self) -> list[tuple[Began, list[Record]]]:
-        """Each negotiation that was not closed, with the records that followed its first.
+        """Each negotiation that was not closed, with the records that followed its first. Events come as `Traced`.
 
         Any of them may have had a record in a damaged part, so a damaged journal gives none.
         """
@@ -131,6 +116,12 @@ class Journal:
                 found[record.id] = record, []
             elif isinstance(record, Closed):
                 del found[record.id]
+            elif isinstance(record, Happened):
+                found[record.id][1].append(Traced(record.id, [record.event]))
+            elif isinstance(record, Offered):
+                for place, id in enumerate(record.ids):
+                    offer = bytes(record.offers[place * OFFER.size : (place + 1) * OFFER.size])
+                    found[id][1].append(Traced(id, [], ShortOffers(offer, [])))
             else:
                 found[record.id][1].append(record)
         return list(found.values())

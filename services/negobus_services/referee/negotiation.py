@@ -17,7 +17,7 @@ from negobus.errors import InputError
 from negobus.log import get_logger
 from negobus.rules import views
 from negobus.rules.negotiation import Negotiation, replay, replay_ending
-from negobus.rules.short_moves import numbering_of
+from negobus.rules.short_moves import numbering_of, whole_trace
 from negobus.transport import starts
 from negobus.transport.payloads import fits
 from negobus_schemas.limits import MAX_SHORT
@@ -31,10 +31,10 @@ from negobus_services.referee.journal import (
     Closed,
     Ended,
     Happened,
+    Offered,
     Record,
     Reported,
     Traced,
-    events_in,
 )
 from negobus_services.referee.trace import EncodedTrace
 
@@ -69,6 +69,10 @@ class Effects:
     sends: list[tuple[Peer, object]] = field(default_factory=list)
     ended: list["OpenNegotiation"] = field(default_factory=list)
     closed: list["OpenNegotiation"] = field(default_factory=list)
+
+    def changes(self) -> int:
+        """How many things were recorded."""
+        return sum(len(record.ids) if type(record) is Offered else 1 for record in self.records)
 
 
 @dataclass(slots=True)
@@ -116,13 +120,10 @@ class OpenNegotiation:
         assert isinstance(began.scenario, Scenario)
         self = cls(began.id, Peer("requester", began.requester), began.assign, began.scenario, 0.0)
         for record in records:
-            for event in events_in(record, self.game.domain):
-                self.trace.append(event)
-                self.began = -event.at  # the time that the referee was down is not counted
-                self.rejections_recorded += isinstance(event, Dismissed)
-                if isinstance(event, Moved | Asked):
-                    replay(self.game, event)
-            if isinstance(record, Ended):
+            if isinstance(record, Traced):
+                for event in whole_trace(record.events, record.short, self.game.domain):
+                    self._restore(event)
+            elif isinstance(record, Ended):
                 replay_ending(self.game, record.ending)
                 self.silent = record.silent
             elif isinstance(record, Reported):
@@ -130,6 +131,13 @@ class OpenNegotiation:
         game = self.game
         self.phase = Phase.ENDING if game.ending else Phase.PLAYING if game.started else Phase.STARTING
         return self
+
+    def _restore(self, event: Event) -> None:
+        self.trace.append(event)
+        self.began = -event.at  # the time that the referee was down is not counted
+        self.rejections_recorded += isinstance(event, Dismissed)
+        if isinstance(event, Moved | Asked):
+            replay(self.game, event)
 
     def records(self) -> list[Record]:
         """All that the journal must hold of it."""

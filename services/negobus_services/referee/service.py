@@ -69,7 +69,7 @@ async def serve_referee(
                 stalled_for = stalled_for + clock.lost if clock.lost and bus.connected else 0.0
                 for sender, messages in batch:
                     effects.append(referee.handle(sender, messages, now))
-                    bus.limiter.refund(sender, len(effects[-1].records))
+                    bus.limiter.refund(sender, effects[-1].changes())
                 if now >= tick_at:
                     effects.append(referee.tick(now, time.monotonic() - bus.confirmed_at))
                     tick_at = now + TICK

@@ -3,7 +3,6 @@
 As objects they would be scattered over memory, which makes a referee with thousands of negotiations much slower.
 """
 
-import struct
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -12,15 +11,11 @@ from typing import Any
 import msgspec
 
 from negobus.preferences.domain import Domain
-from negobus.rules.short_moves import Numbering, whole_trace
+from negobus.rules.short_moves import OFFER, Numbering, whole_trace
 from negobus_schemas.play import Event
 from negobus_schemas.requests import ShortOffers
 
 PART_BYTES = 2**20
-
-_OFFER = struct.Struct("4I")
-pack_offer = _OFFER.pack
-"""A short offer's four numbers, as `EncodedTrace.offers` holds them."""
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(list[Event]).decode
@@ -46,11 +41,11 @@ class EncodedTrace:
         """How many short offers came before an event, if any did."""
 
     def __len__(self) -> int:
-        return len(self._starts) + len(self.offers) // _OFFER.size
+        return len(self._starts) + len(self.offers) // OFFER.size
 
     def append(self, event: Event) -> None:
         if self.offers:
-            self._before[len(self._starts)] = len(self.offers) // _OFFER.size
+            self._before[len(self._starts)] = len(self.offers) // OFFER.size
         self._starts.append(len(self._text))
         self._text += _encode(event) + b","
 
@@ -82,7 +77,7 @@ class EncodedTrace:
 
     def _short(self) -> ShortOffers:
         before = [self._before.get(position, 0) for position in range(len(self._starts))]
-        return ShortOffers(array("I", self.offers).tolist(), before)
+        return ShortOffers(bytes(self.offers), before)
 
     def _merge(self) -> None:
         if self.offers:

@@ -38,7 +38,7 @@ _decode = msgspec.json.Decoder(Header | ShortOffer).decode
 def read_header(message: bytes | Raw, short: str = "move") -> Header:
     """`short` is the type that a short message stands for: "turn" if it comes from a referee."""
     read = _decode(message)
-    return read if type(read) is Header else Header(short, read[0], read[1], read[3])
+    return read if isinstance(read, Header) else Header(short, read[0], read[1], read[3])
 
 
 @dataclass(slots=True)

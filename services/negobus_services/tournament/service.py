@@ -56,6 +56,7 @@ RESEND_SECONDS = 2.0
 BUSY = 64
 ENOUGH_BYTES = 2**19
 """Results take several times as much memory once they are read, so this much is stored without waiting for more."""
+STORED_TOGETHER = 64
 _PROCESSES = {"the broker": "broker", "the predictor": "predictor.1"}
 ATTEMPTS_PER_COMMAND = 10**9
 
@@ -121,6 +122,8 @@ class Tournament:
             for sender, messages in await bus.receive(TICK, linger, ENOUGH_BYTES):
                 for message in messages:
                     self._handle(sender, message)
+                if len(self._collector.finished) >= STORED_TOGETHER:
+                    self._commit()
             now = self._clock.advance()
             if now >= tick_at or not self._playing:
                 self._recover(now)
