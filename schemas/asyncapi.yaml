@@ -61,13 +61,30 @@ channels:
           type: array
           items:
             anyOf:
-            - $ref: '#/components/schemas/Start'
-            - $ref: '#/components/schemas/ShortStart'
-            - $ref: '#/components/schemas/Turn'
-            - $ref: '#/components/schemas/Answer'
-            - $ref: '#/components/schemas/ModelAnswer'
-            - $ref: '#/components/schemas/End'
-            - $ref: '#/components/schemas/Rejected'
+            - description: 'Stands for a `turn`: [id, turn, the offer''s number, elapsed microseconds].'
+              type: array
+              minItems: 4
+              maxItems: 4
+              items:
+              - type: string
+              - type: integer
+                minimum: 0
+                maximum: 4294967295
+              - type: integer
+                minimum: 0
+                maximum: 4294967295
+              - type: integer
+                minimum: 0
+                maximum: 4294967295
+              additionalItems: false
+            - anyOf:
+              - $ref: '#/components/schemas/Start'
+              - $ref: '#/components/schemas/ShortStart'
+              - $ref: '#/components/schemas/Turn'
+              - $ref: '#/components/schemas/Answer'
+              - $ref: '#/components/schemas/ModelAnswer'
+              - $ref: '#/components/schemas/End'
+              - $ref: '#/components/schemas/Rejected'
   agent-to-referee:
     address: '{root}/v1/agent/{sender}/referee/{receiver}'
     description: Messages from one agent to one referee.
@@ -86,13 +103,30 @@ channels:
           type: array
           items:
             anyOf:
-            - $ref: '#/components/schemas/Ready'
-            - $ref: '#/components/schemas/Move'
-            - $ref: '#/components/schemas/Ask'
-            - $ref: '#/components/schemas/AskModel'
-            - $ref: '#/components/schemas/Failed'
-            - $ref: '#/components/schemas/Lost'
-            - $ref: '#/components/schemas/Done'
+            - description: 'Stands for a `move` that offers: [id, turn, the outcome''s number, microseconds of thought].'
+              type: array
+              minItems: 4
+              maxItems: 4
+              items:
+              - type: string
+              - type: integer
+                minimum: 0
+                maximum: 4294967295
+              - type: integer
+                minimum: 0
+                maximum: 4294967295
+              - type: integer
+                minimum: 0
+                maximum: 4294967295
+              additionalItems: false
+            - anyOf:
+              - $ref: '#/components/schemas/Ready'
+              - $ref: '#/components/schemas/Move'
+              - $ref: '#/components/schemas/Ask'
+              - $ref: '#/components/schemas/AskModel'
+              - $ref: '#/components/schemas/Failed'
+              - $ref: '#/components/schemas/Lost'
+              - $ref: '#/components/schemas/Done'
   agent-to-predictor:
     address: '{root}/v1/agent/{sender}/predictor/{receiver}'
     description: Messages from one agent to one predictor.
@@ -371,7 +405,7 @@ components:
 
         when the agent does: a run refuses to resume with another. `features` may list "multilateral",
 
-        "opponent_model", "utility_predictor" and "short_start".'
+        "opponent_model", "utility_predictor", "short_start" and "short_moves".'
       type: object
       properties:
         type:
@@ -2310,7 +2344,9 @@ components:
 
         `silent` is the seat whose silence ended the negotiation, or whose one turn outlasted its time limit.
 
-        `reports` has an item for each seat, unless none of them handed anything in.'
+        `reports` has an item for each seat, unless none of them handed anything in. A requester whose hello
+
+        lists "short_moves" may get `short`, and `events` then holds only the other events.'
       type: object
       properties:
         type:
@@ -2349,6 +2385,11 @@ components:
             - $ref: '#/components/schemas/Report'
             - type: 'null'
           default: []
+        short:
+          anyOf:
+          - $ref: '#/components/schemas/ShortOffers'
+          - type: 'null'
+          default: null
       required:
       - type
       - key
@@ -2418,6 +2459,29 @@ components:
           - type: 'null'
           default: null
       required: []
+    ShortOffers:
+      title: ShortOffers
+      description: 'A trace''s offers that were made as short moves.
+
+
+        `offers` has four unsigned 32-bit numbers for each, low byte first: its turn, its outcome''s number, and
+        `at`
+
+        and `think` in microseconds. `before` says for each of the other events how many of these offers
+
+        came before it.'
+      type: object
+      properties:
+        offers:
+          type: string
+          contentEncoding: base64
+        before:
+          type: array
+          items:
+            type: integer
+      required:
+      - offers
+      - before
     Recalled:
       title: Recalled
       description: Answers `recall` with the number of results under `prefix` that are not yet acknowledged.
