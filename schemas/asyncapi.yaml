@@ -61,6 +61,13 @@ channels:
           type: array
           items:
             anyOf:
+            - $ref: '#/components/schemas/Start'
+            - $ref: '#/components/schemas/ShortStart'
+            - $ref: '#/components/schemas/Turn'
+            - $ref: '#/components/schemas/Answer'
+            - $ref: '#/components/schemas/ModelAnswer'
+            - $ref: '#/components/schemas/End'
+            - $ref: '#/components/schemas/Rejected'
             - description: 'Stands for a `turn`: [id, turn, the offer''s number, elapsed microseconds].'
               type: array
               minItems: 4
@@ -77,14 +84,6 @@ channels:
                 minimum: 0
                 maximum: 4294967295
               additionalItems: false
-            - anyOf:
-              - $ref: '#/components/schemas/Start'
-              - $ref: '#/components/schemas/ShortStart'
-              - $ref: '#/components/schemas/Turn'
-              - $ref: '#/components/schemas/Answer'
-              - $ref: '#/components/schemas/ModelAnswer'
-              - $ref: '#/components/schemas/End'
-              - $ref: '#/components/schemas/Rejected'
   agent-to-referee:
     address: '{root}/v1/agent/{sender}/referee/{receiver}'
     description: Messages from one agent to one referee.
@@ -103,6 +102,13 @@ channels:
           type: array
           items:
             anyOf:
+            - $ref: '#/components/schemas/Ready'
+            - $ref: '#/components/schemas/Move'
+            - $ref: '#/components/schemas/Ask'
+            - $ref: '#/components/schemas/AskModel'
+            - $ref: '#/components/schemas/Failed'
+            - $ref: '#/components/schemas/Lost'
+            - $ref: '#/components/schemas/Done'
             - description: 'Stands for a `move` that offers: [id, turn, the outcome''s number, microseconds of thought].'
               type: array
               minItems: 4
@@ -119,14 +125,6 @@ channels:
                 minimum: 0
                 maximum: 4294967295
               additionalItems: false
-            - anyOf:
-              - $ref: '#/components/schemas/Ready'
-              - $ref: '#/components/schemas/Move'
-              - $ref: '#/components/schemas/Ask'
-              - $ref: '#/components/schemas/AskModel'
-              - $ref: '#/components/schemas/Failed'
-              - $ref: '#/components/schemas/Lost'
-              - $ref: '#/components/schemas/Done'
   agent-to-predictor:
     address: '{root}/v1/agent/{sender}/predictor/{receiver}'
     description: Messages from one agent to one predictor.
@@ -2464,12 +2462,11 @@ components:
       description: 'A trace''s offers that were made as short moves.
 
 
-        `offers` has four unsigned 32-bit numbers for each, low byte first: its turn, its outcome''s number, and
-        `at`
+        `offers` has four unsigned 32-bit numbers for each, low byte first: its turn, its outcome''s number,
 
-        and `think` in microseconds. `before` says for each of the other events how many of these offers
+        and `at` and `think` in microseconds. `before` says for each of the other events how many of these
 
-        came before it.'
+        offers came before it.'
       type: object
       properties:
         offers:

@@ -17,6 +17,8 @@ class Channel(NamedTuple):
     sender: str
     receiver: str | None
     messages: Any
+    short: Any = None
+    """The one message that is an array, and so has no `type`."""
 
     @property
     def name(self) -> str:
@@ -38,8 +40,8 @@ class Channel(NamedTuple):
 
 CHANNELS = (
     Channel("{role}", None, presence.Hello),
-    Channel("referee", "agent", seat.RefereeToAgent | seat.ShortTurn),
-    Channel("agent", "referee", seat.AgentToReferee | seat.ShortOffer),
+    Channel("referee", "agent", seat.RefereeToAgent, seat.ShortTurn),
+    Channel("agent", "referee", seat.AgentToReferee, seat.ShortOffer),
     Channel("agent", "predictor", prediction.PredictorRequest),
     Channel("predictor", "agent", prediction.PredictorToAgent),
     Channel("requester", "referee", requests.RequesterToReferee),
@@ -72,7 +74,7 @@ def _json_schema(channel: Channel) -> dict[str, Any]:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"A payload on {channel.address}",
         "description": channel.description,
-        **msgspec.json.schema(_payload(channel)),
+        **_with_short(channel, msgspec.json.schema(_payload(channel))),
     }
 
 
@@ -103,7 +105,7 @@ def _asyncapi() -> dict[str, Any]:
                 "address": channel.address,
                 "description": channel.description,
                 "parameters": {k: v for k, v in _PARAMETERS.items() if f"{{{k}}}" in channel.address},
-                "messages": {f"{channel.name}-batch": {"payload": _draft_7(payload)}},
+                "messages": {f"{channel.name}-batch": {"payload": _draft_7(_with_short(channel, payload))}},
             }
             for channel, payload in zip(CHANNELS, payloads, strict=True)
         },
@@ -121,6 +123,12 @@ def _asyncapi() -> dict[str, Any]:
 
 def _payload(channel: Channel) -> Any:
     return list[channel.messages]  # type: ignore[name-defined]
+
+
+def _with_short(channel: Channel, payload: dict[str, Any]) -> dict[str, Any]:
+    if channel.short is not None:
+        payload["items"]["anyOf"].append(msgspec.json.schema(channel.short))
+    return payload
 
 
 def _draft_7(schema: Any) -> Any:

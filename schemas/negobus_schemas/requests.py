@@ -159,9 +159,9 @@ class WordsWanted(Struct, frozen=True, tag="words_wanted"):
 class ShortOffers(Struct, frozen=True):
     """A trace's offers that were made as short moves.
 
-    `offers` has four unsigned 32-bit numbers for each, low byte first: its turn, its outcome's number, and `at`
-    and `think` in microseconds. `before` says for each of the other events how many of these offers
-    came before it.
+    `offers` has four unsigned 32-bit numbers for each, low byte first: its turn, its outcome's number,
+    and `at` and `think` in microseconds. `before` says for each of the other events how many of these
+    offers came before it.
     """
 
     offers: bytes

@@ -36,7 +36,13 @@ def kinds(channel):
     return {member.__struct_config__.tag: member for member in members}
 
 
+def kind_of(message):
+    return "short" if isinstance(message, list) else message["type"]
+
+
 def channels_of(payload):
+    if kind_of(payload[0]) == "short":
+        return [c for c in contract.CHANNELS if c.short]
     return [c for c in contract.CHANNELS if all(message["type"] in kinds(c) for message in payload)]
 
 
@@ -47,7 +53,7 @@ def test_the_generated_files_are_current():
     )
 
 
-@pytest.mark.parametrize("payload", EXAMPLES, ids=lambda payload: payload[0]["type"])
+@pytest.mark.parametrize("payload", EXAMPLES, ids=lambda payload: kind_of(payload[0]))
 def test_the_pages_example_is_valid_in_both_dialects_and_names_no_unknown_field(payload):
     document = asyncapi()
     assert channels_of(payload)
@@ -56,6 +62,9 @@ def test_the_pages_example_is_valid_in_both_dialects_and_names_no_unknown_field(
         (batch,) = document["channels"][channel.name]["messages"].values()
         Draft7Validator(batch["payload"] | {"components": document["components"]}).validate(payload)
         for message in payload:
+            if kind_of(message) == "short":
+                msgspec.convert(message, channel.short)
+                continue
             kind = kinds(channel)[message["type"]]
             msgspec.convert(message, kind)
             assert message.keys() <= {"type", *kind.__struct_fields__}
@@ -67,12 +76,12 @@ def asyncapi():
 
 
 def test_the_page_shows_every_message():
-    shown = {message["type"] for payload in EXAMPLES for message in payload}
-    assert shown == {tag for channel in contract.CHANNELS for tag in kinds(channel)}
+    shown = {kind_of(message) for payload in EXAMPLES for message in payload}
+    assert shown == {"short", *(tag for channel in contract.CHANNELS for tag in kinds(channel))}
 
 
 def test_the_pages_worked_utilities_are_right():
-    starts = [msgspec.convert(payload[0], Start) for payload in EXAMPLES if payload[0]["type"] == "start"]
+    starts = [msgspec.convert(payload[0], Start) for payload in EXAMPLES if kind_of(payload[0]) == "start"]
     worked = re.findall(r"`(\[[^`]*\])` is worth\s[^=]*= ([\d.]*\d)", PAGE)
     assert len(worked) == 2
     for start, (outcome, worth) in zip(starts, worked, strict=False):
@@ -85,6 +94,8 @@ def test_the_pages_worked_utilities_are_right():
     [
         {"type": "ready", "id": "a"},
         [{"id": "a"}],
+        [["a", 1, 2]],
+        [["a", 1, -2, 0]],
         [{"type": "move", "id": "a", "turn": 0, "action": "haggle"}],
         [{"type": "move", "id": "a", "turn": 0, "action": "offer", "estimate": [0.1, 0.2]}],
     ],

@@ -52,6 +52,7 @@ class Stack:
         self._teams: set[str] = set()
         self._hosts: dict[str, AgentJob] = {}
         """The jobs of the agents that are Python classes in processes of ours."""
+        self._on_trial: set[str] = set()
         self._services: dict[str, Child] = {}
         self._crashes: Counter[str] = Counter()
         self._broker: Child | None = None
@@ -98,8 +99,12 @@ class Stack:
             self._services[job.name] = child
         self._processes.start(child)
 
-    def start_replica(self, name: str, like: str) -> None:
+    def try_replica(self, name: str, like: str) -> None:
+        self._on_trial.add(name)
         self.start(msgspec.structs.replace(self._hosts[like], name=name))
+
+    def keep_replica(self, name: str) -> None:
+        self._on_trial.discard(name)
 
     def busy_seconds(self) -> dict[str, float]:
         activities = {name: self._agents[name].activity for name in self._hosts}
@@ -124,10 +129,12 @@ class Stack:
                 child.kill()
         agents = []
         for child, code in self._processes.dead():
+            name = next((name for name, agent in self._agents.items() if agent is child), None)
+            if name in self._on_trial:
+                continue
             error_file = self._processes.scratch / f"{child.name}.error"
             if code == BAD_INPUT and error_file.exists():
                 raise InputError(error_file.read_text("utf-8"))
-            name = next((name for name, agent in self._agents.items() if agent is child), None)
             if name is not None:
                 agents.append((name, code))
             elif code == DISK_FULL:

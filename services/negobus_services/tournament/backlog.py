@@ -14,8 +14,6 @@ OPEN_ON_ANY_BROKER = 960
 """Each open negotiation has one message in flight, and a stock Mosquitto queues 1,000."""
 OPEN_ON_OUR_BROKER = 4_000
 """Ours queues far more. The more are open, the more moves share a packet."""
-OPEN_FOR_AN_ENTRANT = 4000
-"""More would cost memory, and save few packets."""
 START_BYTES = 256 * 2**20
 """What all the starts of a referee's open negotiations may come to."""
 
@@ -23,10 +21,7 @@ START_BYTES = 256 * 2**20
 def most_open(plan: Plan, own_broker: bool) -> int:
     """How many negotiations one referee is given at once."""
     largest = max(len(msgspec.json.encode(scenario)) for scenario in plan.scenarios)
-    useful = max(OPEN_ON_ANY_BROKER, OPEN_FOR_AN_ENTRANT * len(plan.settings.entrants))
-    return min(
-        OPEN_ON_OUR_BROKER if own_broker else OPEN_ON_ANY_BROKER, useful, max(1, START_BYTES // largest)
-    )
+    return min(OPEN_ON_OUR_BROKER if own_broker else OPEN_ON_ANY_BROKER, max(1, START_BYTES // largest))
 
 
 class Backlog:

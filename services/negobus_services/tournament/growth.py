@@ -1,7 +1,9 @@
 """Gives more processes to an agent that the rest of the run would otherwise wait for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
+from negobus_schemas.presence import Hello
+from negobus_services.tournament.hooks import Supervisor
 from negobus_services.tournament.roster import Roster
 
 LOOK_SECONDS = 4.0
@@ -16,31 +18,46 @@ SPARE = 2
 
 
 class Growth:
-    """`busy_seconds` gives the running total of each process that may be copied."""
+    """A new process plays only if it loads and is the same agent, since its file may have been edited meanwhile."""
 
-    def __init__(self, roster: Roster, cores: int, busy_seconds: Callable[[], Mapping[str, float]]) -> None:
-        self._roster, self._cores, self._busy_seconds = roster, cores, busy_seconds
+    def __init__(self, roster: Roster, supervisor: Supervisor, cores: int) -> None:
+        self._roster, self._supervisor, self._cores = roster, supervisor, cores
         self._first: tuple[float, int] | None = None
         """The time of the first look, and the negotiations that were left then."""
         self._looked_at = -LOOK_SECONDS
         self._totals: Mapping[str, float] = {}
+        self._on_trial: dict[str, int] = {}
+        """The entrant of each new process that does not play yet, or never will."""
 
-    def due(self, now: float, remaining: int) -> list[tuple[str, str]]:
-        """Add replicas to the roster. Gives the name of each, and of the one that the caller is to copy."""
+    def look(self, now: float, remaining: int) -> None:
+        """Start a process for each agent whose own have all been busy since the last look."""
         seconds = now - self._looked_at
         if seconds < LOOK_SECONDS:
-            return []
-        before, self._totals, self._looked_at = self._totals, self._busy_seconds(), now
+            return
+        before, self._totals, self._looked_at = self._totals, self._supervisor.busy_seconds(), now
         began, at_first = self._first = self._first or (now, remaining)
         if (now - began) * remaining <= LEAST_LEFT * (at_first - remaining):
-            return []
+            return
         busy = {name for name in before if self._totals.get(name, 0.0) - before[name] >= BUSY_SHARE * seconds}
-        behind = [
-            (entrant, replicas[0].name)
+        behind = {
+            entrant: replicas
             for entrant, replicas in enumerate(self._roster.replicas_of)
             if 0 < len(replicas) < self._cores and all(replica.name in busy for replica in replicas)
-            if (replicas[0].think or 0.0) >= LEAST_THINK
-        ]
+            if (replicas[0].think or 0.0) >= LEAST_THINK and entrant not in self._on_trial.values()
+        }
         if len(busy) + len(behind) > self._cores + SPARE:  # the cores are full, and will stay so
-            return []
-        return [(self._roster.add_replica(entrant, now), first) for entrant, first in behind]
+            return
+        for entrant, replicas in behind.items():
+            name = f"{replicas[0].name.rpartition('.')[0]}.{len(replicas) + 1}"
+            self._on_trial[name] = entrant
+            self._supervisor.try_replica(name, like=replicas[0].name)
+
+    def meet(self, name: str, hello: Hello) -> None:
+        """Call this with each agent's hello, before the roster hears of it."""
+        if name not in self._on_trial:
+            return
+        if hello == self._roster.replicas_of[self._on_trial[name]][0].hello:
+            self._roster.add_replica(self._on_trial.pop(name), name)
+            self._supervisor.keep_replica(name)
+        else:
+            self._supervisor.stop(name)

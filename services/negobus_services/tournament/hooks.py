@@ -31,8 +31,11 @@ class Supervisor(Protocol):
     def busy_seconds(self) -> dict[str, float]:
         """For each Python agent's process, the seconds in which it has run or has waited for a core."""
 
-    def start_replica(self, name: str, like: str) -> None:
-        """Start another process for the agent in the process `like`."""
+    def try_replica(self, name: str, like: str) -> None:
+        """Start another process for the agent in the process `like`. If it exits, nobody is told."""
+
+    def keep_replica(self, name: str) -> None:
+        """From now on, treat that process as any other."""
 
     def where(self, name: str) -> str | None:
         """The file and line that an agent is at, if that can be found."""

@@ -108,13 +108,11 @@ class Roster:
             if replica not in self.replicas_of[index]:
                 self.replicas_of[index].append(replica)
 
-    def add_replica(self, entrant: int, now: float) -> str:
-        """Expect one more process of ours. Gives its name."""
+    def add_replica(self, entrant: int, name: str) -> None:
+        """Count one more process of ours, which is about to `arrive`."""
         replicas = self.replicas_of[entrant]
-        name = f"{replicas[0].name.rpartition('.')[0]}.{len(replicas) + 1}"
-        replica = Replica(name, local=True, window_seconds=replicas[0].window_seconds, loading_since=now)
-        replicas.append(self.replicas.setdefault(name, replica))
-        return name
+        self.replicas[name] = Replica(name, local=True, window_seconds=replicas[0].window_seconds)
+        replicas.append(self.replicas[name])
 
     def leave(self, name: str) -> None:
         if name in self.replicas:

@@ -95,7 +95,7 @@ class Tournament:
         self._recovery = Recovery(self._scheduler, self._backlog)
         self._predictors = PredictorWatch(store, self._bus, self._roster, supervisor, options.grace)
         self._forfeits = Forfeits(store, self._roster, observer, options.forfeit_after)
-        self._growth = Growth(self._roster, options.cores, supervisor.busy_seconds)
+        self._growth = Growth(self._roster, supervisor, options.cores)
         self._own_referees = [Peer("referee", referee) for referee in referees]
         self._receipts: list[Send] = []
         self._playing = False
@@ -129,8 +129,8 @@ class Tournament:
                 self._recover(now)
                 self._check_in(now)
                 self._check_who_is_there(now)
-                for name, like in self._growth.due(now, self._backlog.remaining) if self._playing else ():
-                    self._supervisor.start_replica(name, like)
+                if self._playing:
+                    self._growth.look(now, self._backlog.remaining)
                 tick_at = now + TICK
             self._commit()
             if self._language:
@@ -170,6 +170,7 @@ class Tournament:
                     )
                 self._resend(sender)
             case Hello() if sender.role == "agent":
+                self._growth.meet(sender.name, message)
                 self._forfeits.admit(
                     sender.name, message, self._language.voice_versions if self._language else {}
                 )

@@ -39,6 +39,10 @@ class QueueBus(contextlib.nullcontext):
             other = self._everyone[to]
             other._inbox.put_nowait((self.me, other._reader.read(msgspec.json.encode([message]))))
 
+    def send_many(self, to, messages):
+        for message in messages:
+            self.send(to, message)
+
     async def receive(self):
         return [await self._inbox.get()]
 
