@@ -1,6 +1,7 @@
 """A negotiation's row of results, and what is stored beside it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -48,7 +49,7 @@ class Row(Struct, frozen=True):
             force_setattr(self, "model_accuracy", (None,) * len(self.utilities))
 
 
-class Trace(Struct, frozen=True, omit_defaults=True):
+class Trace(Struct, frozen=True, omit_defaults=True, dict=True):
     """All that the referee recorded. `wire_id` is the negotiation's id in messages and logs.
 
     `route` names the topic root, the referee and each seat's connection, which together give the topics.
@@ -62,6 +63,10 @@ class Trace(Struct, frozen=True, omit_defaults=True):
 
     def think(self) -> tuple[float, ...]:
         """The seconds that each seat spent on its moves."""
+        return self._think
+
+    @cached_property
+    def _think(self) -> tuple[float, ...]:
         seconds = [0.0] * len(self.ending.payoffs)
         for event in self.events:
             if type(event) is Moved:

@@ -5,6 +5,7 @@ import contextlib
 import math
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from negobus.errors import InputError, RunError
@@ -56,7 +57,7 @@ RESEND_SECONDS = 2.0
 BUSY = 64
 ENOUGH_BYTES = 2**19
 """Results take several times as much memory once they are read, so this much is stored without waiting for more."""
-STORED_TOGETHER = 64
+STORED_TOGETHER = ASSIGNED_TOGETHER = 64
 _PROCESSES = {"the broker": "broker", "the predictor": "predictor.1"}
 ATTEMPTS_PER_COMMAND = 10**9
 
@@ -139,7 +140,13 @@ class Tournament:
                 self._resend()
                 resend_at = now + RESEND_SECONDS
             if self._playing:
-                self._send(self._scheduler.assign([r for r in self._recovery.cleared if r in bus.peers]))
+                await self._assign()
+
+    async def _assign(self) -> None:
+        sends = self._scheduler.assign([r for r in self._recovery.cleared if r in self._bus.peers])
+        while some := list(islice(sends, ASSIGNED_TOGETHER)):
+            self._send(some)
+            await asyncio.sleep(0)  # these are published, and play begins, while the rest are made
 
     @property
     def _broker_answers(self) -> bool:
