@@ -13,7 +13,7 @@ from negobus_services.referee.requests import RequestHandler
 from negobus_services.referee.timeouts import Timeouts
 from negobus_services.referee.watchers import WATCHING_ROLES, WatcherHandler
 
-IN_FULL = 0
+IN_FULL = 16
 """Up to this many open negotiations use no short moves, so that a small run is easy to read on the wire."""
 
 
