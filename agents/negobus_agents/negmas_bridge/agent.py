@@ -37,7 +37,7 @@ class Bridged(Agent):
 
     negotiator_class: ClassVar[type]
     multilateral = True
-    capacity = 32  # each open negotiation holds its own copy of the outcomes, and some hold a network
+    capacity = 64  # each open negotiation holds its own copy of the outcomes, and some hold a network
 
     def __init__(self, **params: Any) -> None:
         self._params = params

@@ -46,11 +46,11 @@ class Processes:
 
     A descendant that leaves its group is found through its parent or, once that is gone, by a variable that it
     inherits. With `forking`, our own Python processes are forked where that is possible. That pays if there are
-    several.
+    several. With `bulk`, the work done in all matters more than how soon a message is answered.
     """
 
-    def __init__(self, forking: bool = False) -> None:
-        self._forking = forking
+    def __init__(self, forking: bool = False, bulk: bool = False) -> None:
+        self._forking, self._bulk = forking, bulk
 
     def __enter__(self) -> Self:
         self.scratch = Path(tempfile.mkdtemp(prefix="negobus-"))
@@ -116,6 +116,8 @@ class Processes:
     def _watch(self, child: Child, process: "subprocess.Popen[bytes] | forks.Fork") -> None:
         child.process, child.killed = process, False
         self._tell_reaper(f"+{process.pid}")
+        if self._bulk:
+            portable.favour_throughput(process.pid)
         with contextlib.suppress(psutil.NoSuchProcess):  # without a gate, it may have ended already
             child.activity = Activity(process.pid)
 

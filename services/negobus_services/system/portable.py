@@ -67,6 +67,13 @@ def run(work: Coroutine[Any, Any, _T]) -> _T:
         return runner.run(work)
 
 
+def favour_throughput(pid: int) -> None:
+    """Tell Linux that the process need not interrupt others when it wakes. Its messages then come in larger batches."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # it has ended already, or the system forbids this
+            os.sched_setscheduler(pid, os.SCHED_BATCH, os.sched_param(0))
+
+
 def on_terminate(loop: "asyncio.AbstractEventLoop", callback: Callable[[], object]) -> None:
     """Call it at SIGTERM. Windows ends a process without notice."""
     if POSIX:
