@@ -59,7 +59,7 @@ from negobus_schemas.topics import Peer
 log = get_logger(__name__)
 T = TypeVar("T")
 
-FLUSH_SECONDS = 0.05
+FLUSH_SECONDS = 0.1
 """Answers wait no longer than this behind other turns, so the referee can tell a queue from a stall."""
 
 

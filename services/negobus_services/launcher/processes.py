@@ -59,7 +59,7 @@ class Processes:
         self._mark = environment.new_mark() if self._forks is None else self._forks.mark
         self._sample_at, self._find_at = 0.0, 0.0
         self._reaper = subprocess.Popen(
-            [sys.executable, "-P", reaper.__file__, str(self.scratch), self._mark],
+            [sys.executable, "-PS", reaper.__file__, str(self.scratch), self._mark],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -39,4 +39,7 @@ if __name__ == "__main__":
             alive.add(int(line[1:]))
         else:
             alive.discard(int(line[1:]))
+    import site
+
+    site.main()  # it was started with -S, which is quicker and takes less memory
     end_all(alive, *sys.argv[1:])

@@ -5,6 +5,8 @@ from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
+import psutil
+
 from negobus.log import get_logger
 from negobus.transport.bus import Bus
 from negobus.transport.connection import Connection
@@ -57,7 +59,7 @@ async def serve_referee(
         async with bus:
             if not connect_seconds:  # a run's own referee need not say so, and a first log line takes 0.1 s
                 log.info("serving", name=name, broker=connection.url, root=connection.root)
-            batching, clock, tick_at, stalled_for = Batching(), Clock(), 0.0, 0.0
+            batching, clock, tick_at, stalled_for = Batching(psutil.cpu_percent), Clock(), 0.0, 0.0
             while True:
                 batch = await bus.receive(TICK, batching.linger, ENOUGH_BYTES)
                 now = clock.advance(bus.connected and bus.unanswered_for() < SLOW_BROKER)
