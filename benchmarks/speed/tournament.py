@@ -48,16 +48,19 @@ def report(name, steps, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="each plays 0.1.0 and this checkout once")
+    parser.add_argument("--rounds", type=int, default=9, help="each plays 0.1.0 and this checkout once")
     parser.add_argument("--peer-repeats", type=int, default=REPEATS, help="fewer are quicker; 0 skips NegMAS")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         scenarios, envs = write_scenarios(scratch / "scenarios"), environments(scratch)
         outs, times = (scratch / f"run-{number}" for number in count()), {name: [] for name in envs}
-        for env in envs.values():
-            seconds_of(*command(scenarios, next(outs), repeats=1), env=env)
-        peaks = {name: peak_of(*command(scenarios, scratch / name), env=env) for name, env in envs.items()}
+        for name, env in envs.items():
+            seconds_of(*command(scenarios, scratch / name), env=env)
+        peaks = {
+            name: statistics.median_low(peak_of(*command(scenarios, next(outs)), env=env) for _ in range(3))
+            for name, env in envs.items()
+        }
         for _ in range(options.rounds):
             for name, env in envs.items():
                 times[name].append(seconds_of(*command(scenarios, next(outs)), env=env))

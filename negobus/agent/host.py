@@ -211,9 +211,8 @@ class Host:
         """One that `short_turns` did not answer."""
         game = self._games.get(id)
         if game is not None and game.session is not None:
-            with contextlib.suppress(
-                InputError
-            ):  # no outcome has that number, and the turn will come in full
+            # If no outcome has that number, the turn will come again in full.
+            with contextlib.suppress(InputError):
                 self._on_turn(referee, game.session.in_full(short))
         else:
             self._bus.send(referee, Lost(id) if game is None else game.reply)

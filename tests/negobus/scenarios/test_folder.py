@@ -1,4 +1,5 @@
 import unicodedata
+from pathlib import Path
 
 import pytest
 
@@ -103,6 +104,12 @@ def test_a_folder_of_folders_gives_unique_names_in_natural_order(tmp_path):
     write(tmp_path / "x", {"settings.yaml": "a: ["})
     found = load_scenarios([tmp_path / "x", tmp_path / "y/S2", "job_offer", tmp_path / "x/S10"])
     assert [scenario.name for scenario in found] == ["S1", "x/S2", "S10", "y/S2", "job_offer"]
+
+
+@pytest.mark.parametrize("kind", [str, Path])
+def test_one_path_needs_no_list(kind, tmp_path):
+    write(tmp_path / "S1", fruit_xml())
+    assert [scenario.name for scenario in load_scenarios(kind(tmp_path))] == ["S1"]
 
 
 def test_a_broken_scenario_among_many_is_refused_and_not_skipped(tmp_path):

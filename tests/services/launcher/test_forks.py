@@ -52,6 +52,21 @@ def test_a_fork_is_like_a_fresh_process_which_takes_its_place_if_the_server_is_k
     assert not first["knows the password"]
 
 
+def test_a_run_hears_of_an_added_process_that_exits_only_once_it_is_kept(tmp_path):
+    (tmp_path / "leaver.py").write_text("import os; os._exit(7)")
+    with Processes(forking=True) as processes:
+        stack = Stack(processes, Connection("127.0.0.1", 1), tmp_path)
+        stack.start(AgentJob("a.1", Entrant("leaver.py", directory=str(tmp_path))))
+        assert wait_for(stack.poll) == [("a.1", 7)]
+        stack.try_replica("a.2", like="a.1")
+        process = stack._agents["a.2"].process
+        wait_for(lambda: process.poll() is not None)
+        assert stack.poll() == [("a.1", 7)]
+        stack.try_replica("a.3", like="a.1")
+        stack.keep_replica("a.3")
+        wait_for(lambda: ("a.3", 7) in stack.poll())
+
+
 def test_what_a_run_loads_first_starts_no_thread_and_holds_no_heavy_library():
     modules = [*PRELOADED, "negobus_services.cli.play", "negobus_services.cli.tournament"]
     code = f"import sys, threading, {', '.join(modules)}; print(threading.active_count(), *sys.modules)"

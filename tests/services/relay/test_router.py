@@ -52,6 +52,14 @@ def test_each_answer_goes_unchanged_to_the_referee_that_asked():
     assert taken(router) == ([START | {"id": "b"}], [(TWO, READY | {"id": "b"}), (ONE, MOVE)])
 
 
+def test_short_moves_pass_unchanged_and_a_turn_repeated_in_full_gets_the_same_offer():
+    router, turn, offer = after(START, READY), ["a", 1, 41, 20500], ["a", 1, 12, 35]
+    router.from_referee(ONE, read_header(text := json.dumps(turn), "turn"), Raw(text))
+    router.from_program(*parts(offer))
+    assert taken(router) == ([turn], [(ONE, offer)])
+    assert told(router, TURN) == ([], [(ONE, offer)])
+
+
 def test_a_move_without_its_thinking_time_is_given_the_time_since_the_program_was_last_free():
     router = after(START, READY, TURN, START | {"id": "b"})
     router.now = 2.0

@@ -7,11 +7,13 @@ import sqlite3
 import subprocess
 from pathlib import Path
 
+import paho.mqtt.client as mqtt
 import pytest
 
 from negobus.errors import InputError, RunError
 from negobus.scenarios import EXAMPLES
 from negobus_services.launcher.broker import find_mosquitto
+from negobus_services.results.traces import trace_lines
 from negobus_services.running.runner import Setup, execute
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.settings import Settings
@@ -42,6 +44,27 @@ def calm(tmp_path_factory):
 def test_replicas_and_referees_change_no_row(calm, tmp_path):
     assert rows(tmp_path, *field(deed=None), "--replicas", 2, "--referees", 2) == calm[1]
     assert len(calm[1]) == 20 and len({row["steps"] for row in calm[1]}) > 1
+
+
+def test_a_run_with_short_moves_stores_what_one_without_them_does(broker, tmp_path):
+    arguments = ["--agent=boulware", "--agent=random", *OPTIONS[:4], "--seed=1", "--repeats=30"]
+    arguments.append(f"--broker={broker.url}")
+    heard, tap = [], mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+    tap.on_message = lambda _, __, message: heard.append(message.payload)
+    tap.connect("127.0.0.1", broker.port)
+    tap.subscribe("#")
+    tap.loop_start()
+    stored = {}
+    try:
+        for name, more in {"full": ["--pace=0.0001"], "short": []}.items():
+            played = rows(tmp_path / name, *arguments, *more)
+            assert any(payload.startswith(b'[["') for payload in heard) == (name == "short")
+            with Store(tmp_path / name) as store:
+                stored[name] = [(row, list(trace_lines(store, row["id"]))) for row in played]
+    finally:
+        tap.disconnect()
+        tap.loop_stop()
+    assert stored["short"] == stored["full"]
 
 
 def test_services_started_elsewhere_give_the_same_rows(calm, broker, tmp_path):
