@@ -57,7 +57,9 @@ def main():
             for name in PEERS:
                 times[name].append(theirs(scenarios, name))
     for name, seconds in times.items():
-        print(f"{name}: a median of {statistics.median(seconds):.1f} s ({min(seconds):.1f} to {max(seconds):.1f})")
+        print(
+            f"{name}: a median of {statistics.median(seconds):.1f} s ({min(seconds):.1f} to {max(seconds):.1f})"
+        )
     share = statistics.median(times["negobus"]) / min(statistics.median(times[name]) for name in PEERS)
     print(f"negobus takes {share:.2f} of the quicker one's time (target: under 1)")
 

@@ -1,5 +1,6 @@
 """One negotiation on Mosquitto: the time of an action beside a bare round trip, and the wait for the first offer.
 
+The bare trip is timed twice: at QoS 1 throughout, and with one side subscribed at QoS 0, as a Python agent is.
 The wait is measured beside that of release 0.1.0.
 """
 
@@ -24,10 +25,10 @@ ROUNDS = 9
 NO_DELAY = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
 
 
-async def exchange(port, listen, answer, timed):
+async def exchange(port, listen, answer, timed, qos=1):
     """Answer each message with one. The `timed` side stops after ACTIONS, with the seconds for each."""
     async with aiomqtt.Client(LOOPBACK, port, socket_options=NO_DELAY) as client:
-        await client.subscribe(listen, qos=1)
+        await client.subscribe(listen, qos=qos)
         if not timed:
             await client.publish(answer, "ready", qos=1, retain=True)
         count, began = 0, 0.0
@@ -40,15 +41,16 @@ async def exchange(port, listen, answer, timed):
     return None
 
 
-def echo(port, number):
-    asyncio.run(exchange(port, f"ping/{number}", f"pong/{number}", timed=False))
+def echo(port, name, qos):
+    asyncio.run(exchange(port, f"ping/{name}", f"pong/{name}", timed=False, qos=qos))
 
 
-def bare_round_trip(port, number):
-    partner = multiprocessing.Process(target=echo, args=(port, number))
+def bare_round_trip(port, number, qos):
+    name = f"{number}/{qos}"
+    partner = multiprocessing.Process(target=echo, args=(port, name, qos))
     partner.start()
     try:
-        return asyncio.run(exchange(port, f"pong/{number}", f"ping/{number}", timed=True))
+        return asyncio.run(exchange(port, f"pong/{name}", f"ping/{name}", timed=True))
     finally:
         partner.kill()
 
@@ -73,16 +75,22 @@ def first_offer(env):
 
 def main():
     with tempfile.TemporaryDirectory() as folder, Broker(Path(folder), "mosquitto") as broker:
-        pairs = [
-            (bare_round_trip(broker.port, n), action(broker.url, Path(folder, str(n)))) for n in range(ROUNDS)
+        rounds = [
+            (
+                action(broker.url, Path(folder, str(number))),
+                *(bare_round_trip(broker.port, number, qos) for qos in (1, 0)),
+            )
+            for number in range(ROUNDS)
         ]
         envs = environments(Path(folder))
         _, *waits = [list(map(first_offer, envs.values())) for _ in range(1 + ROUNDS)]
-    bare, ours = map(statistics.median, zip(*pairs, strict=True))
+    ours, bare, lighter = map(statistics.median, zip(*rounds, strict=True))
     before, now = map(statistics.median, zip(*waits, strict=True))
     print(f"Medians of {ROUNDS} rounds")
     print(f"bare round trip  {bare * 1000:.2f} ms")
-    print(f"one action       {ours * 1000:.2f} ms: {ours / bare:.2f} times that (target: 1.1 or less)")
+    print(f"  with QoS 0     {lighter * 1000:.2f} ms")
+    shares = f"{ours / bare:.2f} and {ours / lighter:.2f} times those"
+    print(f"one action       {ours * 1000:.2f} ms: {shares} (target: 1.1 or less)")
     print(f"first offer      {now:.2f} s: {now / before:.2f} of 0.1.0's {before:.2f} s (target: 0.7 or less)")
 
 
