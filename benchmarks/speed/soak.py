@@ -139,7 +139,10 @@ def soak(folder, wanted, options, seed):
         out = folder / f"shaken-{compared}"
         disturb(out, options, kills, wanted, rng)
         compared += len(expected)
-        differing += sum(ours != theirs for ours, theirs in zip(contents(out), expected, strict=True))
+        unequal = [pair for pair in zip(contents(out), expected, strict=True) if pair[0] != pair[1]]
+        differing += len(unequal)
+        if unequal:
+            print(f"The first difference in {out}:", *unequal[0], sep="\n", flush=True)
     return kills, compared, differing
 
 
@@ -149,8 +152,9 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=("predictor", "models", "memory"), help="one kind of run")
+    parser.add_argument("--keep", type=Path, help="an empty folder, in which the runs and their logs stay")
     given, failed = parser.parse_args(), False
-    with tempfile.TemporaryDirectory() as scratch:
+    with contextlib.nullcontext(given.keep) if given.keep else tempfile.TemporaryDirectory() as scratch:
         for name, options in runs(Path(scratch), given.repeats).items():
             if given.only in (None, name):
                 (folder := Path(scratch, name)).mkdir()
