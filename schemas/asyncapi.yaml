@@ -1976,7 +1976,12 @@ components:
       - key
     Recall:
       title: Recall
-      description: Aborts the sender's open negotiations whose keys begin with `prefix`, and asks for their results.
+      description: 'Aborts the sender''s open negotiations whose keys begin with `prefix`, and asks for their results.
+
+
+        `agents` names the connections that the sender runs now. If another replica of one of them still owes a
+
+        report, one of these is asked for it instead.'
       type: object
       properties:
         type:
@@ -1984,6 +1989,11 @@ components:
           - recall
         prefix:
           type: string
+        agents:
+          type: array
+          items:
+            type: string
+          default: []
       required:
       - type
       - prefix

@@ -84,9 +84,14 @@ class Stored(Struct, frozen=True, tag="stored"):
 
 
 class Recall(Struct, frozen=True, tag="recall"):
-    """Aborts the sender's open negotiations whose keys begin with `prefix`, and asks for their results."""
+    """Aborts the sender's open negotiations whose keys begin with `prefix`, and asks for their results.
+
+    `agents` names the connections that the sender runs now. If another replica of one of them still owes a
+    report, one of these is asked for it instead.
+    """
 
     prefix: str
+    agents: tuple[str, ...] = ()
 
 
 class CheckIn(Struct, frozen=True, tag="check_in"):

@@ -186,6 +186,13 @@ class OpenNegotiation:
     def owing_reports(self) -> list[int]:
         return [seat for seat in self.not_done if self.owes_report(seat)]
 
+    def reseat(self, seat: int, name: str) -> None:
+        """Give a seat to another connection. The journal keeps the first name."""
+        names = [agent.name for agent in self.agents]
+        names[seat] = name
+        self.agents, self.seats = _line_up(tuple(names))
+        self.resend_at = AT_ONCE
+
     def keep_report(self, seat: int, report: Report | None, out: Effects) -> None:
         self.reports[seat] = report
         out.records.append(Reported(self.id, seat, report))

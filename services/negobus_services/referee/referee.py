@@ -22,9 +22,9 @@ class Referee:
         self.negotiations: dict[str, OpenNegotiation] = {}
         self._present: dict[Peer, Hello] = {}
         self._sent_starts: dict[Peer, SentStarts] = {}
-        self._requests = RequestHandler()
-        self._watchers = WatcherHandler(self.negotiations)
         self._timeouts = Timeouts(self._present)
+        self._requests = RequestHandler(self._timeouts)
+        self._watchers = WatcherHandler(self.negotiations)
 
     def add(self, negotiation: OpenNegotiation, now: float) -> None:
         self.negotiations[negotiation.id] = self._requests.by_name[negotiation.request_key] = negotiation

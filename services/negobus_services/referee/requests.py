@@ -2,6 +2,7 @@
 
 import secrets
 from collections import OrderedDict
+from collections.abc import Sequence
 
 from negobus.errors import InputError
 from negobus.preferences.validation import check_scenario
@@ -20,9 +21,10 @@ from negobus_schemas.requests import (
     Supplied,
 )
 from negobus_schemas.scenario import Scenario
-from negobus_schemas.topics import Peer
+from negobus_schemas.topics import NAME, Peer, is_replica
 from negobus_services.referee import agents
 from negobus_services.referee.negotiation import AT_ONCE, Effects, OpenNegotiation, Phase
+from negobus_services.referee.timeouts import Timeouts
 
 SCENARIOS_KEPT = 128
 FINISHED_KEPT = 10_000
@@ -32,7 +34,8 @@ Name = tuple[Peer, str, int]
 
 
 class RequestHandler:
-    def __init__(self) -> None:
+    def __init__(self, timeouts: Timeouts) -> None:
+        self._timeouts = timeouts
         self.by_name: dict[Name, OpenNegotiation] = {}
         self._followed: dict[OpenNegotiation, int] = {}
         """How much of its trace each negotiation's requester has been sent."""
@@ -54,7 +57,7 @@ class RequestHandler:
             case Supplied() if negotiation := self.by_name.get((sender, message.key, message.attempt)):
                 agents.supplied(negotiation, message, now, out)
             case Recall():
-                self._recall(sender, message.prefix, now, out)
+                self._recall(sender, message, now, out)
             case Malformed():
                 key = message.key and message.key[:MAX_KEY]
                 out.sends.append((sender, Refused("invalid", message.reason, key)))
@@ -121,15 +124,29 @@ class RequestHandler:
                 if not negotiation.not_done:
                     negotiation.close(out)
 
-    def _recall(self, sender: Peer, prefix: str, now: float, out: Effects) -> None:
+    def _recall(self, sender: Peer, recall: Recall, now: float, out: Effects) -> None:
         recalled = [
             negotiation
             for (requester, key, _), negotiation in self.by_name.items()
-            if requester == sender and key.startswith(prefix)
+            if requester == sender and key.startswith(recall.prefix)
             if negotiation.phase not in (Phase.STORED, Phase.CLOSED)
         ]
         for negotiation in recalled:
             self._act(negotiation, Cancel(negotiation.assign.key), now, out)
-            if not negotiation.owing_reports():  # else its agents are started again, and the result follows
+            if negotiation.owing_reports():  # its agents are started again, and the result follows
+                self._reassign_reports(negotiation, recall.agents, now)
+            else:
                 negotiation.phase, negotiation.resend_at = Phase.REPORTED, AT_ONCE  # the next tick sends it
-        out.sends.append((sender, Recalled(prefix, len(recalled))))
+        out.sends.append((sender, Recalled(recall.prefix, len(recalled))))
+
+    def _reassign_reports(self, negotiation: OpenNegotiation, running: Sequence[str], now: float) -> None:
+        """Move each seat that owes a report to a running replica of its agent, which can play its turns again."""
+        for seat in negotiation.owing_reports():
+            seated = negotiation.agents[seat].name
+            agent = seated.rpartition(".")[0]
+            replicas = (name for name in running if is_replica(name, agent) and NAME.fullmatch(name))
+            free = [name for name in replicas if name not in negotiation.seats]
+            if free and seated not in running:
+                self._timeouts.remove(negotiation)
+                negotiation.reseat(seat, free[0])
+                self._timeouts.add(negotiation, now)

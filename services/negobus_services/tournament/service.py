@@ -297,7 +297,9 @@ class Tournament:
 
     def _recall(self, referees: Iterable[Peer]) -> None:
         """Ask each for what it still holds from an earlier command, until it says that it holds nothing."""
-        self._send((r, Recall(self._keys.prefix)) for r in referees if r not in self._recovery.cleared)
+        for referee in set(referees) - self._recovery.cleared:
+            ours = tuple(name for name, replica in self._roster.replicas.items() if replica.local)
+            self._bus.send(referee, Recall(self._keys.prefix, ours))
 
     def _send(self, sends: Iterable[Send]) -> None:
         for receiver, message in sends:

@@ -28,15 +28,20 @@ def offered(seats=ASKED, **options):
     referee = Referee()
     referee.handle(RUN, [Assign("key", seats, Terms(steps=5, turn_seconds=10), pie(), **options)], 0.0)
     (id,) = referee.negotiations
-    for agent in (A, B):
+    first, second = referee.negotiations[id].agents
+    for agent in (first, second):
         referee.handle(agent, [Hello(1)], 0.0)
         referee.handle(agent, [Ready(id)], 0.0)
-    return referee, id, referee.handle(A, [Move(id, 0, "offer", (7,), text="seven?")], 0.0)
+    return referee, id, referee.handle(first, [Move(id, 0, "offer", (7,), text="seven?")], 0.0)
 
 
 def agreed(seats=ASKED):
     referee, id, _ = offered(seats)
-    return referee, id, referee.handle(B, [Move(id, 1, "accept", text="deal")], 0.0)
+    return (
+        referee,
+        id,
+        referee.handle(Peer("agent", seats[1].agent), [Move(id, 1, "accept", text="deal")], 0.0),
+    )
 
 
 def sent(out, kind):
@@ -116,6 +121,27 @@ def test_a_recall_waits_for_the_reports_of_what_has_ended():
     assert sent(referee.tick(0.2), Result) == []
     referee.handle(A, [Done(id, MODEL)], 0.3)
     assert sent(referee.handle(B, [Done(id)], 0.3), Result)[0].reports[0] == Report(MODEL)
+
+
+@pytest.mark.parametrize(
+    ("running", "asked"),
+    [
+        (("a.1", "a.2", "a.3"), ["a.2", "a.3"]),
+        (("a.1", "a.2"), ["a.2", "a.1"]),
+        (("a.4", "a.5"), ["a.4", "a.5"]),
+        (("b.1", "a.not a name"), ["a.2", "a.3"]),
+        (("a." + "1" * 500, "a.\u00b2"), ["a.2", "a.3"]),
+        ((), ["a.2", "a.3"]),
+    ],
+)
+def test_a_recall_asks_a_running_replica_for_the_report_that_another_owes(running, asked):
+    referee, id, _ = agreed((Seat("a.2", model=True), Seat("a.3", model=True)))
+    referee.handle(RUN, [Recall("k", running)], 0.1)
+    assert [peer.name for peer, message in referee.tick(1.5).sends if isinstance(message, End)] == asked
+    for name in asked:
+        out = referee.handle(Peer("agent", name), [Lost(id), Ready(id), Done(id, MODEL)], 1.6)
+        assert [len(start.history) for start in sent(out, Start)] == [2]
+    assert sent(out, Result)[0].reports == (Report(MODEL), Report(MODEL))
 
 
 def test_a_report_outlives_the_referee(tmp_path):

@@ -58,3 +58,32 @@ def test_results_name_the_log_of_a_memory_that_was_not_taken_and_the_trace_shows
     assert "memory was not taken: see run/logs/agent-counting-py.1.log" in done.stderr
     end = json_lines("trace", tmp_path / "run", 11, "--all")[-1]
     assert end["memory"] == [{}, {"seeds": ["x" * 40_000]}]
+
+
+HOLDING = """
+import os, pathlib, time
+from negobus import Accept, Agent, Offer
+
+class Holding(Agent):
+    def respond(self, turn):
+        return Accept() if turn.offer else Offer(self.utility.best)
+
+    def on_end(self, end):
+        if pathlib.Path("hold").exists():
+            pathlib.Path(f"held-{os.getpid()}").touch()
+            time.sleep(60)
+        self.memory["games"] = self.memory.get("games", 0) + 1
+"""
+
+
+def test_memory_that_a_process_still_owed_is_kept_when_the_run_resumes_without_that_process(tmp_path):
+    (tmp_path / "counting.py").write_text(HOLDING)
+    (tmp_path / "hold").touch()
+    run = *RUN.split(), "--repeats=1", "--out=run"
+    with running(*run, "--replicas=2", cwd=tmp_path):
+        wait_for(lambda: len(list(tmp_path.glob("held-*"))) == 2)
+    (tmp_path / "hold").unlink()
+    negobus(*run, "--replicas=1", cwd=tmp_path)
+    with Store(tmp_path / "run") as store:
+        reports = [store.trace(id).reports[store.plan.entrants_of(id).index(0)] for id in store.ids()]
+    assert [report and report.memory for report in reports] == [{"games": 1}] * 4
