@@ -4,6 +4,7 @@ Each time is the whole command's, with start-up and intake. The two runs must st
 """
 
 import argparse
+import statistics
 import sys
 import tempfile
 import time
@@ -35,18 +36,23 @@ def main():
     parser.add_argument(
         "--repeats", type=int, default=REPEATS, help="fewer make a quicker, rougher measurement"
     )
-    repeats = parser.parse_args().repeats
+    parser.add_argument("--rounds", type=int, default=7, help="each plays both once")
+    given, shares = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as name:
         folder, teams = Path(name), Path(name, "teams")
         write_scenarios(folder / "scenarios")
         teams.mkdir()
         for agent in AGENTS:
             (teams / f"{agent}.py").write_text(TEAM.format(agent))
-        rows, plain = play("plain", folder, repeats, *(f"--agent={a}={teams / a}.py" for a in AGENTS))
-        same_rows, sandboxed = play("sandboxed", folder, repeats, "--submissions", teams)
-    print(f"Sandboxed play is {plain / sandboxed:.2f} times as fast as plain play (target: {TARGET} or more)")
-    if rows != same_rows:
-        sys.exit("The two runs' rows differ.")
+        agents = [f"--agent={agent}={teams / agent}.py" for agent in AGENTS]
+        for number in range(given.rounds):
+            rows, plain = play(f"plain-{number}", folder, given.repeats, *agents)
+            same_rows, sandboxed = play(f"sandboxed-{number}", folder, given.repeats, "--submissions", teams)
+            if rows != same_rows:
+                sys.exit("The two runs' rows differ.")
+            shares.append(plain / sandboxed)
+    share = f"{statistics.median(shares):.2f} ({min(shares):.2f} to {max(shares):.2f})"
+    print(f"Sandboxed play is {share} times as fast as plain play (target: {TARGET} or more)")
 
 
 if __name__ == "__main__":

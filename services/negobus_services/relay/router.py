@@ -4,8 +4,6 @@ The program is told each `start`, `turn` and `end` once. When a referee repeats 
 that the program was never told of, the router answers.
 """
 
-from dataclasses import dataclass
-
 import msgspec
 from msgspec import UNSET, Raw, Struct
 
@@ -41,8 +39,7 @@ def read_header(message: bytes | Raw, short: str = "move") -> Header:
     return read if isinstance(read, Header) else Header(short, read[0], read[1], read[3])
 
 
-@dataclass(slots=True)
-class _Open:
+class _Open(Struct, gc=False):
     """`asked` is the type and turn of the referee's latest request, and `answer` the program's answer to it."""
 
     referee: Peer

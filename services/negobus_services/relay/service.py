@@ -175,8 +175,7 @@ class Relay:
             # In JSON a line break can only be spacing.
             self._process.write(b"".join([bytes(line).replace(b"\n", b" ") + b"\n" for line in router.lines]))
             router.lines.clear()
-        for receiver, message in router.sends:
-            self._bus.send(receiver, message)
+        self._bus.send_all(router.sends)
         router.sends.clear()
 
 
