@@ -59,11 +59,11 @@ def open_class(request: ClassRequest, roll: Roll) -> Writer:
     seeded = replace(request.settings, seed=secrets.randbits(128))
     if not (request.out / FILE_NAME).exists():  # first, so that a refusal leaves no folder behind
         _check_homework(request, has_roster=False)
-        if (due := request.homework and request.homework.due) and due <= datetime.now(UTC):
-            raise InputError(f"the due date, {due:%Y-%m-%d %H:%M}, has passed: give a later --due")
+        _check_due(request, stored=None)
     with contextlib.ExitStack() as on_error:
         store = on_error.enter_context(Writer(request.out, seeded, request.scenarios))
         _check_kind(store, request)
+        _check_due(request, Syllabus.of(store).homework)
         stored, syllabus = store.settings, _syllabus(request, Syllabus.of(store))
         if stored.listed:  # otherwise nothing has been played, and the lecturer may still change the terms
             asked = request.settings.changed(entrants=stored.entrants, games=stored.listed)
@@ -105,6 +105,14 @@ def _check_kind(store: Store, request: ClassRequest) -> None:
 def _check_homework(request: ClassRequest, has_roster: bool) -> None:
     if request.homework and not (has_roster or request.roster or request.links_from):
         raise InputError("homework needs a --roster, or a student could get more attempts under another name")
+
+
+def _check_due(request: ClassRequest, stored: HomeworkTerms | None) -> None:
+    """A date that has passed ends every open game for good, so it is taken only if it is the stored one."""
+    due = request.homework and request.homework.due
+    if due and due <= datetime.now(UTC) and not (stored and stored.due == due):
+        advice = ", or leave it out to keep the stored one" if stored and stored.due else ""
+        raise InputError(f"the due date, {due:%Y-%m-%d %H:%M}, has passed: give a later --due{advice}")
 
 
 def _syllabus(request: ClassRequest, stored: Syllabus) -> Syllabus:

@@ -2,6 +2,8 @@
 
 import contextlib
 
+from msgspec.structs import replace
+
 from negobus.rules.negotiation import Negotiation
 from negobus_schemas.requests import Result
 from negobus_services.classroom import asking
@@ -10,6 +12,7 @@ from negobus_services.classroom.homework import Homework
 from negobus_services.classroom.live import LiveLesson
 from negobus_services.classroom.opening import open_class
 from negobus_services.classroom.roll import Roll
+from negobus_services.classroom.syllabus import parse_due
 
 
 def write_roster(path, students):
@@ -33,6 +36,12 @@ def held(out, *scenarios, roster=None, links_from=None, homework=None, before=()
         yield (Homework if is_homework else LiveLesson)(
             store, roll, request.agent, 300, "root", lambda *_: None
         )
+
+
+def let_the_due_date_pass(lesson, day):
+    """Store it as if it had been set before that day. A class that is opened again goes by it."""
+    syllabus = lesson.syllabus
+    replace(syllabus, homework=replace(syllabus.homework, due=parse_due(day))).save(lesson.store)
 
 
 def student(lesson, id):

@@ -11,7 +11,16 @@ from negobus_services.classroom import homework
 from negobus_services.classroom.questions import Question
 from negobus_services.classroom.syllabus import parse_due
 from negobus_services.web.server import Refused
-from tests.services.classroom.desk import begin, held, page_of, play_out, start_round, student, write_roster
+from tests.services.classroom.desk import (
+    begin,
+    held,
+    let_the_due_date_pass,
+    page_of,
+    play_out,
+    start_round,
+    student,
+    write_roster,
+)
 
 WASTEFUL = ["$86,000", "four a month", "in six weeks", "split evenly", "Harbour"]
 GENEROUS = ["$94,000", "none", "in two weeks", "paid by the clinic", "Hillside"]
@@ -62,6 +71,16 @@ def test_a_game_that_the_agent_broke_off_costs_no_attempt_but_the_students_own_f
         assert [page_of(lesson, id)["homework"]["cases"][0]["left"] for id in "12"] == [1, 0]
 
 
+def test_a_mistyped_due_date_that_has_passed_is_refused_and_ends_no_game(course):
+    with course("job_offer", homework={"due": "2999-01-01"}) as lesson:
+        game = begin(lesson, "1")
+    with pytest.raises(InputError, match=r"1999-01-01 23:59, has passed.*keep the stored one"):
+        course("job_offer", homework={"due": "1999-01-01"}).__enter__()
+    with course("job_offer", homework={}) as lesson:
+        lesson.keep_time()
+        assert lesson.syllabus.homework.due.year == 2999 and lesson.games.open[game].cancel is None
+
+
 def test_the_due_date_ends_open_games_and_opens_the_feedback(course):
     with course(
         "nurse_salary", homework={"attempts": 3, "due": "2999-01-01", "roles": ["director"]}
@@ -69,6 +88,7 @@ def test_the_due_date_ends_open_games_and_opens_the_feedback(course):
         play_out(lesson, begin(lesson, "1"), WASTEFUL, "accept")
         game = begin(lesson, "2")
         assert not BOTH_SIDES & page_of(lesson, "1")["results"][0].keys()
+        let_the_due_date_pass(lesson, "2001-01-01")
     with course("nurse_salary", homework={"due": "2001-01-01", "roles": ["director"]}) as lesson:
         lesson.keep_time()
         assert msgspec.structs.astuple(lesson.games.open[game].cancel.fault) == (1, homework.PAST_DUE)

@@ -15,7 +15,15 @@ from negobus_services.classroom.records.erasure import erase
 from negobus_services.classroom.records.gradebook import gradebook
 from negobus_services.classroom.records.research import research_table
 from negobus_services.classroom.records.tables import Table, save_table
-from tests.services.classroom.desk import begin, held, play_out, start_round, student, write_roster
+from tests.services.classroom.desk import (
+    begin,
+    held,
+    let_the_due_date_pass,
+    play_out,
+    start_round,
+    student,
+    write_roster,
+)
 
 ROSTER = {"00731": "Zoë Quarrington", "s2": "Bob", "s3": "Cy", "s4": "Dee", "s5": "Never"}
 HOMEWORK, PAIRS = "home homework (food_truck)", "pairs round 1 (food_truck)"
@@ -237,6 +245,5 @@ def test_homework_that_was_stopped_before_it_could_end_its_games_says_so(tmp_pat
     roster = write_roster(tmp_path / "r.csv", {"1": "A"})
     with held(tmp_path / "run", "job_offer", roster=roster, homework={}) as lesson:
         begin(lesson, "1")
-    with held(tmp_path / "run", "job_offer", homework={"due": "2001-01-01"}):
-        pass
+        let_the_due_date_pass(lesson, "2001-01-01")
     assert lines_of(tmp_path / "run")["1"]["not ranked"].endswith("run the class again to end it")
