@@ -4,10 +4,19 @@ import json
 from itertools import groupby
 
 import pytest
+from msgspec.structs import replace
 
-from negobus import load_scenario, run
+from negobus import Offer, WalkAway, load_scenario, run
+from negobus.agent.match import Match
 from negobus.envs import text_env
+from negobus.scenarios.generators import additive
+from negobus_schemas.language import ChatMessage, Prompt, Reply
+from negobus_schemas.play import Prompted
+from negobus_schemas.scenario import Agreement
 from negobus_services.analysis.chats.export import Choice, chosen_seats
+from negobus_services.analysis.chats.turns import stored_chats, worded_chats
+from negobus_services.language.wordings import wording_from
+from negobus_services.runs.plan import Plan
 from negobus_services.runs.store import Store
 from tests.model_server import MockServer, completion, first_fitting
 from tests.recordings import of_every_kind, record
@@ -146,6 +155,25 @@ def test_a_recording_with_private_seats_has_behaviour_and_chats_of_the_known_one
     ]
     assert {line["agent"] for line in lines} == {"buyer", "ann", "bob", "cy"}
     assert len(exported(folder, tmp_path, "--agent", "buyer")) == 4  # the aborted negotiation has no pay-offs
-    assert "nothing to export" in refused(
+    assert "what a private seat was told" in refused(
         "export", folder, "--out", tmp_path / "none.jsonl", "--agent", "north"
     )
+
+
+def test_the_moves_that_a_referee_makes_for_a_seat_that_has_faulted_are_not_exported(tmp_path):
+    vote = replace(next(additive(1, 0, issues=1, values=4, seats=3)), agreement=Agreement(2))
+    plan = Plan(plan_for("abc", 1, seats=3, steps=4, single=True).settings, [vote])
+    planned, offers = plan[0], [(value,) for value in vote.issues[0].values]
+    match = Match(vote, planned.seats, planned.terms, {})
+    match.start()
+    match.move(Offer(offers[0]))
+    asked = Prompt((ChatMessage("user", "Your vote?"),), {})
+    match.trace.append(Prompted(0, 1, asked, Reply("no legal move", 1, 1), 0.0))
+    match.fail(1, "it broke")
+    while (game := match.game).ending is None:
+        match.move(Offer(offers[game.step]) if game.protocol.may_propose(game.turn) else WalkAway())
+
+    assert list(stored_chats(match.trace, 1)) == []
+    for seat, actions in enumerate([["offer", "reject", "offer"], [], ["reject", "offer", "reject"]]):
+        chats = worded_chats(vote, planned, match.trace, seat, wording_from(None, {}))
+        assert [json.loads(chat[-1].content)["action"] for chat in chats] == actions

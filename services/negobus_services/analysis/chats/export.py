@@ -48,6 +48,8 @@ def chosen_seats(store: Store, choice: Choice) -> list[Chosen]:
         for seat, entrant in enumerate(store.plan.entrants_of(row.id))
         if entrant in entrants and row.utilities[seat] is not None
     ]
+    if not seats and store.plan.has_private_seats:
+        raise InputError("there is nothing to export: the run does not know what a private seat was told")
     if choice.min_score is None and choice.top is None:
         return seats
     scores = {seat: seat.score for seat in seats if seat.score is not None}

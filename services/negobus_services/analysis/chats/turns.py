@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from negobus.agent.base import move_from
 from negobus.agent.match import Match
 from negobus.agent.session import IllegalMove
 from negobus.errors import InputError
 from negobus.rules.negotiation import positions
+from negobus.rules.replaying import replay
 from negobus_agents.llm.prompter import Prompter, Wording
 from negobus_agents.llm.replies import tidy
 from negobus_schemas.language import ChatMessage
@@ -28,7 +28,7 @@ def stored_chats(events: Iterable[Event], seat: int) -> Iterator[Chat]:
     for event in events:
         if isinstance(event, Prompted) and event.seat == seat:
             asked.append(event)
-        elif isinstance(event, Moved) and event.seat == seat and asked:
+        elif isinstance(event, Moved) and event.seat == seat and asked and not event.forfeit:
             was_corrected = len(asked) > 1 and not asked[-2].reply.filtered
             messages = asked[-1].prompt.messages[: -_CORRECTION if was_corrected else None]
             yield *messages, ChatMessage("assistant", asked[-1].reply.text)
@@ -44,7 +44,7 @@ def worded_chats(
     match.start()
     game, latest = match.game, match.game.domain.at(0)
     for move in (event for event in events if isinstance(event, Moved)):
-        if move.seat == seat:
+        if move.seat == seat and not move.forfeit:  # the referee makes those for a seat that has faulted
             try:
                 prompt = prompter.begin(match.turn_message())
             except IllegalMove as error:
@@ -55,7 +55,7 @@ def worded_chats(
             prompter.answer(reply)
             yield *prompt.messages, ChatMessage("assistant", reply)
         match.at = move.at
-        match.move(move_from(move.action, move.outcome, move.text))
+        replay(game, move)
 
 
 def _reply(action: str, issues: Sequence[str], outcome: Outcome, text: str | None) -> str:
