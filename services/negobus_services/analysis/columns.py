@@ -66,6 +66,8 @@ class Table(NamedTuple):
     """By its title, a line's text in each column that is this table's own."""
     notes: Callable[[Reading], list[str]] = lambda _: []
     """Warnings that belong to this table alone."""
+    footnote: Callable[[Sequence[Any]], str] = lambda _: ""
+    """What its lines cannot be read without. It is printed under them, in a paper too."""
     method: str = ""
     """How its figures are computed, for a comment above the LaTeX, unless they are plain means."""
     empty: str = "No negotiation of this run has a value for this table."

@@ -127,6 +127,8 @@ def show(table: Table, lines: Sequence[Any], reading: Reading) -> None:
             gone = measure.column if title == MEASURE else title
             columns = [column for column in columns if column.is_name or column.title != gone]
     _print_columns(columns)
+    if footnote := table.footnote(lines):
+        out.print(plain(footnote))
 
 
 def _print(cells: Mapping[str, list[str]], *unpadded: Sequence[str]) -> None:

@@ -97,6 +97,13 @@ def test_factors_are_columns_and_the_best_of_the_agents_is_bold(study):
     assert printed("results", study, "--by", "factor", "--latex").stdout.count("mathbf") == 3
 
 
+def test_the_baselines_of_interactions_are_set_under_the_table(study):
+    asked = "results", study, "--by", "interaction", "--against", "model=smith"
+    (sentence,) = re.findall(r"The baselines are .*model=smith.*", printed(*asked).stdout)
+    foot = printed(*asked, "--latex").stdout.rpartition(r"\hline")[2]
+    assert escape(sentence) in foot.replace(r"\allowbreak{}", "")
+
+
 def test_the_best_of_a_cost_is_the_lowest(tmp_path):
     plan = plan_for("abc", 2)
     store_rows(

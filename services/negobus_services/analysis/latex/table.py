@@ -36,7 +36,11 @@ def latex_table(
     comments = [(table.method or method) + " The best is in bold." * bool(best), *notes]
     blocks = layout.blocks()
     width = min(layout.room, max(map(layout.natural_width, blocks)))
-    tabulars = ["\n".join(_tabular(layout, block, lines, best)) for block in blocks]
+    footnotes = [""] * (len(blocks) - 1) + [table.footnote(lines)]
+    tabulars = [
+        "\n".join(_tabular(layout, block, lines, best, footnote))
+        for block, footnote in zip(blocks, footnotes, strict=True)
+    ]
     return "\n".join(
         [
             *(f"% {escape(comment)}" for comment in comments),
@@ -76,7 +80,7 @@ def _without_lone_sweep(columns: list[Column]) -> tuple[list[Column], list[int]]
 
 
 def _tabular(
-    layout: Layout, figures: list[Column], lines: Sequence[Any], best: set[tuple[str, int]]
+    layout: Layout, figures: list[Column], lines: Sequence[Any], best: set[tuple[str, int]], footnote: str
 ) -> Iterator[str]:
     names, widths = layout.names, layout.name_widths(figures)
     whole = min(layout.room, layout.natural_width(figures))
@@ -87,6 +91,14 @@ def _tabular(
     def name(place: int, text: str) -> str:
         return escape(text) if widths is None else _wrapped(text, widths[place])
 
+    def remark(text: str) -> str:
+        """A row in italics that takes the table's whole width."""
+        if text_width(text) > whole:
+            kind, text = f"@{{}}p{{{_em(whole)}}}@{{}}", _wrapped(text, whole, r"\itshape")
+        else:
+            kind, text = "@{}l@{}", rf"\emph{{{escape(text)}}}"
+        return _row([_across(len(names + figures), kind, text)])
+
     tops = (
         _across(len(group), "r@{}" if group[-1] is figures[-1] else "r", escape(title))
         for title, group in layout.headings(figures)
@@ -96,18 +108,8 @@ def _tabular(
     for row, line in enumerate(lines):
         if (title := _title_above(layout, row, line, lines[0])) != earlier:
             yield r"\hline"
-            if title and text_width(title) > whole:
-                yield _row(
-                    [
-                        _across(
-                            len(names + figures),
-                            f"@{{}}p{{{_em(whole)}}}@{{}}",
-                            _wrapped(title, whole, r"\itshape"),
-                        )
-                    ]
-                )
-            elif title:
-                yield _row([_across(len(names + figures), "@{}l@{}", rf"\emph{{{escape(title)}}}")])
+            if title:
+                yield remark(title)
         earlier, cells = title, [name(place, column.texts[row]) for place, column in enumerate(names)]
         if row in layout.spanning and widths is None:
             cells = [_across(len(names), "@{}l", cells[0])]
@@ -116,6 +118,8 @@ def _tabular(
             cells = [_across(len(names), f"@{{}}p{{{_em(width)}}}", _wrapped(names[0].texts[row], width))]
         yield _row([*cells, *(figure(column.texts[row], (column.title, row) in best) for column in figures)])
     yield r"\hline"
+    if footnote:
+        yield remark(footnote)
     yield r"\end{tabular}"
 
 

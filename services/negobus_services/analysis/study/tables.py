@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from negobus_services.analysis.columns import MEASURE, Cell, Table, best_within
-from negobus_services.analysis.factors import level_text
+from negobus_services.analysis.factors import in_short, level_text
 from negobus_services.analysis.reading import Reading
 from negobus_services.analysis.study.effects import Effects, Interaction, Level, TermTest
 from negobus_services.analysis.study.game import RESAMPLES, VISIBLE, Game, Payoffs, Strategy
@@ -31,14 +31,22 @@ def _about_effects(reading: Reading) -> list[str]:
     return notes + _about_memory(reading)
 
 
-def _about_interactions(reading: Reading) -> list[str]:
-    """The table has no line for a baseline, so a note names them."""
-    baselines = {
-        f"{factor}={level_text(level)}": None
-        for line in reading.once(Effects).interactions()
-        for factor, level in ((line.factor, line.baseline), (line.other_factor, line.other_baseline))
-    }
-    return [f"The baselines are {', '.join(baselines)}."] * bool(baselines) + _about_effects(reading)
+def _baselines(lines: Sequence[Interaction]) -> str:
+    """No line of the table is a baseline's, so its footnote names them."""
+    sides = [
+        (line.agent, factor, level_text(level), level_text(baseline))
+        for line in lines
+        for factor, level, baseline in (
+            (line.factor, line.level, line.baseline),
+            (line.other_factor, line.other_level, line.other_baseline),
+        )
+    ]
+    short = in_short(text for _, _, *texts in sides for text in texts)
+    names_sweep = len({line.agent for line in lines}) > 1
+    named = dict.fromkeys(
+        f"{factor}={short[baseline]}" + f" in {sweep}" * names_sweep for sweep, factor, _, baseline in sides
+    )
+    return f"The baselines are {', '.join(named)}." if named else ""
 
 
 def _about_memory(reading: Reading) -> list[str]:
@@ -108,10 +116,11 @@ INTERACTIONS = Table(
     _with_sweep("term", "level", "beside", "effect", INTERVAL, "p", "Holm p"),
     optional=("p",),
     own_cells=_NAME_CELLS | _EFFECT,
+    footnote=_baselines,
     method="An effect is how much more a level leads its baseline beside the other factor's level than beside that "
     f"factor's baseline. {_PAIRED}",
     **_OF_SWEEPS,
-)._replace(empty="No sweep has two factors with scores in all their combinations.", notes=_about_interactions)
+)._replace(empty="No sweep has two factors with scores in all their combinations.")
 
 
 def _sign(reading: Reading) -> int:
