@@ -70,7 +70,8 @@ channels:
             - $ref: '#/components/schemas/ModelAnswer'
             - $ref: '#/components/schemas/End'
             - $ref: '#/components/schemas/Rejected'
-            - description: 'Stands for a `turn`: [id, turn, the offer''s number, elapsed microseconds].'
+            - description: 'Stands for a `turn`: [id, turn, the offer''s number, elapsed microseconds]. It is sent
+                only with two seats, a step limit alone, and no talk, votes or real issue.'
               type: array
               minItems: 4
               maxItems: 4
@@ -486,11 +487,15 @@ components:
 
         `capacity` is the number of negotiations that an agent takes at once. `version` is any text that changes
 
-        when the agent does: a run refuses to resume with another. `features` may list "multilateral",
+        when the agent does: a run refuses to resume with another. An agent is seated only under the `rules` and
 
-        "opponent_model", "utility_predictor", "reservation_predictor", "short_start", "short_moves", "talk",
+        `utilities` ("additive", "nonlinear") that it lists. `predictor` says that it asks one.
 
-        "own_processes", "groups" and "own_preferences".'
+        `features` may list "multilateral", "opponent_model", "utility_predictor", "reservation_predictor",
+
+        "short_start", "short_moves", "talk", "groups" and "own_preferences". "own_processes" says that each
+
+        negotiation has a process of its own, so that a silence is that negotiation''s fault at once.'
       type: object
       properties:
         type:
@@ -537,7 +542,9 @@ components:
 
         them all. `memory` is what the agent kept from the last negotiation of its series, and null if none is carried.
 
-        Only the seat that a group''s negotiations share is told of the `group`.'
+        Only the seat that a group''s negotiations share is told of the `group`. `seed` is below 2^53.
+
+        `history` holds all seats'' moves and this seat''s own questions.'
       type: object
       properties:
         type:
@@ -614,8 +621,10 @@ components:
 
         With `talk`, a turn may hold only words. `turns` limits the turns of all seats together, within the `steps`.
 
-        With an `end_chance`, each move may be the last. With a `quorum`, offers are put to a vote, in which the
-        seats in
+        If no `steps` were set, they are `turns` divided by the seats, rounded up. After each move that makes no
+        deal,
+
+        play ends with the chance `end_chance`. With a `quorum`, offers are put to a vote, in which the seats in
 
         `vetoes` must agree. A requester leaves those two out: the referee takes them from the scenario.'
       type: object
@@ -735,7 +744,7 @@ components:
       - high
     PrivateView:
       title: PrivateView
-      description: 'What a seat knows under `private` rules: its own profile.'
+      description: 'What a seat knows under `private` and `anl2026` rules: its own profile.'
       type: object
       properties:
         type:
@@ -1117,10 +1126,11 @@ components:
       description: 'Asks for a move. `offer` is the offer that the seat may accept, and null if there is none.
 
 
-        `turn` counts all seats'' turns from 0. `progress` runs from 0 to 1 at the deadline, and is 1 in the last
+        `turn` counts all seats'' turns from 0. `progress` is `step` / (`steps` - 1) or `elapsed` / `seconds`, whichever
 
-        step. `elapsed` is the referee''s clock, in seconds since the first turn. `text` came with the move just
-        before.
+        is larger. It is 1 in the last step and, under a limit in `turns`, in the seat''s own last turn.
+
+        `elapsed` is the referee''s clock, in seconds since the first turn. `text` came with the move just before.
 
         With more than two seats, or with votes, `moves` lists the others'' moves since this seat''s last. Otherwise
 
@@ -1265,9 +1275,11 @@ components:
 
         `text` and `moves` are as in `turn`, for the moves that the seat has not been told of. With two seats,
 
-        `moves` holds only a last offer, to which the deadline left no reply. With `report`, the
+        `moves` holds only a last offer, to which the deadline left no reply, or under talk another last move.
 
-        result waits for the model or the memory in the seat''s `done`.'
+        With `report`, the result waits for the model or the memory in the seat''s `done`. A seat at fault is asked
+
+        for neither, and is the only one that gets the `fault`''s true reason.'
       type: object
       properties:
         type:
@@ -1383,7 +1395,7 @@ components:
         `text` is passed on to the other seats unread. `utility_estimate` is the opponent''s utility as estimated
         in
 
-        this turn, for the trace.'
+        this turn, which the trace keeps if it is within 16 KiB.'
       type: object
       properties:
         type:
@@ -1531,7 +1543,9 @@ components:
       description: 'Asks the language model that the run gave this seat. Send it again if the `turn` is repeated.
 
 
-        `number` counts the seat''s prompts from 0. One that was answered before gets the same reply.'
+        `number` counts the seat''s prompts from 0. One that was answered before gets the same reply.
+
+        It is a fault to ask without the grant, over 16 times in a turn, or with a prompt over 256 KiB.'
       type: object
       properties:
         type:
@@ -2115,7 +2129,12 @@ components:
         `drop_text` takes the text off each move, and `show_text` lets spectators see it.
 
         A key that has been agreed is never played again, unless its assignments are `replayable`, as a tournament''s
-        are.'
+        are.
+
+        Fields of the sender''s own may stand beside `key`, but an unknown one in the scenario, a seat or the terms
+        is
+
+        refused, since a misspelt limit would be no limit.'
       type: object
       properties:
         type:
@@ -2303,7 +2322,9 @@ components:
 
         An `offer_discount` of d multiplies its pay-off by d^(n - 1) for a deal on the nth offer.
 
-        Without a `utility` the profile is private: its agent brings its own preferences, and its pay-off is null.'
+        Without a `utility` the profile is private: its agent brings its own preferences, and its pay-off is null.
+
+        That needs `private` rules, and its seat takes no `reservation`, `model` or `memory`.'
       type: object
       properties:
         name:
@@ -2357,7 +2378,7 @@ components:
         end in agreement.
 
 
-        The same agent takes `seat` in all of them.'
+        The same agent takes `seat` in all of them. One that is assigned after the last deal is withdrawn at once.'
       type: object
       properties:
         key:
@@ -2563,7 +2584,9 @@ components:
         `finished` comes with the `id` and the `ending` of the negotiation, if the assignment was a repeat of that
         one.
 
-        `referee` is the one that has the key or its group (`elsewhere`), or that may have and is away (`unavailable`).'
+        `referee` is the one that has the key or its group (`elsewhere`), or that may have and is away (`unavailable`).
+
+        A referee that was started without its ledger counts as away.'
       type: object
       properties:
         type:

@@ -30,7 +30,8 @@ class Terms(Struct, frozen=True):
     """The rules, the deadline (`steps`, `seconds` or both), and the budgets for a turn and for start-up.
 
     With `talk`, a turn may hold only words. `turns` limits the turns of all seats together, within the `steps`.
-    With an `end_chance`, each move may be the last. With a `quorum`, offers are put to a vote, in which the seats in
+    If no `steps` were set, they are `turns` divided by the seats, rounded up. After each move that makes no deal,
+    play ends with the chance `end_chance`. With a `quorum`, offers are put to a vote, in which the seats in
     `vetoes` must agree. A requester leaves those two out: the referee takes them from the scenario.
     """
 
@@ -47,7 +48,7 @@ class Terms(Struct, frozen=True):
 
 
 class PrivateView(Struct, frozen=True, tag="private"):
-    """What a seat knows under `private` rules: its own profile."""
+    """What a seat knows under `private` and `anl2026` rules: its own profile."""
 
     utility: UtilitySpec
     reservation: float

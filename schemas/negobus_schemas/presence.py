@@ -32,9 +32,11 @@ class Hello(Struct, frozen=True, tag="hello"):
     """Says that a peer is connected and what it can do. It is retained, and cleared by the peer's will.
 
     `capacity` is the number of negotiations that an agent takes at once. `version` is any text that changes
-    when the agent does: a run refuses to resume with another. `features` may list "multilateral",
-    "opponent_model", "utility_predictor", "reservation_predictor", "short_start", "short_moves", "talk",
-    "own_processes", "groups" and "own_preferences".
+    when the agent does: a run refuses to resume with another. An agent is seated only under the `rules` and
+    `utilities` ("additive", "nonlinear") that it lists. `predictor` says that it asks one.
+    `features` may list "multilateral", "opponent_model", "utility_predictor", "reservation_predictor",
+    "short_start", "short_moves", "talk", "groups" and "own_preferences". "own_processes" says that each
+    negotiation has a process of its own, so that a silence is that negotiation's fault at once.
     """
 
     protocol: int

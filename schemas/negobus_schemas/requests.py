@@ -45,7 +45,7 @@ class Seat(Struct, frozen=True, omit_defaults=True):
 class Group(Struct, frozen=True):
     """Joins a negotiation to the requester's others with this `key`, of which at most `max_deals` end in agreement.
 
-    The same agent takes `seat` in all of them.
+    The same agent takes `seat` in all of them. One that is assigned after the last deal is withdrawn at once.
     """
 
     key: Key
@@ -61,6 +61,8 @@ class Assign(Struct, frozen=True, tag="assign"):
     seconds after each offer, for an audience: no turn's budget is charged, but a limit in `seconds` runs on.
     `drop_text` takes the text off each move, and `show_text` lets spectators see it.
     A key that has been agreed is never played again, unless its assignments are `replayable`, as a tournament's are.
+    Fields of the sender's own may stand beside `key`, but an unknown one in the scenario, a seat or the terms is
+    refused, since a misspelt limit would be no limit.
     """
 
     key: Key
@@ -154,6 +156,7 @@ class Refused(Struct, frozen=True, tag="refused"):
 
     `finished` comes with the `id` and the `ending` of the negotiation, if the assignment was a repeat of that one.
     `referee` is the one that has the key or its group (`elsewhere`), or that may have and is away (`unavailable`).
+    A referee that was started without its ledger counts as away.
     """
 
     code: RefusalCode

@@ -92,6 +92,7 @@ class Profile(Struct, frozen=True):
     `story` is for the person or the language model that plays this side, and for no other.
     An `offer_discount` of d multiplies its pay-off by d^(n - 1) for a deal on the nth offer.
     Without a `utility` the profile is private: its agent brings its own preferences, and its pay-off is null.
+    That needs `private` rules, and its seat takes no `reservation`, `model` or `memory`.
     """
 
     name: str

@@ -36,7 +36,8 @@ class Start(Struct, frozen=True, tag="start"):
 
     If names are revealed, `opponent` is that of the next seat, and with more than two `seats`, `names` has
     them all. `memory` is what the agent kept from the last negotiation of its series, and null if none is carried.
-    Only the seat that a group's negotiations share is told of the `group`.
+    Only the seat that a group's negotiations share is told of the `group`. `seed` is below 2^53.
+    `history` holds all seats' moves and this seat's own questions.
     """
 
     id: str
@@ -74,8 +75,9 @@ class ShortStart(Struct, frozen=True, tag="short_start"):
 class Turn(Struct, frozen=True, gc=False, omit_defaults=True, tag="turn"):
     """Asks for a move. `offer` is the offer that the seat may accept, and null if there is none.
 
-    `turn` counts all seats' turns from 0. `progress` runs from 0 to 1 at the deadline, and is 1 in the last
-    step. `elapsed` is the referee's clock, in seconds since the first turn. `text` came with the move just before.
+    `turn` counts all seats' turns from 0. `progress` is `step` / (`steps` - 1) or `elapsed` / `seconds`, whichever
+    is larger. It is 1 in the last step and, under a limit in `turns`, in the seat's own last turn.
+    `elapsed` is the referee's clock, in seconds since the first turn. `text` came with the move just before.
     With more than two seats, or with votes, `moves` lists the others' moves since this seat's last. Otherwise
     `said` is true if the opponent's turn held only words, so that `offer` is not a new one.
     """
@@ -112,8 +114,9 @@ class End(Struct, frozen=True, tag="end"):
     """Closes a negotiation. `payoff` is the seat's own, and null if it is not scored or is hidden.
 
     `text` and `moves` are as in `turn`, for the moves that the seat has not been told of. With two seats,
-    `moves` holds only a last offer, to which the deadline left no reply. With `report`, the
-    result waits for the model or the memory in the seat's `done`.
+    `moves` holds only a last offer, to which the deadline left no reply, or under talk another last move.
+    With `report`, the result waits for the model or the memory in the seat's `done`. A seat at fault is asked
+    for neither, and is the only one that gets the `fault`'s true reason.
     """
 
     id: str
@@ -148,7 +151,7 @@ class Move(Struct, frozen=True, gc=False, omit_defaults=True, tag="move"):
     its `chances`, `information` and `limit`, as [low, point, high], may go with it. `notes` holds the agent's own
     numbers and strings, which only the trace gets.
     `text` is passed on to the other seats unread. `utility_estimate` is the opponent's utility as estimated in
-    this turn, for the trace.
+    this turn, which the trace keeps if it is within 16 KiB.
     """
 
     id: str
@@ -176,6 +179,7 @@ class AskModel(Struct, frozen=True, tag="ask_model"):
     """Asks the language model that the run gave this seat. Send it again if the `turn` is repeated.
 
     `number` counts the seat's prompts from 0. One that was answered before gets the same reply.
+    It is a fault to ask without the grant, over 16 times in a turn, or with a prompt over 256 KiB.
     """
 
     id: str
@@ -210,7 +214,10 @@ class Done(Struct, frozen=True, omit_defaults=True, tag="done"):
 _Short = Annotated[int, Meta(ge=0, le=MAX_SHORT)]
 ShortTurn = Annotated[
     tuple[str, _Short, _Short, _Short],
-    Meta(description="Stands for a `turn`: [id, turn, the offer's number, elapsed microseconds]."),
+    Meta(
+        description="Stands for a `turn`: [id, turn, the offer's number, elapsed microseconds]. It is sent only "
+        "with two seats, a step limit alone, and no talk, votes or real issue."
+    ),
 ]
 ShortOffer = Annotated[
     tuple[str, _Short, _Short, _Short],
