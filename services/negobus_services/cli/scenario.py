@@ -38,11 +38,15 @@ def show(
     json: options.Json = False,
 ) -> None:
     """Describe a scenario. It prints the issues and profiles, and the Nash, Kalai and maximum-welfare points."""
-    from negobus_services.cli.scenario_summary import Summary
+    from negobus.scenarios.collection import load_playable_or_own
+    from negobus_services.cli.scenario_summary import Description, Summary
 
     check_page("--plot", plot)
-    summary = Summary(load_scenario(folder, domain, profiles, seats=None), outcome or ())
+    scenario = load_playable_or_own(folder, domain, profiles)
+    summary = (Summary if len(scenario.profiles) > 1 else Description)(scenario, outcome or ())
     if plot is not None:
+        if not isinstance(summary, Summary):
+            raise InputError(f"--plot draws each side against another, and {folder} has only one profile")
         from negobus_services.cli.scenario_plot import write_plot
 
         write_plot(summary, plot)

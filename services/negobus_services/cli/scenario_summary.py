@@ -24,75 +24,28 @@ SHOWN_VALUES = 8
 BEST_THAT_PASSES = "Best that passes"
 
 
-class Summary:
+class Description:
+    """The issues and the profiles, which is all that can be said of one side's own file."""
+
     def __init__(self, scenario: Scenario, outcomes: Sequence[str] = ()) -> None:
         self.scenario = scenario
         self.domain = Domain(scenario.issues)
         self.asked = [self._outcome(text) for text in outcomes]
         self.utilities = [Utility(self.domain, profile.known_utility) for profile in scenario.profiles]
-        self.front = front_of(self.utilities)
-        self.floor = [profile.reservation or 0.0 for profile in scenario.profiles]
-        self.landmarks = {
-            "Nash": self.front.nash(self.floor),
-            "Kalai": self.front.kalai(self.floor),
-            "Maximum welfare": self.front.max_welfare(),
-        }
-        self.support = Support(scenario, self.utilities)
-        self.may_outvote = bool(scenario.agreement and scenario.agreement.quorum < len(scenario.profiles))
-        """Whether a deal can pass over an objection."""
-
-    @cached_property
-    def marked(self) -> dict[str, Outcome | None]:
-        """The outcomes to point out, by name. One that does not exist is None."""
-        marked = {name: None if i is None else self.front.outcome(i) for name, i in self.landmarks.items()}
-        # Over a price every outcome has the same sum. The one to show is one that both sides would take.
-        nash, most = self.point("Nash"), self.point("Maximum welfare")
-        if self.scenario.unit and nash and most and math.isclose(sum(nash), sum(most), rel_tol=1e-12):
-            marked["Maximum welfare"] = marked["Nash"]
-        if self.may_outvote and self.domain.listable:
-            marked[BEST_THAT_PASSES] = self.support.best_that_passes()
-        return marked
-
-    @property
-    def vote_rule(self) -> str:
-        """What a deal needs, and how the marked points bear on it. Empty if there is no vote."""
-        if not (agreement := self.scenario.agreement):
-            return ""
-        vetoes = f", including those of {', '.join(agreement.vetoes)}" if agreement.vetoes else ""
-        rule = f"A deal needs the votes of {agreement.quorum} of the {len(self.utilities)} sides{vetoes}."
-        return rule + self.may_outvote * (
-            " Here a side votes for whatever meets its reservation value. The Nash and Kalai points are among the "
-            "outcomes that all would vote for, and the Pareto front and the maximum welfare take no account of votes."
-        )
-
-    def vote_on(self, outcome: Outcome) -> str:
-        against = [self.scenario.profiles[side].name for side in self.support.against(outcome)]
-        result = "passes" if self.support.passes(outcome) else "fails"
-        return f"{result}; against: {', '.join(against)}" if against else "passes unanimously"
 
     def amount(self, utility: float) -> str:
         return written(utility, self.scenario.unit, "z.3f")
 
-    @property
-    def approximation(self) -> str | None:
-        """Why the analysis is not exact, if it is not."""
-        if self.front.exact:
-            return None
-        if self.domain.listable:
-            return f"each real issue is analysed at {REAL_POINTS} evenly spaced values"
-        return "the space is too large to list, so the front was found by search"
-
-    def point(self, landmark: str) -> list[float] | None:
-        index = self.landmarks[landmark]
-        return None if index is None else self.front.points[index].tolist()
-
     def pair(self, outcome: Outcome) -> list[float]:
         return [utility(outcome) for utility in self.utilities]
 
+    def describe(self, outcome: Outcome) -> str:
+        return ", ".join(
+            f"{plain(name)}: {_value(value)}" for name, value in self.domain.named(outcome).items()
+        )
+
     def as_json(self) -> dict[str, object]:
-        profiles, nash = self.scenario.profiles, self.point("Nash")
-        pairs = [self.pair(outcome) for outcome in self.asked]
-        acceptable, unanimous = self._counts() or (None, None)
+        profiles = self.scenario.profiles
         return {
             "scenario": self.scenario.name,
             "profiles": [profile.name for profile in profiles],
@@ -100,55 +53,27 @@ class Summary:
             "unit": self.scenario.unit or None,
             "agreement": self.scenario.agreement or None,
             "outcomes": self.domain.size,
-            "acceptable": acceptable,
-            "unanimous": unanimous,
             "reservation": [profile.reservation for profile in profiles],
             "discount": [profile.discount for profile in profiles],
             "offer_discount": [profile.offer_discount or 1.0 for profile in profiles],
             "ranking": [profile.ranking for profile in profiles],
             "elicitation_cost": [profile.elicitation_cost for profile in profiles],
-            "exact": self.front.exact,
-            "approximation": self.approximation,
-            "pareto_points": len(self.front) if self.front.complete else None,
-            "nash": nash,
-            "kalai": self.point("Kalai"),
-            "max_welfare": sum(self.point("Maximum welfare") or ()),
-            "opposition": self.front.opposition(),
-            "utilities": pairs,
-            "distance_to_pareto": [self.front.distance(pair) for pair in pairs],
-            "distance_to_nash": [nash and math.dist(pair, nash) for pair in pairs],
+            "utilities": [self.pair(outcome) for outcome in self.asked],
         }
-
-    def describe(self, outcome: Outcome) -> str:
-        return ", ".join(
-            f"{plain(name)}: {_value(value)}" for name, value in self.domain.named(outcome).items()
-        )
 
     def print(self) -> None:
         scenario, size = self.scenario, self.domain.size
-        count = f"{size:,}" if size < 10**15 else f"about 10^{math.log10(size):.0f}"
         output.out.print(plain(scenario.name), style="bold")
         for line in scenario.description.splitlines():
             output.out.print(plain(line))
-        best = f"{'' if self.front.complete else 'at most '}{len(self.front):,}"
-        opposition = plain(self.amount(self.front.opposition()))
-        output.out.print(f"Outcomes: {count}. On the Pareto front: {best}. Opposition: {opposition}.")
-        if counts := self._counts():
-            passing = f"Outcomes that can pass: {counts[0]:,}. " if self.may_outvote else ""
-            output.out.print(f"{passing}Outcomes that meet every reservation value: {counts[1]:,}.")
-        if self.vote_rule:
-            output.out.print(plain(self.vote_rule), soft_wrap=False)
-        if self.approximation:
-            output.out.print(f"The analysis is approximate: {self.approximation}.")
+        self._print_findings(f"{size:,}" if size < 10**15 else f"about 10^{math.log10(size):.0f}")
         for table in (self._issues(), self._profiles(), self._points()):
-            output.out.print()
-            output.out.print(table, soft_wrap=False)
+            if table.rows:
+                output.out.print()
+                output.out.print(table, soft_wrap=False)
 
-    def _counts(self) -> tuple[int, int] | None:
-        """How many outcomes are acceptable, and how many unanimous, unless there are too many to list."""
-        if not self.domain.listable:
-            return None
-        return int(self.support.acceptable.sum()), int(self.support.unanimous.sum())
+    def _print_findings(self, outcomes: str) -> None:
+        output.out.print(f"Outcomes: {outcomes}. It has only one side, so it is for a private seat.")
 
     def _outcome(self, text: str) -> Outcome:
         with place(f"--outcome {brief(text)}"):
@@ -214,6 +139,109 @@ class Summary:
 
     def _points(self) -> Table:
         table = self._table("point", "outcome")
+        for number, outcome in enumerate(self.asked, 1):
+            table.add_row(f"--outcome {number}", *self._amounts(outcome), self.describe(outcome))
+        return table
+
+    def _amounts(self, outcome: Outcome) -> list[str]:
+        return [plain(self.amount(utility)) for utility in self.pair(outcome)]
+
+
+class Summary(Description):
+    """Adds what takes two sides or more: the Pareto front, its landmarks, and what would pass."""
+
+    def __init__(self, scenario: Scenario, outcomes: Sequence[str] = ()) -> None:
+        super().__init__(scenario, outcomes)
+        self.front = front_of(self.utilities)
+        self.floor = [profile.reservation or 0.0 for profile in scenario.profiles]
+        self.landmarks = {
+            "Nash": self.front.nash(self.floor),
+            "Kalai": self.front.kalai(self.floor),
+            "Maximum welfare": self.front.max_welfare(),
+        }
+        self.support = Support(scenario, self.utilities)
+        self.may_outvote = bool(scenario.agreement and scenario.agreement.quorum < len(scenario.profiles))
+        """Whether a deal can pass over an objection."""
+
+    @cached_property
+    def marked(self) -> dict[str, Outcome | None]:
+        """The outcomes to point out, by name. One that does not exist is None."""
+        marked = {name: None if i is None else self.front.outcome(i) for name, i in self.landmarks.items()}
+        # Over a price every outcome has the same sum. The one to show is one that both sides would take.
+        nash, most = self.point("Nash"), self.point("Maximum welfare")
+        if self.scenario.unit and nash and most and math.isclose(sum(nash), sum(most), rel_tol=1e-12):
+            marked["Maximum welfare"] = marked["Nash"]
+        if self.may_outvote and self.domain.listable:
+            marked[BEST_THAT_PASSES] = self.support.best_that_passes()
+        return marked
+
+    @property
+    def vote_rule(self) -> str:
+        """What a deal needs, and how the marked points bear on it. Empty if there is no vote."""
+        if not (agreement := self.scenario.agreement):
+            return ""
+        vetoes = f", including those of {', '.join(agreement.vetoes)}" if agreement.vetoes else ""
+        rule = f"A deal needs the votes of {agreement.quorum} of the {len(self.utilities)} sides{vetoes}."
+        return rule + self.may_outvote * (
+            " Here a side votes for whatever meets its reservation value. The Nash and Kalai points are among the "
+            "outcomes that all would vote for, and the Pareto front and the maximum welfare take no account of votes."
+        )
+
+    def vote_on(self, outcome: Outcome) -> str:
+        against = [self.scenario.profiles[side].name for side in self.support.against(outcome)]
+        result = "passes" if self.support.passes(outcome) else "fails"
+        return f"{result}; against: {', '.join(against)}" if against else "passes unanimously"
+
+    @property
+    def approximation(self) -> str | None:
+        """Why the analysis is not exact, if it is not."""
+        if self.front.exact:
+            return None
+        if self.domain.listable:
+            return f"each real issue is analysed at {REAL_POINTS} evenly spaced values"
+        return "the space is too large to list, so the front was found by search"
+
+    def point(self, landmark: str) -> list[float] | None:
+        index = self.landmarks[landmark]
+        return None if index is None else self.front.points[index].tolist()
+
+    def as_json(self) -> dict[str, object]:
+        pairs, nash = [self.pair(outcome) for outcome in self.asked], self.point("Nash")
+        acceptable, unanimous = self._counts() or (None, None)
+        return super().as_json() | {
+            "acceptable": acceptable,
+            "unanimous": unanimous,
+            "exact": self.front.exact,
+            "approximation": self.approximation,
+            "pareto_points": len(self.front) if self.front.complete else None,
+            "nash": nash,
+            "kalai": self.point("Kalai"),
+            "max_welfare": sum(self.point("Maximum welfare") or ()),
+            "opposition": self.front.opposition(),
+            "distance_to_pareto": [self.front.distance(pair) for pair in pairs],
+            "distance_to_nash": [nash and math.dist(pair, nash) for pair in pairs],
+        }
+
+    def _print_findings(self, outcomes: str) -> None:
+        best = f"{'' if self.front.complete else 'at most '}{len(self.front):,}"
+        opposition = plain(self.amount(self.front.opposition()))
+        output.out.print(f"Outcomes: {outcomes}. On the Pareto front: {best}. Opposition: {opposition}.")
+        if counts := self._counts():
+            passing = f"Outcomes that can pass: {counts[0]:,}. " if self.may_outvote else ""
+            output.out.print(f"{passing}Outcomes that meet every reservation value: {counts[1]:,}.")
+        if self.vote_rule:
+            output.out.print(plain(self.vote_rule), soft_wrap=False)
+        if self.approximation:
+            output.out.print(f"The analysis is approximate: {self.approximation}.")
+
+    def _counts(self) -> tuple[int, int] | None:
+        """How many outcomes are acceptable, and how many unanimous, unless there are too many to list."""
+        if not self.domain.listable:
+            return None
+        return int(self.support.acceptable.sum()), int(self.support.unanimous.sum())
+
+    def _points(self) -> Table:
+        table = self._table("point", "outcome")
         asked = {f"--outcome {i}": outcome for i, outcome in enumerate(self.asked, 1)}
         for name, outcome in (self.marked | asked).items():
             if outcome is None:
@@ -221,8 +249,7 @@ class Summary:
                 table.add_row(name, *["-"] * len(self.utilities), why)
             else:
                 vote = f" ({plain(self.vote_on(outcome))})" if self.may_outvote else ""
-                amounts = (plain(self.amount(utility)) for utility in self.pair(outcome))
-                table.add_row(name, *amounts, self.describe(outcome) + vote)
+                table.add_row(name, *self._amounts(outcome), self.describe(outcome) + vote)
         return table
 
 
