@@ -2309,6 +2309,8 @@ components:
           type: string
         agreement:
           $ref: '#/components/schemas/Agreement'
+        folder:
+          type: string
       required:
       - name
       - issues

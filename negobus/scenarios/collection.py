@@ -28,6 +28,13 @@ Parts = tuple[str, ...]
 def load_one(
     path: str | Path, domain: str | None, profiles: Sequence[str] | None, seats: int | None
 ) -> Scenario:
+    scenario = _read(path, domain, profiles, seats)
+    return replace(scenario, folder=scenario.name) if profiles else scenario
+
+
+def _read(
+    path: str | Path, domain: str | None, profiles: Sequence[str] | None, seats: int | None
+) -> Scenario:
     folder, file = _locate(path)
     return Folder(folder).scenario(_parts(folder, file)[-1], domain or file, profiles, seats)
 
@@ -63,7 +70,7 @@ def load_many(
     errors: dict[Parts, str] = {}
     for source in sources:
         if isinstance(source, ScenarioChoice):
-            scenario = load_one(source.path, source.domain, source.profiles, seats)
+            scenario = _read(source.path, source.domain, source.profiles, seats)
             found[_parts(*_locate(source.path))].append(scenario)
             continue
         top, file = _locate(source)
@@ -153,11 +160,14 @@ def _parts(folder: Path, file: str | None) -> Parts:
 def _named(found: dict[Parts, list[Scenario]]) -> list[Scenario]:
     """Give each scenario its own name. Choices from one folder are named by their profiles, and repeats dropped."""
     by_path: dict[Parts, Scenario] = {}
-    for parts, repeated in found.items():
+    for (parts, repeated), folder in zip(found.items(), _shortest_names(list(found)), strict=True):
         choices = list(dict.fromkeys(repeated))
         pairs = distinct(_versus(profile.name for profile in choice.profiles) for choice in choices)
         for pair, choice in zip(pairs, choices, strict=True):
-            by_path[parts if len(choices) == 1 else _with_profiles(parts, pair)] = choice
+            if len(choices) == 1:
+                by_path[parts] = choice
+            else:
+                by_path[_with_profiles(parts, pair)] = replace(choice, folder=folder)
     names = _shortest_names(list(by_path))
     return [replace(scenario, name=name) for name, scenario in zip(names, by_path.values(), strict=True)]
 

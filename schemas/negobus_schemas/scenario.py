@@ -131,3 +131,5 @@ class Scenario(Struct, frozen=True, cache_hash=True):
     description: str = ""
     unit: str | UnsetType = UNSET
     agreement: Agreement | UnsetType = UNSET
+    folder: str | UnsetType = UNSET
+    """Where its profiles were chosen from. Choices from one folder are alike, and count as one observation."""
