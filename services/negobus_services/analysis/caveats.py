@@ -114,10 +114,10 @@ def _shared_folders(standings: Standings) -> list[str]:
     plan = standings.plan
     played = np.flatnonzero((~np.isnan(standings.scenario_means())).any(axis=1)).tolist()
     sizes = shared_folders(plan.scenarios[at] for at in played)
-    if not sizes or plan.settings.recorded or plan.settings.carry_memory:
+    if not sizes or plan.settings.carry_memory:
         return []
-    folder, count = next(iter(sizes.items()))
-    counted = len(played) - sum(sizes.values()) + len(sizes)
+    folder, count = sizes[0]
+    counted = len(played) - sum(size - 1 for _, size in sizes)
     if counted == 1:
         effect = f"All {count:,} scenarios are from {folder}, so there are no intervals: add other folders."
     else:

@@ -3,9 +3,9 @@
 Each pair still counts once in a mean. The mean's error is the jackknife's, which leaves out one folder at a time.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,42 +14,44 @@ from numpy.typing import ArrayLike
 from negobus.errors import InputError
 from negobus.preferences.domain import Floats
 from negobus.preferences.search import Indices
-from negobus_schemas.scenario import Scenario
+from negobus_schemas.scenario import Issue, Scenario
 from negobus_services.analysis.intervals import Moments
 from negobus_services.runs.plan import Plan
 
-_WITH_PROFILES = re.compile(r"(.+?) \((?=.+ v .)(?:[^()]|\([^()]*\))+\)")
-"""How one of several choices from a folder is named, as in `party (a v b)`."""
 
+def folder_of(scenario: Scenario) -> str | None:
+    """The folder from which its profiles were chosen, if there was a choice.
 
-def folder_of(scenario: str) -> str:
-    """A scenario that is its folder's only one has the folder's name."""
-    return found[1] if (found := _WITH_PROFILES.fullmatch(scenario)) else scenario
+    Release 0.2 stored that only in the name, as in `party (a v b)`.
+    """
+    versus = " v ".join(Path(profile.name).stem for profile in scenario.profiles)
+    named = scenario.name.removesuffix(f" ({versus})")
+    return scenario.folder or (named if named != scenario.name else None)
 
 
 def folders_of(plan: Plan) -> Indices:
     """For each scenario, the number of its folder. A recording's scenarios come from none."""
     if plan.settings.recorded:
         return np.arange(len(plan.scenarios))
-    numbers: dict[str | int, int] = {}
-    keys = (_shared_folder(scenario) or position for position, scenario in enumerate(plan.scenarios))
+    numbers: dict[object, int] = {}
+    keys = (_source(scenario) or position for position, scenario in enumerate(plan.scenarios))
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
 
 
-def shared_folders(scenarios: Iterable[Scenario]) -> dict[str, int]:
-    """How many of the scenarios are from each folder that gives several, with the largest first."""
-    sizes = Counter(filter(None, map(_shared_folder, scenarios)))
-    return {folder: count for folder, count in sizes.most_common() if count > 1}
+def shared_folders(scenarios: Iterable[Scenario]) -> list[tuple[str, int]]:
+    """Each folder that gives several of the scenarios, and how many. The largest comes first."""
+    sizes = Counter(filter(None, map(_source, scenarios)))
+    return [(folder, count) for (folder, *_), count in sizes.most_common() if count > 1]
 
 
-def _shared_folder(scenario: Scenario) -> str | None:
-    """None unless it is one of several choices of profiles. Scenarios that only have the same name are not alike."""
-    return folder if (folder := folder_of(scenario.name)) != scenario.name else None
+def _source(scenario: Scenario) -> tuple[str, tuple[Issue, ...], str] | None:
+    """What choices of profiles have in common. Two folders may have one name, and one folder two domains."""
+    return (folder, scenario.issues, scenario.description) if (folder := folder_of(scenario)) else None
 
 
 def refuse_shared_folders(scenarios: Iterable[Scenario]) -> None:
     """For --stop-early, whose test takes each scenario for an observation."""
-    for folder, count in shared_folders(scenarios).items():
+    for folder, count in shared_folders(scenarios):
         raise InputError(
             f"--stop-early needs scenarios that are independent, and {count:,} are from {folder}: "
             "play one pair of profiles from each folder, or leave --stop-early out"

@@ -38,10 +38,9 @@ def left_out_by(plan: Plan, names: Iterable[str]) -> tuple[set[int], set[int]]:
 
 
 def _scenarios_named(plan: Plan, name: str) -> list[int]:
-    names = [scenario.name for scenario in plan.scenarios]
-    if name in names:
-        return [names.index(name)]
-    return [position for position, other in enumerate(names) if folder_of(other) == name]
+    scenarios = list(enumerate(plan.scenarios))
+    by_name = [position for position, scenario in scenarios if scenario.name == name]
+    return by_name or [position for position, scenario in scenarios if folder_of(scenario) == name]
 
 
 def leaving_out(plan: Plan, rows: Iterable[TimedRow], entrants: Iterable[int]) -> Iterable[TimedRow]:

@@ -1,20 +1,20 @@
 """Pairs of profiles from one folder are one observation."""
 
-import msgspec
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
+from negobus.scenarios import load_scenario, load_scenarios
 from negobus.scenarios.generators import additive
 from negobus.scenarios.writing import save_scenario
 from negobus_services.analysis.behaviour.tally import Tally
-from negobus_services.analysis.folders import folder_of, folders_of, observations, shared_folders
+from negobus_services.analysis.folders import folders_of, observations, shared_folders
 from negobus_services.analysis.intervals import critical_t
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.sweeps import variants
 from tests.harness import refusal
-from tests.samples import pie
 from tests.stored_runs import JOB, exported, plan_for, printed
 from tests.studies import stored
 
@@ -25,9 +25,11 @@ SCORES = np.random.default_rng(0).uniform(0.3, 0.6, (len(FOLDERS), 4, 4))
 def played(out, pairs):
     """Every pair of a folder has the folder's scores, so more pairs tell nothing more."""
     entrants = variants(Entrant("boa", params={"model": ["none", "smith"], "acceptance": ["next", "time"]}))
-    names = [f"{folder} (p v q{pair})" for folder in FOLDERS for pair in range(pairs)]
+    copies = [
+        replace(JOB, name=f"{folder} {pair}", folder=folder) for folder in FOLDERS for pair in range(pairs)
+    ]
     settings = Settings.from_flat(entrants=entrants, self_play=True, seed=1)
-    plan = Plan(settings, [msgspec.structs.replace(JOB, name=name) for name in names])
+    plan = Plan(settings, copies)
     return stored(out, plan, lambda scenario, *pair: SCORES[scenario // pairs][pair])
 
 
@@ -80,17 +82,44 @@ def test_behaviour_is_tallied_by_folder():
     assert many.mean() == pytest.approx(few.mean()) and many.rate() == pytest.approx(few.rate())
 
 
-def test_a_folder_is_known_whatever_brackets_the_names_hold():
-    names = ["a (x v y)", "a (1) (x v y)", "a (x (1) v y (2))", "a (1)", "a v b"]
-    assert list(map(folder_of, names)) == ["a", "a (1)", "a", "a (1)", "a v b"]
+def write_case(folder, *profiles, values="abc"):
+    folder.mkdir(parents=True)
+    sides = (f'[profiles."{name}"]\nscores.x = [{number}, 1, 9]\n' for number, name in enumerate(profiles))
+    (folder / "scenario.toml").write_text(f"format = 1\n[issues]\nx = {list(values)}\n{''.join(sides)}")
+    return folder
 
 
-def test_scenarios_that_only_share_a_name_are_observations_of_their_own():
-    names = ["pie", "pie", "party (a v b)", "party (a v c)", "party"]
-    scenarios = [msgspec.structs.replace(pie(size), name=name) for size, name in enumerate(names, 4)]
-    plan = Plan(plan_for("ab", 1).settings, scenarios)
-    assert folders_of(plan).tolist() == [0, 1, 2, 2, 3]
-    assert shared_folders(scenarios) == {"party": 2}
+def folders_in(scenarios):
+    return folders_of(Plan(plan_for("ab", 1).settings, scenarios)).tolist()
+
+
+def test_the_names_of_folders_and_profiles_do_not_decide_what_is_one_observation(tmp_path):
+    write_case(tmp_path / "1" / "party", "a", "b", "c")
+    write_case(
+        tmp_path / "2" / "party", "a", "b", "d"
+    )  # only its first pair needs the folder above in its name
+    write_case(tmp_path / "3", "1) one", "two :(", "x v ((y))")
+    write_case(tmp_path / "job (junior v senior)", "a", "b")
+    write_case(tmp_path / "job (intern v boss)", "a", "b")
+    scenarios = load_scenarios(tmp_path, all_pairs=True)
+    assert folders_in(scenarios) == [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 4]
+    assert shared_folders(scenarios) == [("1/party", 3), ("2/party", 3), ("3", 3)]
+
+
+def test_pairs_that_a_script_loads_one_by_one_are_one_observation(tmp_path):
+    first = write_case(tmp_path / "1" / "party", "a", "b", "c")
+    second = write_case(tmp_path / "2" / "party", "a", "b", values="xyz")
+    chosen = [(first, ["a", "b"]), (first, ["a", "c"]), (second, ["a", "b"]), (second, None)]
+    assert folders_in([load_scenario(path, profiles=pair) for path, pair in chosen]) == [0, 0, 1, 2]
+
+
+def test_a_run_that_stored_no_folders_has_them_in_its_names():
+    def named(name, *roles):
+        return replace(JOB, name=name, profiles=tuple(replace(JOB.profiles[0], name=role) for role in roles))
+
+    pairs = named("party (a v b)", "a.xml", "b.xml"), named("party (a v c :))", "a.xml", "c :).xml")
+    others = named("party (x v y)", "a", "b"), named("party", "a", "b"), named("party", "a", "b")
+    assert folders_in([*pairs, *others]) == [0, 0, 1, 2, 3]
 
 
 def test_stopping_early_refuses_several_pairs_from_one_folder(tmp_path):
