@@ -59,8 +59,16 @@ def undiscounted(data: Data) -> tuple[Data, float]:
             "a LinDiscountedUFun subtracts a cost as time passes, and negobus can only multiply by a discount. "
             "Set `cost: 0` to play without it, or use an ExpDiscountedUFun"
         )
-    inner, discount = undiscounted(mapping(data.get("ufun"), f"the ufun inside {kind}"))
-    return inner, discount * number(data.get("discount") or 1.0, "the discount")
+    discount = number(data.get("discount") or 1.0, "the discount")
+    # The Genius scenarios that come with NegMAS name no factor, and their discounts are over the whole negotiation.
+    if discount != 1 and (factor := data.get("factor")) not in (None, "relative_time"):
+        raise InputError(
+            f"its discount is raised to the power of {brief(factor)}, and negobus discounts over the whole "
+            "negotiation. Set `factor: relative_time`, with the share that is left at the deadline as the discount. "
+            "For a discount on each offer, write the scenario in TOML with an `offer_discount`"
+        )
+    inner, inner_discount = undiscounted(mapping(data.get("ufun"), f"the ufun inside {kind}"))
+    return inner, inner_discount * discount
 
 
 def utility(data: Data, issues: Sequence[Issue]) -> UtilitySpec:

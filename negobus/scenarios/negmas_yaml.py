@@ -54,20 +54,14 @@ class NegmasFile(Document):
     def profile(self, domain: Document, issues: Sequence[Issue]) -> Profile:
         inner, discount = undiscounted(self._data)
         reservation = _reservation(self._data)
-        if discount < 1:
-            self._check_discounting(reservation)
-        if _reservation(inner) not in (None, reservation):
-            warn(self.name, "the reserved_value of the inner ufun is ignored for the outer one, as in NegMAS")
-        return Profile(self.name, utility(inner, issues), reservation, discount)
-
-    def _check_discounting(self, reservation: float | None) -> None:
-        if (factor := self._data.get("factor")) not in (None, "relative_time"):
-            warn(self.name, f"the discount applies once over the whole negotiation, not by {brief(factor)}")
-        if reservation and str(self._data.get("dynamic_reservation")).lower() == "false":
+        if discount < 1 and reservation and str(self._data.get("dynamic_reservation")).lower() == "false":
             raise InputError(
                 "its dynamic_reservation is false, and a `discount` always lowers the reservation value too. "
                 "Set it to true, or write the scenario in TOML with an `offer_discount`, which lowers only deals"
             )
+        if _reservation(inner) not in (None, reservation):
+            warn(self.name, "the reserved_value of the inner ufun is ignored for the outer one, as in NegMAS")
+        return Profile(self.name, utility(inner, issues), reservation, discount)
 
 
 def _name(entry: dict[Any, Any], position: int) -> str:

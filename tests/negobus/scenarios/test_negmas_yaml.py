@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from negobus import load_scenario
+from negobus import InputError, load_scenario
 from tests.scenario_files import fruit_yaml, refused, utilities, write, yaml_files
 
 RANGE = "[{type: ContiguousIssue, name: n, values: [1, 5]}]"
@@ -82,20 +82,6 @@ def test_a_discounted_function_has_the_outer_reservation_value(tmp_path, caplog,
 
 
 @pytest.mark.parametrize(
-    ("setting", "warning"),
-    [
-        ("factor: step", "not by 'step'"),
-        ("dynamic_reservation: false", None),  # with no reservation value, it changes nothing
-        ("factor: relative_time", None),
-    ],
-)
-def test_discounting_that_negmas_would_apply_otherwise_gets_a_warning(tmp_path, caplog, setting, warning):
-    profile = f"{{type: ExpDiscountedUFun, discount: 0.75, {setting}, ufun: {{type: AffineUtilityFunction}}}}"
-    load_scenario(write(tmp_path, yaml_files(RANGE, profile)))
-    assert warning in caplog.text if warning else not caplog.text
-
-
-@pytest.mark.parametrize(
     ("issue", "cause"),
     [
         ("ContinuousIssue, values: [0.0, 1.0]", "its QuadraticFun is curved"),
@@ -138,3 +124,31 @@ def test_a_curved_function_is_refused_where_its_values_cannot_be_listed(tmp_path
 def test_a_refusal_names_the_file_and_the_cause(tmp_path, profile, cause):
     message = refused(write(tmp_path, yaml_files(RANGE, profile)))
     assert "a.yml: " in message and cause in message
+
+
+@pytest.mark.parametrize(
+    ("settings", "discount"),
+    [
+        ("discount: 0.75, factor: relative_time", 0.75),
+        ("discount: 0.75, dynamic_reservation: false", 0.75),  # with no reservation value, it changes nothing
+        ("discount: 1.0, factor: step", 1),
+    ],
+)
+def test_a_discount_over_the_whole_negotiation_is_read(tmp_path, caplog, settings, discount):
+    profile = f"{{type: ExpDiscountedUFun, {settings}, ufun: {{type: AffineUtilityFunction}}}}"
+    assert load_scenario(write(tmp_path, yaml_files(RANGE, profile))).profiles[0].discount == discount
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("factor", ["step", "time"])
+@pytest.mark.parametrize(
+    "around",
+    ["{}", "{{type: LinDiscountedUFun, cost: 0, factor: relative_time, ufun: {}}}"],
+    ids=["alone", "inside another"],
+)
+def test_a_discount_for_each_step_or_second_is_refused(tmp_path, factor, around):
+    profile = (
+        f"{{type: ExpDiscountedUFun, discount: 0.9, factor: {factor}, ufun: {{type: AffineUtilityFunction}}}}"
+    )
+    with pytest.raises(InputError, match=f"to the power of '{factor}'.*Set `factor: relative_time`"):
+        load_scenario(write(tmp_path, yaml_files(RANGE, around.format(profile))))
