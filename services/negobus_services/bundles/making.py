@@ -15,8 +15,8 @@ from negobus_agents.own_files.ownership import is_installed
 from negobus_services.bundles.archive import Manifest, is_bundle, write_bundle
 from negobus_services.bundles.cleaning import Cleaner
 from negobus_services.bundles.sources import Source, check_portable, places_of, source_of, teams_folder
+from negobus_services.contest.intake import handed_in
 from negobus_services.packing import packages
-from negobus_services.packing.finding import files_below
 from negobus_services.packing.layout import Layout
 from negobus_services.packing.pack import with_entrants
 from negobus_services.packing.surroundings import Surroundings
@@ -126,8 +126,8 @@ def _layout(sources: Sequence[Source], model: Path | None, teams: Path | None) -
     entrants, files = [source.entrant for source in sources], [source.files for source in sources]
     import_path = list(dict.fromkeys(root for source in sources for root in source.import_path))
     extras: dict[Path, Collection[Path]] = {model: [model]} if model else {}
-    if teams is not None:  # an empty folder is a team too
-        extras[teams] = [*files_below(teams), *(path for path in teams.glob("[!.]*") if path.is_dir())]
+    if teams is not None:
+        extras[teams] = handed_in(teams)
     layout = Layout(entrants, files, import_path, extras, anonymous=True)
     if not layout.left_out:
         return layout

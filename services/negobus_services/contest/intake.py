@@ -1,9 +1,10 @@
 """Turns a folder of submissions into teams that a run can start. A team's code runs only in its sandbox."""
 
+import contextlib
 import sys
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from negobus_services.contest.unpacking import (
     MANIFEST,
     Unreadable,
     as_text,
+    files_in,
     is_clutter,
     open_to_all,
     unpack,
@@ -61,6 +63,21 @@ def list_teams(folder: Path) -> tuple[dict[str, list[Path]], list[str]]:
     if not teams:
         raise InputError(f"{folder} holds no submissions: each is a folder, a zip or a .py file")
     return dict(teams), others
+
+
+def handed_in(folder: Path, without: Collection[str] = ()) -> list[Path]:
+    """All that `admit` reads of the folder, for a copy of the contest: each team's files, and its folder.
+
+    So it holds no link that a team has made, which could lead to any file, and none of the organiser's own files.
+    `without` names teams to leave out.
+    """
+    teams, _ = list_teams(folder)
+    found = []
+    for source in (source for team in teams if team not in without for source in teams[team]):
+        found += [source] if source.is_dir() else []  # an empty folder is a team too
+        with contextlib.suppress(InputError, OSError):  # it cannot be unpacked, and forfeits
+            found += files_in(source)
+    return found
 
 
 def terms_for(memory_mb: int | None, no_sandbox: bool, hidden: Iterable[str | Path]) -> Team:

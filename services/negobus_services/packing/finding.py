@@ -59,7 +59,7 @@ def likely_files(entrant: Entrant, import_path: Sequence[Path], known: Iterable[
     return {file for file in found if _is_own(file, ownership)}
 
 
-def files_below(top: Path) -> Iterator[Path]:
+def _files_below(top: Path) -> Iterator[Path]:
     """Without hidden files, caches, runs and virtual environments."""
     for folder, folders, names in os.walk(top):
         if any(mark in (*names, *folders) for mark in _MARKS_OF_OTHERS):
@@ -86,7 +86,7 @@ def _files_at(path: Path, *homes: Path) -> Iterable[Path]:
     homes = (*homes, Path(tempfile.gettempdir()), located("~", path))
     if not os.path.isdir(path) or any(home.is_relative_to(path) for home in homes):  # noqa: PTH112
         return []
-    return [path, *files_below(path)]
+    return [path, *_files_below(path)]
 
 
 def _named_in(code: Path, folder: Path) -> Iterator[Path]:

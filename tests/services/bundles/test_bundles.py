@@ -14,6 +14,7 @@ from negobus_services.bundles.archive import Bundle
 from negobus_services.bundles.making import make_bundle
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.store import Store, Writer
+from negobus_services.system.portable import POSIX
 from tests.harness import ROOT, negobus, refusal
 
 IN_DOTENV, IN_CODE, IN_PARAMS, IN_ENVIRONMENT = SECRETS = (
@@ -254,3 +255,21 @@ def test_a_bundle_that_was_zipped_again_reads_alike_and_one_that_was_cut_short_i
     again.write_bytes(study.file.read_bytes()[:-100])
     with pytest.raises(InputError, match="is damaged or is not a bundle"):
         Bundle(again)
+
+
+@pytest.mark.skipif(not POSIX, reason="a contest needs POSIX")
+def test_a_contests_bundle_holds_only_what_the_teams_handed_in(tmp_path):
+    teams, private = tmp_path / "teams", tmp_path / "exam.txt"
+    (teams / "ann").mkdir(parents=True)
+    (teams / "empty").mkdir()
+    shutil.copy(ROOT / "agents/python/agent.py", teams / "ann")
+    private.write_text("the answers")
+    (teams / "ann/data.txt").symlink_to(private)
+    (teams / "roster.csv").write_text("id,name")
+    settings = "--no-sandbox", "--opponent=linear", "--scenario=job_offer", "--steps=2", "--fixed-profiles"
+    negobus("tournament", "--submissions", teams, *settings, "--out", tmp_path / "run")
+
+    made = make_bundle(tmp_path / "run", tmp_path / "contest.zip")
+    assert [name.split("/")[-2:] for name in made.files] == [["ann", "agent.py"]]
+    with Bundle(tmp_path / "contest.zip") as bundle:
+        assert sorted(folder.rpartition("/")[2] for folder in bundle.manifest.folders) == ["ann", "empty"]

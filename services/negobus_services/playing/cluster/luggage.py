@@ -102,14 +102,11 @@ class Luggage:
     def _team_files(self) -> dict[Path, list[Path]]:
         if (given := self._launch.setup.teams.submissions) is None:
             return {}
-        from negobus_services.contest.intake import list_teams  # slow to load
-        from negobus_services.contest.unpacking import files_in
+        from negobus_services.contest.intake import handed_in  # slow to load
 
         folder = Path(given).expanduser().resolve()
         out = {self._store.settings.entrants[team].title for team in self._forfeits}
-        sources = (path for team, paths in list_teams(folder)[0].items() if team not in out for path in paths)
-        files = [file for source in sources for file in files_in(source)]
-        return {folder: files} if files else {}
+        return {folder: files} if (files := handed_in(folder, without=out)) else {}
 
     def _packages_needed(self) -> set[str]:
         read = (seen.path for known in Identity.of(self._store).files for seen in known.seen.values())
