@@ -35,13 +35,21 @@ def load_one(
 def _read(
     path: str | Path, domain: str | None, profiles: Sequence[str] | None, seats: int | None
 ) -> Scenario:
-    folder, file = _locate(path)
-    return Folder(folder).scenario(_parts(folder, file)[-1], domain or file, profiles, seats)
+    folder, name, file = _open(path)
+    return folder.scenario(name, domain or file, profiles, seats)
+
+
+def load_playable_or_own(path: str | Path, domain: str | None, profiles: Sequence[str] | None) -> Scenario:
+    """A scenario with any number of seats, or one side's own file."""
+    folder, name, file = _open(path)
+    if not profiles and folder.has_one_side(domain or file):
+        return folder.part(name, domain or file, None)
+    return folder.scenario(name, domain or file, profiles, None)
 
 
 def load_part(path: str | Path, profile: str | None) -> Scenario:
-    folder, file = _locate(path)
-    return Folder(folder).part(_parts(folder, file)[-1], file, profile)
+    folder, name, file = _open(path)
+    return folder.part(name, file, profile)
 
 
 def load_own(given: str) -> Scenario:
@@ -103,6 +111,12 @@ def load_many(
     for parts, reason in errors.items():
         logging.getLogger("negobus.scenarios").warning("%s", _one_line(f"skipped {parts[-1]}: {reason}"))
     return scenarios
+
+
+def _open(path: str | Path) -> tuple[Folder, str, str | None]:
+    """The folder, the scenario's name, and the domain's file if the path is that of a file."""
+    folder, file = _locate(path)
+    return Folder(folder), _parts(folder, file)[-1], file
 
 
 def _locate(path: str | Path) -> tuple[Path, str | None]:

@@ -122,7 +122,7 @@ class Folder:
         """`seats` is how many profiles are expected where none are named. None expects any number."""
         if profiles is not None and (isinstance(profiles, str) or not 2 <= len(profiles) <= MAX_SEATS):
             raise InputError(f"name from two profiles to {MAX_SEATS}, one for each side")
-        source = self._named(domain, "domain") if domain else self._only_domain(profiles, seats)
+        source = self._domain(domain, profiles, seats)
         with place(self.path / source.name):
             held = source.held_profiles()
         if held is None:
@@ -150,7 +150,7 @@ class Folder:
 
     def choices_of_profiles(self, domain: str | None, seats: int | None) -> list[Sequence[str]]:
         """Each way to choose a profile for every seat, in any order. There is none if no choice is left open."""
-        source = self._named(domain, "domain") if domain else self._only_domain(None, seats)
+        source = self._domain(domain, None, seats)
         with place(self.path / source.name):
             held = source.held_profiles()
         names = [side.name for side in (self._all("profile", source) if held is None else held)]
@@ -160,10 +160,19 @@ class Folder:
             check_limit(math.comb(len(names), seats), MAX_CHOICES, "choices of profiles")
         return list(combinations(names, seats))
 
+    def has_one_side(self, domain: str | None) -> bool:
+        """Whether it is one side's own, as for a private seat. A file that cannot be read may be the other side's."""
+        source = self._domain(domain, None, None)
+        with place(self.path / source.name):
+            held = source.own_profiles()
+        if held is not None:
+            return len(held) == 1
+        return len(self._all("profile", source)) == 1 and not self._unreadable
+
     def part(self, name: str, domain: str | None, profile: str | None) -> Scenario:
         """As `scenario`, but it need not be playable: it has the one `profile`, or however many there are."""
         named = None if profile is None else [profile]
-        source = self._named(domain, "domain") if domain else self._only_domain(named, None)
+        source = self._domain(domain, named, None)
         with place(self.path / source.name):
             held = source.own_profiles()
             sides = _held_by_name(held, named) if held and named else held
@@ -254,7 +263,10 @@ class Folder:
             return f"{path} is not in a format that is read: a scenario's files end in {suffixes}"
         return f"{name!r} is not the name of a file in {self.path} itself, where all of a scenario's files must be"
 
-    def _only_domain(self, profiles: Sequence[str] | None, seats: int | None) -> Document:
+    def _domain(self, name: str | None, profiles: Sequence[str] | None, seats: int | None) -> Document:
+        """The domain of this name, or else the folder's only one."""
+        if name:
+            return self._named(name, "domain")
         files = self._matches(profiles[0]) if profiles and not self.cases else []
         with place(self.path / "".join(files[:1])):
             like = self._open(files[0]) if len(files) == 1 else None

@@ -5,6 +5,7 @@ import pytest
 
 from negobus import InputError, load_scenario
 from negobus.scenarios import ScenarioChoice, load_scenarios
+from negobus.scenarios.collection import load_playable_or_own
 from tests.scenario_files import FRUIT, TOML, fruit_json, fruit_xml, fruit_yaml, refused, utilities, write
 
 SAVED = {
@@ -186,3 +187,13 @@ def test_a_choice_replaces_its_folder_in_a_collection(collection, caplog):
 def test_two_choices_from_one_folder_are_two_scenarios(collection):
     choices = [ScenarioChoice(str(collection / "three"), profiles=tuple(pair)) for pair in ("ab", "cb", "ab")]
     assert [s.name for s in load_scenarios(choices)] == ["three (a v b)", "three (c v b)"]
+
+
+def test_one_sides_own_files_are_told_from_a_scenario_with_a_broken_side(tmp_path):
+    write(tmp_path, fruit_yaml())
+    assert len(load_playable_or_own(tmp_path, None, None).profiles) == 2
+    (tmp_path / "b.yml").write_text("type: [")
+    with pytest.raises(InputError, match="it is not YAML"):
+        load_playable_or_own(tmp_path, None, None)
+    (tmp_path / "b.yml").unlink()
+    assert [profile.name for profile in load_playable_or_own(tmp_path, None, None).profiles] == ["a.yml"]

@@ -104,3 +104,14 @@ def test_letters_that_the_terminal_lacks_are_replaced(tmp_path, locale, shown):
     )
     assert (done.returncode, done.stderr) == (0, b"")
     assert shown in done.stdout
+
+
+def test_show_takes_one_sides_own_file(tmp_path):
+    (own := tmp_path / "mine.csv").write_text(
+        "issue,option,Mill\nprice,low,1\n,high,5\nno deal,,2\n", "utf-8"
+    )
+    (shown,) = json_lines("scenario", "show", own, "--outcome", '["high"]')
+    assert (shown["profiles"], shown["reservation"], shown["utilities"]) == (["Mill"], [2], [[5]])
+    assert "nash" not in shown
+    assert "only one side" in negobus("scenario", "show", own).stdout
+    assert "has only one profile" in refusal("scenario", "show", own, "--plot", tmp_path / "plot.html")
