@@ -1,7 +1,7 @@
 """Places orders while every service, the client included, is killed and stopped. No order may buy twice or be lost.
 
-Each blow falls just after a burst of orders. A client that was killed is given its unanswered orders again, and
-some that it has answered, whose answers must not change.
+Each blow falls while a burst of orders is being played. A client that was killed is given its unanswered orders
+again, and some that it has answered, whose answers must not change.
 """
 
 import argparse
@@ -15,21 +15,22 @@ import sys
 import tempfile
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from benchmarks.harness import negobus
+from benchmarks.harness import COMMAND
+from benchmarks.speed.blows import Tally, stay_stopped
 from benchmarks.standing import SELLERS, Services, wait_for
 from negobus import Client, InputError
 from negobus.scenarios import load_sides
 from negobus_services.runs.store import Store
 
 STEPS = 4
-STOPS = {0.3: 0.6, 3.5: 0.37, 17.0: 0.03}
-"""The seconds of a stop, with their shares. The longest is past the keep-alive, so the broker drops the process."""
+LONGEST_STOP = 17.0
+"""Past the keep-alive, so that the broker drops the process."""
 
 
 async def place_orders(folder, broker):
@@ -55,7 +56,7 @@ class Shop(Services):
     def __init__(self, folder, rng):
         super().__init__(folder, referees=2)
         self.rng, self.placed = rng, 0
-        self.answers, self.repeats, self.changed = {}, 0, []
+        self.answers, self.changed = {}, []
 
     def start(self, name):
         if name != "client":
@@ -91,44 +92,51 @@ class Shop(Services):
     def _read(self, client):
         with open(client.stdout.fileno(), closefd=False) as lines:
             for order in (json.loads(line) for line in lines if line.endswith("\n")):
-                self.repeats += int(order["key"]) in self.answers
                 if self.answers.setdefault(int(order["key"]), order) != order:
                     self.changed.append(order["key"])
 
 
 def disturb(shop, orders, blows):
-    """Gives how often each process was killed, and stopped."""
-    rng, dealt = shop.rng, Counter()
+    """Place at least so many orders, and go on until so many blows have fallen in play."""
+    rng, tally = shop.rng, Tally()
     deeds = [(deed, name) for deed in ("kill", "stop") for name in shop.processes]
-    for blow in range(1, blows + 1):
-        if rng.random() < 0.75:  # the others fall during a recovery
+    longest_wait = 0.3  # it follows the time that a burst takes, so that the blows fall all through one
+    while tally.in_play.total() < blows:
+        if playing := rng.random() < 0.8:  # the others fall during a recovery
             wait_for(lambda: len(shop.answers), shop.placed, shop.revive)
+            wait_for(shop.recorded, shop.placed * len(SELLERS), shop.revive)
         shop.revive()
-        shop.place(orders * blow // blows)
-        time.sleep(rng.uniform(0, 0.3))
-        deed, name = min(rng.sample(deeds, len(deeds)), key=dealt.__getitem__)
-        dealt[deed, name] += 1
+        shop.place(shop.placed + max(1, orders // blows))
+        time.sleep(rng.uniform(0, longest_wait))
+        if len(shop.answers) == shop.placed:
+            longest_wait *= 0.7
+            continue
+        longest_wait = min(0.3, longest_wait * 1.05)
+        deed, name = min(rng.sample(deeds, len(deeds)), key=tally.in_play.__getitem__)
+        if playing:
+            tally.in_play[deed, name] += 1
+        else:
+            tally.others += 1
         if deed == "kill":
             shop.kill(name)
             shop.start(name)
         else:
             shop.processes[name].send_signal(signal.SIGSTOP)
-            time.sleep(rng.choices(list(STOPS), list(STOPS.values()))[0])
-            shop.processes[name].send_signal(signal.SIGCONT)
-    wait_for(lambda: len(shop.answers), orders, shop.revive)
-    wait_for(shop.recorded, orders * len(SELLERS), shop.revive)
-    return dealt
+            stay_stopped(shop.processes[name], rng, LONGEST_STOP)
+    wait_for(lambda: len(shop.answers), shop.placed, shop.revive)
+    wait_for(shop.recorded, shop.placed * len(SELLERS), shop.revive)
+    return tally
 
 
 def problems(shop):
-    """What the client was told must be what the recorder holds, once, and with one deal at most for each order."""
+    """What the client was told must be what the recorder holds, once, with one deal for each order that can agree."""
     held = defaultdict(list)
     with Store(shop.history) as store:
         for row in list(store.rows()):
             held[row.key].append((store.trace(row.id).wire_id, row.ending, row.agreement))
     yield from (f"the answer to order {key} changed" for key in shop.changed)
     for key, order in shop.answers.items():
-        if len(order["deals"]) > 1:
+        if len(order["deals"]) != bool(key % 10):
             yield f"order {key} has {len(order['deals'])} deals"
         for one in order["negotiations"].values():
             if (rows := held.pop(one["key"], [])) != [(one["id"], one["ending"], one["agreement"])]:
@@ -136,26 +144,23 @@ def problems(shop):
     yield from (f"nobody asked for {key}" for key in held)
 
 
-def soak(folder, orders, blows, seed):
-    with Shop(folder, random.Random(seed)) as shop:
+def soak(folder, orders, blows, rng):
+    with Shop(folder, rng) as shop:
         shop.start("client")
         shop.place(1)
         wait_for(shop.recorded, len(SELLERS), shop.revive)
-        dealt = disturb(shop, orders, blows)
-    found, answers = list(problems(shop)), shop.answers.values()
-    endings = Counter(one["ending"] for order in answers for one in order["negotiations"].values())
-    deals = Counter(len(order["deals"]) for order in answers)
-    print(f"{dealt.total()} kills and stops, of each of {', '.join(shop.processes)}")
-    print(f"{len(answers):,} orders, by their number of deals: {dict(deals)}. Endings: {dict(endings)}")
-    print(f"{shop.repeats:,} were asked for again. The recorder holds {shop.recorded():,} negotiations")
-    print(f"{len(found)} problems", *found[:20], negobus("verify", shop.history).stdout, sep="\n")
-    return not found
+        tally = disturb(shop, orders, blows)
+    tally.compared, tally.differences = shop.recorded(), list(problems(shop))
+    verifying = subprocess.run([*COMMAND, "verify", shop.history], capture_output=True, text=True)
+    if verifying.returncode:
+        tally.differences.append(verifying.stdout + verifying.stderr)
+    return tally
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--orders", type=int, default=10_000)
-    parser.add_argument("--kills", type=int, default=300, help="kills and stops together")
+    parser.add_argument("--orders", type=int, default=10_000, help="at least so many")
+    parser.add_argument("--kills", type=int, default=300, help="kills and stops in play")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, help="an empty folder, in which the recording and the logs stay")
     parser.add_argument("--client", nargs=2, help=argparse.SUPPRESS)
@@ -168,4 +173,6 @@ if __name__ == "__main__":
             sys.exit(2)
         sys.exit()
     with contextlib.nullcontext(given.keep) if given.keep else tempfile.TemporaryDirectory() as scratch:
-        sys.exit(not soak(Path(scratch).absolute(), given.orders, given.kills, given.seed))
+        tally = soak(Path(scratch).absolute(), given.orders, given.kills, random.Random(given.seed))
+    print(tally, *tally.differences[:20], sep="\n")
+    sys.exit(bool(tally.differences))
