@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from negobus.errors import InputError
+from negobus.files import cache_folder
 from negobus_schemas.topics import Peer
 
 MARK = "@"
@@ -62,8 +63,7 @@ def find(port: int) -> SharedLogins | None:
 
 def live_folder() -> Path:
     """Where this user's commands say what they are doing on this machine."""
-    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(cache, "negobus", f"live-{socket.gethostname()}")
+    return cache_folder(f"live-{socket.gethostname()}")
 
 
 def make_live_folder() -> Path:

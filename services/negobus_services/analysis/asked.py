@@ -8,12 +8,12 @@ import msgspec
 from msgspec.structs import replace
 
 from negobus.errors import InputError
+from negobus.wording import listed
 from negobus_services.analysis.factors import Family, families_in, level_text
 from negobus_services.analysis.intervals import holm
 from negobus_services.analysis.standings import Comparison, Standings
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.sweeps import titles_named
-from negobus_services.system.output import listed
 
 
 class Asked(NamedTuple):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from negobus.agent.base import Agent, playable_rules
 from negobus.agent.match import Predictor
-from negobus.agent.seat_counts import check_seats
+from negobus.agent.terms import check_seats
 from negobus.errors import InputError
 from negobus_agents.loading import check_parameters, load_agent
 from negobus_agents.python_classes import as_agent

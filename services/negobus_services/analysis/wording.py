@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import UnsetType
 
 from negobus.preferences.units import written
+from negobus.wording import counted
 from negobus_services.analysis.intervals import ALPHA, LEVEL
 from negobus_services.analysis.measures import IN_UNITS
 from negobus_services.analysis.standings import Comparison, Standing, Standings
@@ -27,10 +28,6 @@ def number(value: float | None, unit: str | UnsetType | None = None) -> str:
 def unit_of_measure(line: Any) -> str | None:
     """The unit of the measure by which a line of any table of results is ranked."""
     return line.unit if line.measure in IN_UNITS else None
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def span(low: float | None, high: float | None, unit: str | None = None) -> str:

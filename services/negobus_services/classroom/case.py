@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from negobus.agent.match import Match
+from negobus.agent.terms import DEFAULT_STEPS
 from negobus.preferences.utility import TOLERANCE
 from negobus.rules.negotiation import reservations
 from negobus.rules.protocol import protocol_for, terms_under
@@ -17,7 +18,6 @@ from negobus_schemas.requests import Seat
 from negobus_schemas.scenario import Outcome
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan
-from negobus_services.runs.play_settings import DEFAULT_STEPS
 from negobus_services.web.monitor.record import PrivateInfo
 from negobus_services.web.monitor.space import space_of
 from negobus_services.web.moves import meaning_of

@@ -5,9 +5,9 @@ from itertools import count
 
 from negobus.errors import InputError
 from negobus.log import get_logger
+from negobus.wording import listed
 from negobus_services.classroom.roll import Member, Roll, comparable, loosely, new_key, words_of
 from negobus_services.classroom.roster_file import Listed
-from negobus_services.system.output import listed
 
 log = get_logger(__name__)
 

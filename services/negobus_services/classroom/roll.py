@@ -11,10 +11,10 @@ from msgspec import Struct, field
 from msgspec.structs import asdict
 
 from negobus.errors import InputError
+from negobus.files import drafting
 from negobus_services.runs.classes import STUDENT_PREFIX, is_erased, is_student
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.store import Store, Writer
-from negobus_services.system.drafts import drafting
 
 FILE_NAME = "classroom.json"
 STUDENTS_KEY = "students"
@@ -89,8 +89,7 @@ class Roll(Struct):
             ) from None
 
     def save(self, folder: Path) -> None:
-        with drafting(folder / FILE_NAME) as draft:
-            draft.touch(mode=0o600)
+        with drafting(folder / FILE_NAME, private=True) as draft:
             draft.write_bytes(msgspec.json.encode(self))
 
     def save_with(self, store: Writer) -> None:

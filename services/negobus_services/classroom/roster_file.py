@@ -11,8 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from negobus.errors import InputError
-from negobus.preferences.validation import place
+from negobus.errors import InputError, place
 from negobus.scenarios.spreadsheets import csv_files
 from negobus.scenarios.spreadsheets.cells import Cell, Row, Sheet
 

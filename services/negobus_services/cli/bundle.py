@@ -29,7 +29,7 @@ def bundle(
 
     It holds the settings, scenarios, agents' own files, versions and results.
     """
-    from negobus_services.analysis.wording import counted
+    from negobus.wording import counted
     from negobus_services.bundles.making import make_bundle
 
     made = make_bundle(run, out, model, keep or ())

@@ -11,12 +11,13 @@ from negobus.preferences.units import written
 from negobus.preferences.utility import TOLERANCE, Utility
 from negobus.rules.negotiation import DUPLICATE, positions
 from negobus.scenarios.seeds import story_of
+from negobus.wording import counted
 from negobus_agents.kinds.registry import kind_of
 from negobus_schemas.play import Asked, Dismissed, Estimated, Event, Modelled, Moved, Noted, Prompted
 from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.scenario import Outcome, Value
 from negobus_services.analysis.course import last_offer, protocol_of, vote_of
-from negobus_services.analysis.wording import NEGATIVE_NO_DEAL, counted, number
+from negobus_services.analysis.wording import NEGATIVE_NO_DEAL, number
 from negobus_services.playing.starting.progress import Waiting
 from negobus_services.runs.plan import Plan, PlannedNegotiation
 from negobus_services.runs.recordings import RecordedRow

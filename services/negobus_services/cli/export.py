@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from negobus.errors import InputError
-from negobus_services.analysis.wording import counted
+from negobus.wording import counted
 from negobus_services.cli import options
 from negobus_services.runs.store import Store
 from negobus_services.system import output

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from negobus.errors import InputError
+from negobus.wording import listed
 from negobus_services.cli import options
 from negobus_services.system import output
 
@@ -36,6 +37,6 @@ def grades(
         return
     output.out.print(output.plain(f"Wrote {out}, with a line for each of {len(lines):,} students."))
     if absent := [str(line["name"]) for line in lines if not (line["played"] or line["not ranked"])]:
-        output.out.print(output.plain(f"Did not play at all: {output.listed(absent, 10)}"))
+        output.out.print(output.plain(f"Did not play at all: {listed(absent, 10)}"))
     if unranked := [str(line["name"]) for line in lines if line["not ranked"]]:
-        output.out.print(output.plain(f'See the column "not ranked" for: {output.listed(unranked, 10)}'))
+        output.out.print(output.plain(f'See the column "not ranked" for: {listed(unranked, 10)}'))

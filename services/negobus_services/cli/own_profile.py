@@ -5,8 +5,7 @@ from collections.abc import Coroutine
 from functools import partial
 
 from negobus.agent.private import OwnProfile, Predictor
-from negobus.errors import InputError
-from negobus.preferences.validation import place
+from negobus.errors import InputError, place
 from negobus.scenarios import load_own_side
 from negobus.transport.connection import Connection
 from negobus_services.runs.entrants import Entrant

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from negobus_services.analysis.wording import counted
+from negobus.wording import counted
 from negobus_services.cli import INTERRUPTED, options
 from negobus_services.cli.commentary import VERBS, saying, words
 from negobus_services.runs.store import Store

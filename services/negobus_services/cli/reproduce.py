@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from negobus.errors import InputError, RunError
+from negobus.wording import listed
 from negobus_services.cli import options
 from negobus_services.cli.seats import in_terminal
 from negobus_services.packing.packages import Difference, differences, installed
@@ -55,9 +56,7 @@ def reproduce(
                 portable.run(request.play(out, progress))
         except InputError as error:
             if absent := [package.name for package in packages if package.now is None]:
-                advice = (
-                    f"Not installed: {output.listed(absent, 8)}. The bundle's requirements.txt lists them."
-                )
+                advice = f"Not installed: {listed(absent, 8)}. The bundle's requirements.txt lists them."
                 raise InputError(f"{error}\n{advice}") from None
             raise
         with Store(out) as store:
@@ -82,15 +81,15 @@ def _notices(bundle: "Bundle", out: Path, packages: Sequence[Difference]) -> Ite
     if own := [
         entrant.agent for entrant in entrants if entrant.kind.needs_folder and not entrant.kind.is_team
     ]:
-        yield f"Its agents include {output.listed(list(dict.fromkeys(own)), 8)}."
+        yield f"Its agents include {listed(list(dict.fromkeys(own)), 8)}."
     if any(entrant.needs_language_model for entrant in entrants):
         yield "It will ask the language models that it names, perhaps at your cost. Their replies may differ."
     if bundle.settings.play.seconds is not None:
         yield "It has a time limit, so its rows depend on the machine's speed."
     if packages:
-        yield f"Here these are missing or have another version: {output.listed([p.name for p in packages], 8)}."
+        yield f"Here these are missing or have another version: {listed([p.name for p in packages], 8)}."
     if cleaned := bundle.manifest.without_secrets:
-        yield f"Secrets were taken out of {output.listed(cleaned, 8)}. Its files will be in {out / 'files'}."
+        yield f"Secrets were taken out of {listed(cleaned, 8)}. Its files will be in {out / 'files'}."
 
 
 def _report(

@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 from rich.table import Table
 
-from negobus.errors import InputError
-from negobus.preferences.domain import REAL_POINTS, Domain, brief
+from negobus.errors import InputError, place
+from negobus.files import plain_text
+from negobus.preferences.domain import REAL_POINTS, Domain
 from negobus.preferences.multilateral import front_of
 from negobus.preferences.units import written
 from negobus.preferences.utility import Utility
-from negobus.preferences.validation import place
-from negobus.scenarios.reading import plain_text
+from negobus.wording import brief
 from negobus_schemas.scenario import Additive, DiscreteIssue, IntegerIssue, Issue, Outcome, Scenario, Value
 from negobus_services.cli.scenario_support import Support
 from negobus_services.system import output

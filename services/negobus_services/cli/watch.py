@@ -14,11 +14,11 @@ from negobus.preferences.units import written
 from negobus.preferences.utility import Utility, shared_domain, shared_utility
 from negobus.rules.protocol import protocol_for
 from negobus.transport.connection import Connection, is_broker_set
+from negobus.wording import counted
 from negobus_schemas.limits import MAX_KEY
 from negobus_schemas.play import Action, Ending, Event, Moved
 from negobus_schemas.watch import MAX_FILTERS, Watch
 from negobus_services.analysis.course import vote_of
-from negobus_services.analysis.wording import counted
 from negobus_services.cli import options
 from negobus_services.cli.commentary import SEAT_STYLES, Unit, told, words, worths
 from negobus_services.cli.foreground import serve

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
 
-from negobus.errors import InputError
+from negobus.errors import InputError, check_format
 from negobus_schemas.scenario import Scenario
 from negobus_services.runs import store_format
 from negobus_services.runs.folders import keep_private, lock_folder, opening, sqlite_uri, undo_cut_write
@@ -74,10 +74,7 @@ class Store:
             version = self._db.execute("PRAGMA user_version").fetchone()[0]
         if not ours:
             raise InputError(f"{path} is not a negobus run store: name another folder")
-        if version > store_format.FORMAT:
-            raise InputError(
-                f"{path} has format {version}, and this negobus reads up to {store_format.FORMAT}: upgrade it"
-            )
+        check_format(path, version, store_format.FORMAT)
         self.revision = self.meta("revision")
         """Changes whenever stored rows are dropped or renumbered, or the plan grows."""
         self.is_recording = self.meta(store_format.RECORDING) is not None

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import msgspec
 
 from negobus.errors import InputError
+from negobus.files import drafting
 from negobus_agents.llm.prompter import Wording
 from negobus_services.analysis.chats.turns import Chat, stored_chats, worded_chats
 from negobus_services.analysis.measures import measure_named
 from negobus_services.analysis.reading import Reading
 from negobus_services.runs.store import Store
 from negobus_services.runs.sweeps import titles_named
-from negobus_services.system.drafts import drafting
 
 
 class Choice(NamedTuple):

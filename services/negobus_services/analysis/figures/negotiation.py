@@ -13,6 +13,7 @@ from negobus.preferences.domain import Floats
 from negobus.preferences.units import written
 from negobus.preferences.utility import Utility
 from negobus.rules.turns import opponent
+from negobus.wording import counted
 from negobus_schemas.play import Moved
 from negobus_services.analysis.course import is_proposal, last_offer, protocol_of, vote_of
 from negobus_services.analysis.figures.issues import draw_issues
@@ -26,7 +27,6 @@ from negobus_services.analysis.figures.style import (
     name_of,
     new_figure,
 )
-from negobus_services.analysis.wording import counted
 from negobus_services.runs.rows import Row, known
 from negobus_services.runs.store import Store
 from negobus_services.system.output import plain

@@ -8,13 +8,13 @@ from pathlib import Path
 import msgspec
 
 from negobus.errors import InputError
+from negobus.wording import listed
 from negobus_agents.versions import plays_the_same
 from negobus_schemas.scenario import Scenario
 from negobus_services.runs.flags import flag
 from negobus_services.runs.plan import digest
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Store, Writer, decode_settings
-from negobus_services.system.output import listed
 
 MOST_LISTED = 8
 _listed = partial(listed, most=MOST_LISTED)

@@ -6,7 +6,6 @@ An agent that must forget takes two of these processes. The first is a relay, an
 ON_LINES too, is the template of the processes that play.
 """
 
-import errno
 import gc
 import logging
 import os
@@ -16,6 +15,7 @@ from pathlib import Path
 import msgspec
 
 from negobus.errors import InputError
+from negobus.files import FULL_DISK_ERRORS
 from negobus.transport.connection import Connection
 from negobus_services.processes.launcher.jobs import (
     BAD_INPUT,
@@ -83,6 +83,6 @@ if __name__ == "__main__":
         job_file.with_suffix(".error").write_text(str(error), "utf-8", "replace")
         sys.exit(BAD_INPUT)
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno not in FULL_DISK_ERRORS:
             raise
         sys.exit(DISK_FULL)
