@@ -8,8 +8,7 @@ from negobus.agent.base import Accept, Agent, Move, Offer, Say, WalkAway, move_f
 from negobus.agent.conditions import same_conditions
 from negobus.agent.match import Match
 from negobus.agent.prediction import fixed_estimate
-from negobus.agent.seat_counts import check_seats
-from negobus.agent.terms import DEFAULT_STEPS, checked_terms
+from negobus.agent.terms import DEFAULT_STEPS, check_seats, checked_terms
 from negobus.errors import InputError
 from negobus.rules.negotiation import Values
 from negobus.scenarios import load_scenario

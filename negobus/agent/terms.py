@@ -1,10 +1,12 @@
-"""The terms of play in this process, from the keywords of `Sparring` or an environment."""
+"""Checks the terms and the seats of play in this process. In a run, the settings and the roster do that."""
 
 from numbers import Integral, Real
 
+from negobus.agent.base import Agent
 from negobus.errors import InputError
-from negobus_schemas.limits import MAX_STEPS
+from negobus_schemas.limits import MAX_SEATS, MAX_STEPS
 from negobus_schemas.play import Terms
+from negobus_schemas.rule_sets import RULE_SETS
 
 DEFAULT_STEPS = 100
 
@@ -18,3 +20,15 @@ def checked_terms(rules: str, steps: int, talk: bool, turns: int | None, end_cha
         raise InputError(f"end_chance must be from 0 to 1, not {end_chance!r}")
     step_limit = None if turns and steps == DEFAULT_STEPS else int(steps)
     return Terms(rules, step_limit, talk=bool(talk), turns=turns and int(turns), end_chance=float(end_chance))
+
+
+def check_seats(agent: type[Agent], name: str, rules: str, seats: int) -> None:
+    """Refuse a number of seats that the agent, or the rules, cannot play."""
+    if not 2 <= seats <= MAX_SEATS:
+        raise InputError(f"a negotiation has from 2 to {MAX_SEATS} seats, not {seats}")
+    if seats > 2 and RULE_SETS[rules].needs_two_seats:
+        raise InputError(f"{rules} rules are for two seats, not {seats}")
+    if seats > 2 and not agent.multilateral:
+        raise InputError(
+            f"{name} plays only with two seats, not {seats}: its class does not set multilateral = True"
+        )

@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from negobus.errors import InputError
+from negobus.errors import InputError, place
 from negobus.preferences.domain import Domain
 from negobus.preferences.opponent.learned import WEIGHTS, estimate_opponent
 from negobus.preferences.opponent.limit import straight_line
 from negobus.preferences.utility import Utility, shared_domain
-from negobus.preferences.validation import check_issues, check_profile, place
+from negobus.preferences.validation import check_issues, check_profile
 from negobus_schemas.limits import MAX_AGENT_PAYLOAD
 from negobus_schemas.prediction import MAX_OUTCOMES, PredictorRequest, PredictUtility, UtilityEstimate
 from negobus_schemas.scenario import Additive, Issue, Outcome, Profile, Table, UtilitySpec

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from negobus.agent.base import playable_rules
 from negobus.agent.match import Match
-from negobus.agent.seat_counts import check_seats
 from negobus.agent.session import Session
+from negobus.agent.terms import check_seats
 from negobus.envs.draws import Drawn, Draws, check_choice
 from negobus.envs.policy import PolicyAgent
 from negobus.errors import InputError

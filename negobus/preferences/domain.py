@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from negobus.errors import InputError
+from negobus.wording import brief, some
 from negobus_schemas.scenario import DiscreteIssue, IntegerIssue, Issue, Outcome, RealIssue, Value
 
 Floats = NDArray[np.float64]
@@ -180,15 +181,3 @@ def _legal_value(issue: Issue, positions: dict[Value, int] | None, value: Value)
             f"issue {issue.name!r} takes {kind} from {issue.low} to {issue.high}, not {brief(value)}"
         )
     return int(value) if whole else float(value)
-
-
-def brief(value: object) -> str:
-    """A value as a message quotes it."""
-    text = repr(value)
-    return text if len(text) <= 80 else text[:77] + "..."
-
-
-def some(values: Sequence[Value], most: int = 8) -> str:
-    """The first few values, as a message lists them."""
-    shown = ", ".join(map(brief, values[:most]))
-    return shown if len(values) <= most else f"{shown} and {len(values) - most} more"

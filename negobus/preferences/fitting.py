@@ -6,7 +6,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from negobus.errors import InputError
-from negobus.preferences.domain import brief
+from negobus.wording import brief
 from negobus_schemas.scenario import (
     Additive,
     Curve,

@@ -5,15 +5,15 @@ A scenario that passes cannot overflow a utility, outgrow a payload, or keep a r
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import pairwise
 
 import msgspec
 from msgspec import UNSET
 
-from negobus.errors import InputError
-from negobus.preferences.domain import MAX_LISTED, brief, value_count
+from negobus.errors import InputError, check_limit, place
+from negobus.preferences.domain import MAX_LISTED, value_count
+from negobus.wording import brief, listed
 from negobus_schemas.limits import MAX_PAYLOAD, MAX_RANKING
 from negobus_schemas.scenario import (
     Additive,
@@ -53,20 +53,6 @@ MAX_BYTES = MAX_PAYLOAD // 2
 """A scenario as JSON. The rest of a payload is left to the message around it."""
 
 
-@contextmanager
-def place(where: object) -> Iterator[None]:
-    """Puts `where` in front of any `InputError` raised inside."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
-
-
-def check_limit(count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise InputError(f"there are {count:,} {what}, and the limit is {limit:,}")
-
-
 def check_scenario(scenario: Scenario, may_be_private: bool = False) -> None:
     check_issues(scenario.issues)
     if len(scenario.profiles) < 2:
@@ -103,7 +89,7 @@ def _check_agreement(agreement: Agreement, names: Sequence[str]) -> None:
         raise InputError(f"the quorum must be from 2 to the {len(names)} profiles, not {agreement.quorum}")
     for veto in agreement.vetoes:
         if veto not in names:
-            raise InputError(f"{brief(veto)} has a veto, but is no profile: they are {', '.join(names[:20])}")
+            raise InputError(f"{brief(veto)} has a veto, but is no profile: they are {listed(names, 20)}")
 
 
 def check_issues(issues: Sequence[Issue]) -> None:

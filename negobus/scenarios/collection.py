@@ -14,6 +14,7 @@ from negobus.errors import InputError
 from negobus.scenarios import EXAMPLES, ScenarioChoice
 from negobus.scenarios.folder import MAX_DEPTH, Folder
 from negobus.scenarios.reading import distinct
+from negobus.wording import listed_below
 from negobus_schemas.scenario import Scenario
 
 MAX_ERRORS_SHOWN = 30
@@ -213,10 +214,8 @@ def _refusal(errors: list[str], readable: int) -> str:
     ) * spare
     if len(errors) == 1 and not readable:
         return errors[0] + more_seats
-    lines = [f"{len(errors)} of {len(errors) + readable} scenarios cannot be read as they are:"]
-    lines += [f"  {_one_line(error)}" for error in errors[:MAX_ERRORS_SHOWN]]
-    if len(errors) > MAX_ERRORS_SHOWN:
-        lines.append(f"  and {len(errors) - MAX_ERRORS_SHOWN:,} more")
+    causes = listed_below(list(map(_one_line, errors)), MAX_ERRORS_SHOWN)
+    lines = [f"{len(errors)} of {len(errors) + readable} scenarios cannot be read as they are:{causes}"]
     if readable:
         lines.append(f"Add --skip-unreadable to play the other {readable:,}.")
     if any(". Choose " in error for error in errors):

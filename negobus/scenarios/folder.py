@@ -14,10 +14,12 @@ from pkgutil import resolve_name
 import msgspec
 
 from negobus import entry_points
-from negobus.errors import InputError
-from negobus.preferences.validation import check_issues, check_limit, check_profile, check_scenario, place
+from negobus.errors import InputError, check_limit, place
+from negobus.files import read_text
+from negobus.preferences.validation import check_issues, check_profile, check_scenario
 from negobus.scenarios.document import Document, Role
-from negobus.scenarios.reading import read_text, warn
+from negobus.scenarios.reading import warn
+from negobus.wording import joined, listed_below
 from negobus_schemas.limits import MAX_SEATS
 from negobus_schemas.scenario import Agreement, Issue, Profile, Scenario
 
@@ -127,8 +129,7 @@ class Folder:
             held = source.held_profiles()
         if held is None:
             sides = self._profile_files(source, profiles, seats)
-            *firsts, last = (side.name for side in sides)
-            where = f"{self.path / source.name}, the domain of {', '.join(firsts)} and {last}"
+            where = f"{self.path / source.name}, the domain of {joined(side.name for side in sides)}"
         else:
             where = str(self.path / source.name)
             with place(where):
@@ -397,6 +398,5 @@ def _choice(seats: int | None) -> str:
     return f"{seats or 'some'} with --profiles P Q {'R' if seats == 3 else '...'}"
 
 
-def _listing(documents: Sequence[Document], most: int = 100) -> str:
-    names = "".join(f"\n  {shlex.quote(document.name[:200])}" for document in documents[:most])
-    return names if len(documents) <= most else f"{names}\n  and {len(documents) - most:,} more"
+def _listing(documents: Sequence[Document]) -> str:
+    return listed_below([shlex.quote(document.name[:200]) for document in documents], 100)

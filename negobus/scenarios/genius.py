@@ -6,13 +6,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from negobus.errors import InputError
-from negobus.preferences.domain import brief
-from negobus.preferences.validation import MAX_ISSUES, check_issue, check_limit, place
+from negobus.errors import InputError, check_limit, place
+from negobus.preferences.validation import MAX_ISSUES, check_issue
 from negobus.scenarios import markup, negmas_xml
 from negobus.scenarios.document import Document, Role
 from negobus.scenarios.markup import Element
 from negobus.scenarios.reading import distinct, number, warn, whole_number
+from negobus.wording import brief
 from negobus_schemas.limits import MAX_RANKING
 from negobus_schemas.scenario import (
     Additive,

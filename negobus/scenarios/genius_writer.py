@@ -9,13 +9,14 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-from negobus.errors import InputError
-from negobus.preferences.domain import Domain, Floats, brief, value_count
+from negobus.errors import InputError, check_limit, place
+from negobus.preferences.domain import Domain, Floats, value_count
 from negobus.preferences.utility import TOLERANCE, Utility
-from negobus.preferences.validation import MAX_VALUES, check_limit, place
+from negobus.preferences.validation import MAX_VALUES
 from negobus.scenarios.genius import DEFAULT_COMPARISONS, KINDS, clamped_line, real_points
 from negobus.scenarios.reading import warn
 from negobus.scenarios.writing import file_names, may_exceed
+from negobus.wording import brief
 from negobus_schemas.scenario import (
     Additive,
     Curve,

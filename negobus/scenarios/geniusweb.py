@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from negobus.errors import InputError
-from negobus.preferences.domain import brief, some
-from negobus.preferences.validation import MAX_ISSUES, MAX_VALUES, check_limit, place
+from negobus.errors import InputError, check_limit, place
+from negobus.preferences.validation import MAX_ISSUES, MAX_VALUES
 from negobus.scenarios.document import Document
 from negobus.scenarios.reading import check_spelling, mapping, number, sequence
+from negobus.wording import brief, some
 from negobus_schemas.scenario import Additive, DiscreteIssue, Issue, Profile, Table, Value
 
 ADDITIVE = "LinearAdditiveUtilitySpace"

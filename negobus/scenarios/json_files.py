@@ -2,8 +2,7 @@
 
 import json
 
-from negobus.errors import InputError
-from negobus.preferences.validation import check_limit
+from negobus.errors import InputError, check_limit
 from negobus.scenarios import negolog
 from negobus.scenarios.document import Document
 from negobus.scenarios.geniusweb import GeniusWebFile

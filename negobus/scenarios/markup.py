@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
-from negobus.errors import InputError
-from negobus.preferences.validation import check_limit
+from negobus.errors import InputError, check_limit
 from negobus.scenarios.reading import MAX_NESTING, too_deep, whole_number
 
 MAX_TAGS = 500_000

@@ -10,8 +10,7 @@ from typing import Any
 import tomli
 from msgspec import UNSET, UnsetType
 
-from negobus.errors import InputError
-from negobus.preferences.domain import brief, some
+from negobus.errors import InputError, check_limit
 from negobus.preferences.validation import (
     MAX_ISSUES,
     MAX_UNIT,
@@ -19,7 +18,6 @@ from negobus.preferences.validation import (
     check_cost,
     check_discount,
     check_issue,
-    check_limit,
     check_profile,
     check_ranking,
     check_term,
@@ -27,6 +25,7 @@ from negobus.preferences.validation import (
 from negobus.scenarios import plain_toml
 from negobus.scenarios.document import Document
 from negobus.scenarios.reading import mapping, number, sequence, whole_number
+from negobus.wording import brief, some
 from negobus_schemas.scenario import (
     Additive,
     Agreement,

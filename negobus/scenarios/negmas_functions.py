@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from negobus.errors import InputError
-from negobus.preferences.domain import Floats, brief, value_count
-from negobus.preferences.validation import MAX_VALUES, check_limit
+from negobus.errors import InputError, check_limit
+from negobus.preferences.domain import Floats, value_count
+from negobus.preferences.validation import MAX_VALUES
 from negobus.scenarios.reading import check_spelling, mapping, number, sequence
+from negobus.wording import brief
 from negobus_schemas.scenario import Curve, DiscreteIssue, IntegerIssue, Issue, RealIssue, Table, Value
 
 MAX_PARTS = 1_000

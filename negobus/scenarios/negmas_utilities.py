@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from negobus.errors import InputError
-from negobus.preferences.domain import brief, value_count
-from negobus.preferences.validation import MAX_BOXES, MAX_VALUES, check_limit, place
+from negobus.errors import InputError, check_limit, place
+from negobus.preferences.domain import value_count
+from negobus.preferences.validation import MAX_BOXES, MAX_VALUES
 from negobus.scenarios.negmas_functions import (
     MAX_PARTS,
     MAX_TABULATED,
@@ -22,6 +22,7 @@ from negobus.scenarios.negmas_functions import (
     weights_of,
 )
 from negobus.scenarios.reading import check_spelling, mapping, number, sequence, whole_number
+from negobus.wording import brief
 from negobus_schemas.scenario import (
     Additive,
     Bound,

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import yaml
 
-from negobus.errors import InputError
-from negobus.preferences.domain import brief, value_count
-from negobus.preferences.validation import check_limit, place
+from negobus.errors import InputError, check_limit, place
+from negobus.preferences.domain import value_count
 from negobus.scenarios.negmas_functions import MAX_PARTS, MAX_TABULATED
 from negobus.scenarios.reading import warn
 from negobus.scenarios.writing import bare_name, file_names, may_exceed, merged_bounds
+from negobus.wording import brief
 from negobus_schemas.scenario import (
     Additive,
     Curve,

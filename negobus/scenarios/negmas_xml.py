@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from negobus.errors import InputError
-from negobus.preferences.domain import Domain, brief
+from negobus.preferences.domain import Domain
 from negobus.preferences.utility import Utility
 from negobus.scenarios.markup import Element
 from negobus.scenarios.negmas_utilities import utility
 from negobus.scenarios.reading import number
+from negobus.wording import brief
 from negobus_schemas.scenario import Issue, UtilitySpec
 
 SAVE_AS_YAML = 'NegMAS wrote this file: save it there as YAML instead, with dumpas(folder, type="yml")'

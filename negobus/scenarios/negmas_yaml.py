@@ -4,14 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from negobus.errors import InputError
-from negobus.preferences.domain import Domain, brief, value_count
-from negobus.preferences.validation import MAX_ISSUES, MAX_VALUES, check_limit, place
+from negobus.errors import InputError, check_limit, place
+from negobus.preferences.domain import Domain, value_count
+from negobus.preferences.validation import MAX_ISSUES, MAX_VALUES
 from negobus.scenarios import plain_yaml
 from negobus.scenarios.document import Document
 from negobus.scenarios.negmas_functions import kind_of, unsupported
 from negobus.scenarios.negmas_utilities import AS_ONE_ISSUE, undiscounted, utility
 from negobus.scenarios.reading import distinct, mapping, number, sequence, warn, whole_number
+from negobus.wording import brief
 from negobus_schemas.scenario import (
     DiscreteIssue,
     IntegerIssue,

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from negobus.errors import InputError
-from negobus.preferences.domain import brief, some
-from negobus.preferences.validation import MAX_ISSUES, check_limit, place
+from negobus.errors import InputError, check_limit, place
+from negobus.preferences.validation import MAX_ISSUES
 from negobus.scenarios.document import Document
 from negobus.scenarios.reading import mapping, number
+from negobus.wording import brief, some
 from negobus_schemas.scenario import Additive, DiscreteIssue, Issue, Profile, Table
 
 KEYS = {"reservationValue", "issueWeights", "issues"}

@@ -6,9 +6,9 @@ from typing import Any
 
 import tomli  # tomllib compiled, and over twice as fast
 
-from negobus.errors import InputError
-from negobus.preferences.validation import check_limit, place
-from negobus.scenarios.reading import MAX_NESTING, check_nesting, read_text, too_deep
+from negobus.errors import InputError, check_limit, place
+from negobus.files import read_text
+from negobus.scenarios.reading import MAX_NESTING, check_nesting, too_deep
 
 MAX_ENTRIES = 1_000_000
 """The limit on a file's size is not enough: 8 MiB can hold four million values, which take seconds to parse."""

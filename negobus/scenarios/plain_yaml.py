@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 
 from negobus.errors import InputError
-from negobus.preferences.domain import brief
 from negobus.scenarios.reading import MAX_NESTING, too_deep
+from negobus.wording import brief
 
 MAX_NODES = 500_000
 """Scalars, lists and mappings in a file, counting an alias as all that it stands for."""

@@ -1,50 +1,22 @@
-"""What the readers of all formats share: a file's text, its limits, and numbers."""
+"""What the readers of all formats share: limits on nesting, and checks of keys and numbers."""
 
 import logging
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from negobus.errors import InputError
-from negobus.preferences.domain import brief
-from negobus.preferences.validation import check_limit, check_numbers
+from negobus.preferences.validation import check_numbers
+from negobus.wording import brief
 
-MAX_FILE_BYTES = 8 * 2**20
 MAX_NESTING = 32
 
 MAX_BRACKETS = 300_000
 """In TOML or JSON. They are counted before parsing, since each becomes a list or a table in memory."""
 
 _NUMBER = re.compile(r"\s*+[-+]?+(\d++\.?+\d*+|\.\d++)([eE][-+]?+\d++)?+\s*+", re.ASCII)
-
-
-def read_text(path: Path, *, only_unicode: bool = False) -> str:
-    """A file's text. Any old encoding passes for Windows-1252, so give `only_unicode` if misreading would go unseen."""
-    try:
-        check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes in the file")
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(error.strerror or str(error)) from None
-    encodings = ["utf_8", "utf_16"] if only_unicode else ["utf_8", "cp1252", "utf_16"]
-    # A sample of one character picks the first encoding that fits. A larger one misreads "5 €" in UTF-8.
-    match = charset_normalizer.from_bytes(
-        data, steps=1, chunk_size=1, cp_isolation=encodings, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        known = "UTF-8 or UTF-16. Save it as UTF-8" if only_unicode else "UTF-8, UTF-16 or Windows-1252"
-        raise InputError(f"it is not text in {known}")
-    return plain_text(str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
-
-
-def plain_text(text: str) -> str:
-    """Compose accents and replace no-break spaces, so that texts which look alike are equal."""
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def check_spelling(data: dict[Any, Any], optional: Sequence[str]) -> None:

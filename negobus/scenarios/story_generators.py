@@ -11,6 +11,7 @@ import numpy as np
 from negobus.errors import InputError
 from negobus.scenarios.generators import streams
 from negobus.scenarios.seeds import describe
+from negobus.wording import counted, joined
 from negobus_schemas.scenario import Additive, Curve, DiscreteIssue, IntegerIssue, Profile, Scenario, Table
 
 GOODS = {"desk": 100, "guitar": 200, "camera": 400, "canoe": 600, "piano": 1_000, "motorbike": 2_000}
@@ -75,7 +76,7 @@ def items(count: int, seed: int) -> Iterator[Scenario]:
             for item, total in zip(ITEMS, counts, strict=True)
         )
         profiles = tuple(_camp(side, counts, points[side].tolist()) for side in range(len(CAMPS)))
-        pool = _and(list(map(_counted, counts, ITEMS)))
+        pool = joined(map(counted, counts, ITEMS))
         told = f"The {CAMPS[0]} camp and the {CAMPS[1]} camp divide {pool}"
         yield Scenario(f"items_{index:04}", issues, profiles, describe(told, index, seed), "points")
 
@@ -90,18 +91,10 @@ def _camp(side: int, counts: Sequence[int], points: Sequence[int]) -> Profile:
         Table(1.0, tuple(float(each * (total - n if side else n)) for n in range(total + 1)))
         for total, each in zip(counts, points, strict=True)
     ]
-    worths = [f"{_counted(each, 'point')} for each {item}" for item, each in zip(ITEMS, points, strict=True)]
+    worths = [f"{counted(each, 'point')} for each {item}" for item, each in zip(ITEMS, points, strict=True)]
     story = (
-        f"You speak for the {name} camp, so your share is what goes to {name}. You get {_and(worths)} in your share. "
+        f"You speak for the {name} camp, so your share is what goes to {name}. You get {joined(worths)} in your share. "
         f"The whole pool would give you {POOL_WORTH} points, and no deal gives you none. The other camp has its own "
         "values."
     )
     return Profile(name, Additive(tuple(tables)), story=story)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def _and(parts: Sequence[str]) -> str:
-    return f"{', '.join(parts[:-1])} and {parts[-1]}"

@@ -7,12 +7,14 @@ from pathlib import Path
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from negobus.errors import InputError
-from negobus.preferences.domain import Domain, brief
+from negobus.errors import InputError, check_limit, place
+from negobus.files import DRAFT, MAX_FILE_BYTES, drafting
+from negobus.preferences.domain import Domain
 from negobus.preferences.utility import TOLERANCE, Utility
-from negobus.preferences.validation import check_limit, check_scenario, place
+from negobus.preferences.validation import check_scenario
 from negobus.scenarios.folder import is_ignored, natural_order
-from negobus.scenarios.reading import MAX_FILE_BYTES, warn
+from negobus.scenarios.reading import warn
+from negobus.wording import brief
 from negobus_schemas.scenario import Bound, Box, Nonlinear, Profile, Scenario, UtilitySpec
 
 FORMATS = {"toml": "native_writer", "negmas": "negmas_writer", "genius": "genius_writer"}
@@ -33,13 +35,12 @@ def save_scenario(scenario: Scenario, folder: str | Path, format: str = "toml") 
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for path in folder.iterdir():
-            if not path.name.startswith(".") and (path not in files or path.read_bytes() != files[path]):
+            is_clutter = path.name.startswith(".") or path.suffix == DRAFT
+            if not is_clutter and (path not in files or path.read_bytes() != files[path]):
                 raise InputError(f"{folder} already holds {path.name}: name a new or empty folder")
         for path, data in files.items():
-            # A hidden file is passed over when the folder is read, so a write that is cut short harms nothing.
-            draft = path.with_name(f".{path.name}")
-            draft.write_bytes(data)
-            draft.replace(path)
+            with drafting(path) as draft:
+                draft.write_bytes(data)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     return list(files)

@@ -9,6 +9,7 @@ import zlib
 from pathlib import Path
 
 from negobus.errors import InputError
+from negobus.files import expanded
 
 PREFIX = "genius:"
 VARIABLE = "GENIUS_JAR"
@@ -24,7 +25,7 @@ class ClassPath:
             raise InputError(
                 "Genius parties play only on Linux and macOS. On Windows, run negobus under WSL."
             )
-        self.entries = [path for entry in _entries() for path in _expanded(entry, directory)]
+        self.entries = [path for entry in _entries() for path in _paths_of(entry, directory)]
         self.checksums: dict[str, int] = {}
         """Of each class's file, by the class's full name."""
         for entry in reversed(self.entries):  # Java takes the first of two classes with one name
@@ -76,9 +77,9 @@ def _entries() -> list[str]:
     return entries
 
 
-def _expanded(entry: str, directory: Path) -> list[Path]:
+def _paths_of(entry: str, directory: Path) -> list[Path]:
     """As in Java, FOLDER/* stands for the jars in the folder."""
-    path = (directory / os.path.expanduser(entry)).absolute()  # noqa: PTH111 (Path's raises for an unknown ~user)
+    path = (directory / expanded(entry)).absolute()
     return sorted(path.parent.glob("*.jar")) if path.name == "*" else [path]
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from negobus.errors import InputError
+from negobus.files import cache_folder
 from negobus_agents.genius_bridge.class_path import PREFIX, VARIABLE, ClassPath
 
 _SOURCES = sorted(Path(__file__).with_name("java").glob("*.java"))
@@ -127,7 +128,7 @@ def _compiled(class_path: ClassPath) -> Path:
     digest = hashlib.sha256(f"{class_path.javac} {class_path.digest('genius.core.Bid')}".encode())
     for source in _SOURCES:
         digest.update(source.read_bytes())
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "negobus", "genius").absolute()
+    cache = cache_folder("genius")
     folder = cache / digest.hexdigest()[:16]
     if folder.is_dir():
         return folder

@@ -1,6 +1,5 @@
 """The kind of `boa`. Its parameters name code, so what it is like depends on them."""
 
-import difflib
 import inspect
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 from negobus.agent.base import Agent
 from negobus.errors import InputError
+from negobus.wording import did_you_mean
 from negobus_agents.boa.names import BUILT_IN_PARTS, WITHOUT_CLASS, Choice, choices_in, specs_in
 from negobus_agents.fingerprints import fingerprint
 from negobus_agents.kinds.classes import BuiltIn, PythonClass
@@ -78,9 +78,8 @@ def _check(role: str, choice: Choice, directory: Path) -> None:
         )
     if role != "bidding" and not kind.is_built_in and not set(spec) & set(":./"):
         names = [*WITHOUT_CLASS[role], *BUILT_IN_PARTS[role]]
-        close = difflib.get_close_matches(spec.lower(), names, 1)
         raise InputError(
-            f"boa has no {role} called {spec!r}. {f'Did you mean {close[0]}? ' if close else ''}"
+            f"boa has no {role} called {spec!r}. {did_you_mean(spec, names)}"
             f"Use one of {', '.join(names)}, or FILE.py, FILE.py:Class or module:Class."
         )
     if not kind.is_built_in:

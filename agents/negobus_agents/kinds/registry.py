@@ -1,6 +1,5 @@
 """Finds the kind of an AGENT. No other module looks at a prefix to do so: it asks the kind for a property."""
 
-import difflib
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -10,6 +9,7 @@ from typing import Any
 from negobus import entry_points
 from negobus.agent.base import Agent
 from negobus.errors import InputError
+from negobus.wording import did_you_mean, joined
 from negobus_agents.catalog import BUILT_IN
 from negobus_agents.kinds import classes, composed, outsiders, programs
 from negobus_agents.kinds.kind import Kind
@@ -76,10 +76,9 @@ def _installed(group: str, colon: str = "") -> list[str]:
 
 
 def unknown_agent(spec: str) -> InputError:
-    close = difflib.get_close_matches(spec.lower(), [*BUILT_IN, *_installed(entry_points.AGENTS)], 1)
+    hint = did_you_mean(spec, [*BUILT_IN, *_installed(entry_points.AGENTS)])
     forms = [classes.PythonClass.usage, *(kind.usage for kind in _OURS.values() if kind.usage), *installed()]
-    *others, last = dict.fromkeys(forms)
     return InputError(
-        f"unknown agent {spec!r}. {f'Did you mean {close[0]}? ' if close else ''}"
-        f"Use one of {', '.join(BUILT_IN)}, or {', '.join(others)} or {last}."
+        f"unknown agent {spec!r}. {hint}"
+        f"Use one of {', '.join(BUILT_IN)}, or {joined(dict.fromkeys(forms), 'or')}."
     )

@@ -1,6 +1,5 @@
 """What the user gives a language model: a prompt file, and parameters."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,9 +9,8 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct
 
-from negobus.errors import InputError
-from negobus.preferences.validation import check_limit, place
-from negobus.scenarios.reading import read_text
+from negobus.errors import InputError, check_limit, place
+from negobus.files import expanded, read_text
 from negobus_agents.llm import PREFIX
 from negobus_schemas.limits import MAX_TEXT
 
@@ -117,7 +115,7 @@ def read_instructions(spec: str, directory: Path = Path()) -> str:
     """The text of the file that `llm:FILE` names, if it names one."""
     if not (name := spec.removeprefix(PREFIX)):
         return ""
-    with place(f"the prompt file {(path := in_directory(name, directory))}"):
+    with place(f"the prompt file {(path := directory / expanded(name))}"):
         return read_prompt(path).lstrip()
 
 
@@ -128,7 +126,3 @@ def read_prompt(path: Path) -> str:
     if not text:
         raise InputError("it is empty")
     return text
-
-
-def in_directory(name: str, directory: Path) -> Path:
-    return directory / os.path.expanduser(name)  # noqa: PTH111 (Path's raises for an unknown ~user)

@@ -15,9 +15,9 @@ from jinja2 import StrictUndefined, TemplateSyntaxError, meta, nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from negobus.errors import InputError
-from negobus.preferences.validation import place
-from negobus_agents.llm.settings import in_directory, read_prompt
+from negobus.errors import InputError, place
+from negobus.files import expanded
+from negobus_agents.llm.settings import read_prompt
 from negobus_agents.llm.variables import NAMES
 from negobus_agents.llm.wording import percent
 from negobus_schemas.language import ChatMessage
@@ -100,7 +100,7 @@ def read_template(name: str | None, directory: Path = Path()) -> PromptTemplate:
     """The one that the parameter `template` names, or ours."""
     if name is None:
         return default_template()
-    with place(f"the template {(path := in_directory(name, directory))}"):
+    with place(f"the template {(path := directory / expanded(name))}"):
         return PromptTemplate(read_prompt(path), name)
 
 

@@ -12,6 +12,7 @@ from negobus.agent.base import Agent
 from negobus.agent.briefing import Briefing
 from negobus.preferences.utility import Utility
 from negobus.rules.protocol import Protocol
+from negobus.wording import joined
 from negobus_agents.llm import replies, wording
 from negobus_agents.llm.settings import PromptSettings
 from negobus_agents.llm.shortlist import shortlists
@@ -172,9 +173,9 @@ class Variables:
         if self._settings.reasoning:
             lines.append('"reasoning": your thoughts, which nobody else sees')
         has_votes = self._protocol.terms.quorum is not None
-        *most, last = (f'"{action}"' for action in replies.actions_for(not has_votes, self.talk))
+        actions = joined((f'"{action}"' for action in replies.actions_for(not has_votes, self.talk)), "or")
         lines += [
-            f'"action": {", ".join(most)} or {last}' + '. In a vote, "accept" or "reject"' * has_votes,
+            f'"action": {actions}' + '. In a vote, "accept" or "reject"' * has_votes,
             '"outcome": an object with a value for each issue. It counts only in an offer',
             f'"text": what you say with your move, in at most {self._settings.text_length} characters',
         ]

@@ -9,11 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from negobus.agent.briefing import Briefing
-from negobus.errors import InputError
+from negobus.errors import InputError, place
+from negobus.files import read_text
 from negobus.preferences.domain import Domain
-from negobus.preferences.validation import place
 from negobus.scenarios.plain_toml import parse
-from negobus.scenarios.reading import read_text
 from negobus_agents.llm import replies, wording
 from negobus_agents.llm.settings import ModelSettings
 from negobus_schemas.language import ChatMessage, Prompt

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from negobus.files import expanded
 from negobus_agents.own_files.reports import signature_of
 
 _SCRIPTS = {".py", ".js", ".mjs", ".cjs", ".ts", ".java", ".sh", ".r", ".jl", ".rb", ".pl", ".lua", ".php"}
@@ -62,7 +63,7 @@ def _named_in_command(words: list[str], folder: Path) -> Iterator[Path]:
             yield from _module_files(word, folder, ".py")
         # One word may hold a whole command for a shell, an option and its value, or several paths.
         for name in (word, *_WORD.findall(word)):
-            yield folder / os.path.expanduser(name)  # noqa: PTH111 (Path's raises for an unknown ~user)
+            yield folder / expanded(name)
 
 
 def _named_in_script(script: Path, folder: Path) -> Iterator[Path]:

@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from negobus.preferences.validation import check_numbers, place
+from negobus.errors import place
+from negobus.preferences.validation import check_numbers
 from negobus.scenarios.spreadsheets.cells import Cell
 
 POINTS = "points"

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from negobus.errors import InputError
-from negobus.preferences.domain import brief, some
-from negobus.preferences.validation import MAX_ISSUES, check_limit, place
+from negobus.errors import InputError, check_limit, place
+from negobus.preferences.validation import MAX_ISSUES
 from negobus.scenarios.document import Document
 from negobus.scenarios.reading import warn
 from negobus.scenarios.spreadsheets import csv_files
 from negobus.scenarios.spreadsheets.amounts import POINTS, Notation, amount, unit_named
 from negobus.scenarios.spreadsheets.cells import Cell, Sheet
 from negobus.scenarios.spreadsheets.layout import Layout, is_header
+from negobus.wording import brief, some
 from negobus_schemas.scenario import Additive, DiscreteIssue, Issue, Profile, Table, Value
 
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from negobus.errors import InputError
-from negobus.preferences.domain import brief
-from negobus.scenarios.reading import plain_text
+from negobus.files import plain_text
+from negobus.wording import brief
 
 MAX_CELLS = 100_000
 """Cells with something in them, in a whole file."""

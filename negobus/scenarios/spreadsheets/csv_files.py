@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from negobus.errors import InputError
-from negobus.scenarios.reading import read_text
+from negobus.files import read_text
 from negobus.scenarios.spreadsheets.cells import MAX_CELLS, Cell, Row, Sheet, tidy
 from negobus.scenarios.spreadsheets.layout import is_header
 

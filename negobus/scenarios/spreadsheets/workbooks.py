@@ -15,9 +15,8 @@ from msgspec.structs import replace
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import range_boundaries
 
-from negobus.errors import InputError
-from negobus.preferences.validation import check_limit
-from negobus.scenarios.reading import MAX_FILE_BYTES
+from negobus.errors import InputError, check_limit
+from negobus.files import MAX_FILE_BYTES, unpacks_within_bounds
 from negobus.scenarios.spreadsheets.cells import MAX_CELLS, Cell, Row, Sheet, tidy
 
 MAX_TAGS = 8 * MAX_CELLS
@@ -54,7 +53,7 @@ def _unpacked(path: Path) -> io.BytesIO:
         parts = packed.infolist()
         check_limit(sum(part.file_size for part in parts), MAX_FILE_BYTES, "bytes in it when unpacked")
         for part in parts:
-            if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            if not unpacks_within_bounds(part):
                 raise zipfile.BadZipFile("it is packed in a way that workbooks are not")
             with packed.open(part) as stream:
                 data = stream.read(part.file_size)
@@ -149,9 +148,8 @@ def _number(row: int, column: int, value: float, number_format: str) -> Cell:
 def _format_parts(number_format: str) -> tuple[str, str, str]:
     """What a format writes before a positive number, its pattern of digits, and what it writes after."""
     before = digits = after = ""
-    number_format = number_format.replace(
-        "_)_(", "_);_("
-    )  # openpyxl's text of Accounting lacks its semicolons
+    # openpyxl's text of the Accounting format lacks its semicolons.
+    number_format = number_format.replace("_)_(", "_);_(")
     for token in re.findall(r'"[^"]*"|\[[^]]*]|[\\_*].|General|E[+-]|.', number_format[:255]):
         if token == ";":
             break

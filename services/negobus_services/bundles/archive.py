@@ -13,14 +13,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from negobus.errors import InputError
+from negobus.errors import InputError, check_format
+from negobus.files import drafting, unpacks_within_bounds
 from negobus.preferences.validation import check_scenario
 from negobus_schemas.scenario import Scenario
 from negobus_services.packing import pack
-from negobus_services.packing.pack import Pack, inside
+from negobus_services.packing.pack import Pack, check_name
 from negobus_services.runs.rows import Row
 from negobus_services.runs.settings import Settings
-from negobus_services.system.drafts import drafting
 
 FORMAT = 1
 MANIFEST, SCENARIOS, RESULTS, REQUIREMENTS = (
@@ -134,10 +134,7 @@ class Bundle:
         self._entries = _entries_of(self._archive)
         _check_limits(self._entries)
         text = self._read(MANIFEST)
-        if (format := msgspec.json.decode(text, type=_Format).format) > FORMAT:
-            raise InputError(
-                f"it has format {format}, and this negobus reads up to {FORMAT}: upgrade negobus"
-            )
+        check_format("it", msgspec.json.decode(text, type=_Format).format, FORMAT)
         self.manifest = manifest = msgspec.json.decode(text, type=Manifest)
         self.settings = Settings.from_flat(**manifest.settings)
         self.settings.check()
@@ -150,7 +147,7 @@ class Bundle:
         homes = [entrant.directory for entrant in self.settings.entrants]
         places = [*homes, *manifest.executable, *manifest.folders, *manifest.import_path]
         for name in filter(None, [*places, *self.file_names, manifest.predictor_model, manifest.submissions]):
-            _check_name(name)
+            check_name(name)
         self.scenarios = [msgspec.json.decode(line, type=Scenario) for line in self._lines(SCENARIOS)]
         for scenario in self.scenarios:
             check_scenario(scenario)
@@ -166,9 +163,8 @@ class Bundle:
 
     def _read(self, name: str) -> bytes:
         with self._archive.open(entry := self._entries[name]) as part:
-            return part.read(
-                entry.file_size + 1
-            )  # with no count, a false size would be inflated before it shows
+            # With no count, an entry that understates its size would be unpacked whole before that showed.
+            return part.read(entry.file_size + 1)
 
     def _lines(self, name: str) -> Iterator[bytes]:
         with self._archive.open(self._entries[name]) as part:
@@ -193,22 +189,16 @@ def _entries_of(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
     entries = {entry.filename: entry for entry in archive.infolist() if not entry.filename.endswith("/")}
     _check_count(len(entries))
     for name in entries:
-        _check_name(name)
+        check_name(name)
     manifests = (name for name in entries if name.rpartition("/")[2] == MANIFEST)
     top = min(manifests, key=len, default="").removesuffix(MANIFEST)
     entries = {name.removeprefix(top): entry for name, entry in entries.items() if name.startswith(top)}
     for name in (MANIFEST, SCENARIOS, RESULTS):
         if name not in entries:
             raise ValueError(f"it has no {name}")
-    # Python inflates the other methods without a bound.
-    if any(e.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for e in entries.values()):
+    if not all(map(unpacks_within_bounds, entries.values())):
         raise ValueError("it is compressed by another method than deflate")
     return entries
-
-
-def _check_name(name: str) -> None:
-    """Any folder that does not exist will do to try the name in."""
-    inside(Path(__file__, FILES), name)
 
 
 def _check_count(entries: int) -> None:

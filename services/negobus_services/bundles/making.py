@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from negobus.errors import InputError
+from negobus.wording import listed
 from negobus_agents.kinds.kind import Files
 from negobus_agents.own_files import scripts
 from negobus_agents.own_files.ownership import is_installed
@@ -30,7 +31,6 @@ from negobus_services.runs.rows import Row
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Store
 from negobus_services.runs.submitted import forfeits_in
-from negobus_services.system.output import listed
 
 
 class Made(NamedTuple):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from negobus.errors import InputError
+from negobus.wording import listed
 from negobus_agents.kinds.kind import Files
 from negobus_agents.llm.settings import model_settings, read_instructions
 from negobus_agents.llm.voices import ModelVoice
@@ -29,7 +30,6 @@ from negobus_services.playing.tournament.known_files import MISSING, KnownFiles,
 from negobus_services.playing.tournament.resume import version_key
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.store import Store
-from negobus_services.system.output import listed
 
 _DIGEST = re.compile(r"\b[0-9a-f]{8}(?:[0-9a-f]{8})?\b")
 
@@ -107,7 +107,7 @@ def teams_folder(store: Store, given: str | None) -> Path:
                 changed.add(title)
     if changed:
         raise InputError(
-            f"the teams in {folder} have changed since the run ({listed(sorted(changed), 8)}). "
+            f"the teams in {folder} have changed since the run ({listed(sorted(changed))}). "
             "Undo that, or give the contest's command again."
         )
     return folder
@@ -116,7 +116,7 @@ def teams_folder(store: Store, given: str | None) -> Path:
 def _check_unchanged(entrant: Entrant, known: KnownFiles, version: str | None) -> None:
     entrant.check()
     if changed := known.changed_on_disk(entrant.folder, []):
-        raise Changed(listed(sorted(seen.shown for seen in changed), 8))
+        raise Changed(listed(sorted(seen.shown for seen in changed)))
     if version is None:  # it never started
         return
     # Prompts are known only by the version, and so is the class in a run of release 0.2.0 or earlier.
@@ -128,7 +128,7 @@ def _check_unchanged(entrant: Entrant, known: KnownFiles, version: str | None) -
     if not plays_the_same(version, now) and not set(_DIGEST.findall(now.split(" on ")[0])) <= set(
         _DIGEST.findall(version)
     ):
-        raise Changed(listed(sorted(named_paths(entrant)), 8) or "its code")
+        raise Changed(listed(sorted(named_paths(entrant))) or "its code")
 
 
 def _voice_of(entrant: Entrant) -> Voice | None:

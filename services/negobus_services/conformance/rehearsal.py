@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Self
 
 from msgspec import Struct
 
+from negobus.agent.terms import DEFAULT_STEPS
 from negobus.errors import InputError
 from negobus_schemas.play import Rules
 from negobus_schemas.rule_sets import RULE_SETS
@@ -20,7 +21,6 @@ from negobus_services.playing.starting.declared import ScenarioSources
 from negobus_services.playing.starting.scenario_sources import load_sources
 from negobus_services.playing.tournament.roster import refuse_incompatible, utility_kinds
 from negobus_services.runs.entrants import Entrant
-from negobus_services.runs.play_settings import DEFAULT_STEPS
 from negobus_services.runs.submitted import TEAM_TIMEOUTS
 
 _FAULTS_IN_MOST = (

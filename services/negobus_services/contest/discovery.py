@@ -9,15 +9,14 @@ import msgspec
 from msgspec import Meta, Struct
 
 from negobus.errors import InputError
+from negobus.files import read_text
 from negobus.scenarios.plain_toml import parse
-from negobus.scenarios.reading import read_text
+from negobus.wording import listed
 from negobus_agents.kinds.registry import kind_of
 from negobus_agents.other_games import other_game_in
 from negobus_services.contest import candidates
 from negobus_services.contest.imports import Sources, text_of
 from negobus_services.contest.unpacking import MANIFEST
-
-MOST_NAMED = 8
 
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tgz", ".gz", ".bz2", ".xz")
 _PROMPT = "prompt.md"
@@ -108,9 +107,8 @@ def _python_entry(home: Path, sources: Sources, team_names: list[str]) -> Entry:
     if all(refusals):
         raise InputError(refusals[0])
     if len(chosen_files) > 1:
-        listed = ", ".join(map(str, chosen[:MOST_NAMED])) + (", ..." if len(chosen) > MOST_NAMED else "")
         raise InputError(
-            f"it holds several agents ({listed}): say which is the team's own "
+            f"it holds several agents ({listed(list(map(str, chosen)))}): say which is the team's own "
             f'in a {MANIFEST}, with agent = "FILE.py:Class"'
         )
     others = len(set(candidates.most_derived(found)) - set(chosen))

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from negobus.errors import InputError
+from negobus.wording import listed
 from negobus_services.contest.building import build
 from negobus_services.contest.discovery import Entry, find_entry, holds_an_entry
 from negobus_services.contest.imports import Sources
@@ -136,7 +137,7 @@ def _open_inner_zips(top: Path, team: str) -> Path:
         if holds_an_entry(top) or not (zips := zips_with_code(top)):
             break
         if len(zips) > 1:
-            names = ", ".join(str(path.relative_to(top)) for path in zips[:8])
+            names = listed([str(path.relative_to(top)) for path in zips])
             raise InputError(f"its code is in several zips ({names}): keep one")
         packed = zips[0].rename(zips[0].with_name(".packed.zip"))
         top = zips[0]  # a folder takes the zip's place

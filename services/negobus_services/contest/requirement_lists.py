@@ -14,8 +14,8 @@ from msgspec import Struct
 from packaging.requirements import Requirement
 
 from negobus.errors import InputError
+from negobus.files import read_text
 from negobus.scenarios.plain_toml import parse
-from negobus.scenarios.reading import read_text
 from negobus_services.contest.unpacking import REQUIREMENTS
 
 PROJECT = "pyproject.toml"

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from negobus.errors import InputError
 from negobus.scenarios import EXAMPLES, generators, load_scenario
 from negobus.scenarios.seeds import GUESSABLE_BELOW, guessable_seed, secret_seed
+from negobus.wording import listed
 from negobus_schemas.scenario import Scenario
 from negobus_services.runs.numbering import numbering_for
 from negobus_services.runs.plan import digest
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import FILE_NAME, Store
-from negobus_services.system.output import err, listed, plain
+from negobus_services.system.output import err, plain
 
 FEWEST, MOST = 3, 10
 ENOUGH_NEGOTIATIONS = 5_000

@@ -15,6 +15,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, NamedTuple
 
 from negobus.errors import InputError
+from negobus.files import FULL_DISK_ERRORS, unpacks_within_bounds
 
 MANIFEST, REQUIREMENTS = "negobus.toml", "requirements.txt"
 MAX_MB = 100
@@ -59,7 +60,7 @@ def unpack(source: Path, target: Path) -> str:
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
         raise InputError(f"its zip cannot be read ({error}): make it again") from None
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):  # ours, not the team's
+        if error.errno in FULL_DISK_ERRORS:  # ours, not the team's
             raise
         kind = InputError if error.errno in _CAUSED_BY_A_TEAM else Unreadable
         raise kind(f"its files cannot be read or copied: {error.strerror}") from None
@@ -141,8 +142,7 @@ def _in_zip(archive: zipfile.ZipFile) -> Iterator[_File]:
         _check_depth(path.parent)
         if entry.flag_bits & 1:
             raise InputError("its zip has a password: make it again without one")
-        # Python unpacks the other methods with no bound on memory.
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if not unpacks_within_bounds(entry):
             raise InputError(
                 "its zip is compressed in an unusual way: make it again with Deflate, the default"
             )

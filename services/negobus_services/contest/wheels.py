@@ -6,7 +6,6 @@ runs its code. Only successes are kept, so the next command tries again whatever
 
 import hashlib
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,7 @@ from importlib import metadata
 from pathlib import Path
 
 from negobus.errors import InputError
+from negobus.files import cache_folder
 from negobus_services.contest.unpacking import open_to_all
 
 INSTALL_SECONDS = 600
@@ -34,7 +34,7 @@ class Pip:
 
     def __init__(self, bounds: Sequence[str]) -> None:
         self._bounds = bounds
-        self._cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "negobus/requirements")
+        self._cache = cache_folder("requirements")
         self._give_up_at = time.monotonic() + INSTALL_SECONDS
         self._out_of_order: str | None = None
         self._installed = sorted(f"{found.name}=={found.version}" for found in metadata.distributions())

@@ -2,12 +2,11 @@
 
 import msgspec
 
-from negobus.errors import InputError
-from negobus.preferences.validation import place
+from negobus.errors import InputError, place
+from negobus.files import expanded
 from negobus_agents.llm.settings import (
     ModelSettings,
     check_has_prompt,
-    in_directory,
     model_settings,
     read_instructions,
 )
@@ -45,7 +44,7 @@ def voice_of(entrant: Entrant) -> Voice | None:
         raise InputError(
             f"the voice of {entrant.agent} must be one of template, template:FILE and llm:FILE{{...}}"
         )
-    return Template.read(in_directory(file, voice.folder)) if file else Template()
+    return Template.read(voice.folder / expanded(file)) if file else Template()
 
 
 def model_of(entrant: Entrant, voice: Voice | None) -> ModelSettings | None:

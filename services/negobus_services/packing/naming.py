@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from negobus.files import expanded
 from negobus_services.runs.entrants import Entrant
 
 Rename = Callable[[str, bool], str]
@@ -20,7 +21,7 @@ _IN_A_WORD = re.compile(rf"""[^\s=,"'{os.pathsep}]+""")
 
 def located(text: str, folder: Path) -> Path:
     """The absolute path that the text stands for in this folder. Links are not followed."""
-    return Path(os.path.normpath(folder / os.path.expanduser(text)))  # noqa: PTH111 (Path's can raise)
+    return Path(os.path.normpath(folder / expanded(text)))
 
 
 def is_path(text: str, folder: Path) -> bool:

@@ -53,11 +53,16 @@ class Pack(Struct, frozen=True, kw_only=True):
         return Unpacked(list(map(_at_home, self.entrants, homes)), list(map(str, import_path)))
 
 
-def inside(folder: Path, name: str) -> Path:
-    """The path of a packed name. It is read by Windows's rules too, so that a pack is safe on every system."""
+def check_name(name: str) -> None:
+    """Refuse a name that leaves its folder. Windows's rules are applied everywhere, since they are the stricter."""
     as_windows = PureWindowsPath(name)
     if as_windows.anchor or ".." in as_windows.parts or "\0" in name:
         raise InputError(f"the packed name {name!r:.100} leads outside its folder")
+
+
+def inside(folder: Path, name: str) -> Path:
+    """The path at which a packed name is unpacked."""
+    check_name(name)
     if not (folder / name).resolve().is_relative_to(folder.resolve()):
         raise InputError(f"the packed name {name!r:.100} leads outside its folder, through a link")
     return folder / name

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from negobus.errors import InputError
+from negobus.errors import InputError, check_format
 from negobus.preferences.domain import Floats
 from negobus.preferences.opponent.limit import limit_of
 from negobus_schemas.prediction import Estimate, FittedCurve, ReservationRequest
@@ -142,10 +142,7 @@ def read_sealed(path: Path) -> tuple[bytes, int, str]:
         raise InputError(
             f"{path} is damaged or is not a negobus model: make one with `negobus predictor train`"
         )
-    if int(checksum[1]) > FORMAT:
-        raise InputError(
-            f"{path} has format {int(checksum[1])}, and this negobus reads up to {FORMAT}: upgrade it"
-        )
+    check_format(path, int(checksum[1]), FORMAT)
     digest = checksum[2].decode()
     if hashlib.sha256(data.replace(checksum[2], b"0" * 64)).hexdigest() != digest:
         raise InputError(f"{path} is damaged (its checksum is wrong): copy it or train it again")

@@ -1,7 +1,6 @@
 """Opens, locks and guards a run's folder, with one clear error for a folder that cannot be used."""
 
 import contextlib
-import errno
 import os
 import shutil
 import sqlite3
@@ -12,12 +11,13 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from negobus.errors import InputError
+from negobus.files import FULL_DISK_ERRORS
 from negobus_services.system import portable
 
 if TYPE_CHECKING:
     from negobus_services.runs.locking import WriterLock
 
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+
 _CANNOT_OPEN = {
     sqlite3.SQLITE_BUSY: "close the other program that has it open",
     sqlite3.SQLITE_CANTOPEN: "check its permissions, or copy it to a short path on a local disk",
@@ -32,7 +32,7 @@ def opening(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in _DISK_FULL:
+        if error.errno in FULL_DISK_ERRORS:
             raise
         raise InputError(f"cannot open the run in {folder}: {error.strerror}") from None
     except sqlite3.OperationalError as error:
@@ -79,7 +79,7 @@ def lock_folder(store: Path) -> "WriterLock":
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
     except OSError as error:
-        if error.errno in _DISK_FULL:
+        if error.errno in FULL_DISK_ERRORS:
             raise
         raise InputError(
             f"cannot make the folder {folder} ({error.strerror}): choose another --out"

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from negobus.agent.terms import DEFAULT_STEPS
 from negobus.errors import InputError
 from negobus.preferences.validation import MAX_NUMBER
 from negobus_schemas.limits import MAX_RANKING, MAX_STEPS
@@ -11,7 +12,6 @@ from negobus_schemas.play import Rules, Terms
 from negobus_schemas.rule_sets import RULE_SETS, rule_sets_with
 from negobus_services.runs.flags import Flag, flag
 
-DEFAULT_STEPS = 100
 MAX_SECONDS = 10**7
 
 

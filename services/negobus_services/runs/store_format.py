@@ -13,6 +13,7 @@ import msgspec
 from isal import isal_zlib
 
 from negobus.errors import InputError
+from negobus.files import DRAFT, drafting
 from negobus_schemas.scenario import Scenario
 from negobus_services.runs import recordings
 from negobus_services.runs.rows import Row, Trace
@@ -76,14 +77,13 @@ def checksum_matches(packed: bytes, checksum: int) -> bool:
 
 def create(path: Path, settings: Settings, scenarios: Sequence[Scenario]) -> None:
     """Build the store under another name, so that a kill leaves a whole one or none."""
-    folder, draft = path.parent, path.with_name(f"{path.name}.draft")
-    if any(other.name not in (draft.name, f"{path.name}.lock") for other in folder.iterdir()):
+    folder = path.parent
+    if any(other.name not in (path.name + DRAFT, f"{path.name}.lock") for other in folder.iterdir()):
         raise InputError(f"{folder} holds files that are not a run: choose a new or empty folder for --out")
-    draft.unlink(missing_ok=True)
-    draft.touch(0o600, exist_ok=False)  # SQLite gives its other files the same permissions
     think = ", ".join(f"{name} REAL NOT NULL DEFAULT 0" for name in think_columns(settings.seats))
     tables = _TABLES.format(think=think) + (recordings.TABLES if settings.recorded else "")
-    with contextlib.closing(sqlite3.connect(draft)) as db:
+    # SQLite gives its other files the same permissions as this one.
+    with drafting(path, private=True) as draft, contextlib.closing(sqlite3.connect(draft)) as db:
         db.executescript(
             f"PRAGMA journal_mode = OFF; PRAGMA application_id = {APPLICATION_ID}; BEGIN; {tables}"
         )
@@ -92,7 +92,6 @@ def create(path: Path, settings: Settings, scenarios: Sequence[Scenario]) -> Non
         if settings.recorded:  # it has no settings of its own, so their place says what it is
             db.execute("UPDATE meta SET key = ?, value = 'true' WHERE key = 'settings'", (RECORDING,))
         db.commit()
-    draft.replace(path)
 
 
 def write_plan(db: sqlite3.Connection, settings: Settings, scenarios: Sequence[Scenario]) -> None:

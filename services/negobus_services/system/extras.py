@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 from negobus.errors import InputError
+from negobus.wording import joined
 
 EXTRAS = {
     "cluster": ("distributed",),
@@ -25,8 +26,7 @@ def missing(extra: str) -> list[str]:
 def require(extra: str, purpose: str) -> None:
     """Refuse to go on without the whole extra. `purpose` begins the message, as in "training"."""
     if absent := missing(extra):
-        names = " and ".join(filter(None, [", ".join(absent[:-1]), absent[-1]]))
         raise InputError(
-            f"{purpose} needs the extra `{extra}`, of which {names} cannot be found: "
+            f"{purpose} needs the extra `{extra}`, of which {joined(absent)} cannot be found: "
             f"pip install '.[{extra}]' in a checkout of negobus, or pip install {' '.join(EXTRAS[extra])}"
         )

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import msgspec
 from rich.console import Console
@@ -17,12 +17,6 @@ err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr
 def plain(text: object) -> str:
     """The text with each control character spelled out."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
-
-
-def listed(names: Sequence[str], most: int) -> str:
-    """The first few names, and how many more there are."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def complain(message: str) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from negobus.scenarios.reading import MAX_FILE_BYTES
+from negobus.files import MAX_FILE_BYTES
 from tests.scenario_files import (
     FRUIT,
     TOML,

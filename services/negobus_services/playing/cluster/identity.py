@@ -4,15 +4,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from negobus.wording import listed
 from negobus_agents.versions import plays_the_same
 from negobus_services.playing.tournament.known_files import KnownFiles, files_key
 from negobus_services.playing.tournament.predictors import PREDICTOR_KEYS
 from negobus_services.playing.tournament.resume import version_key
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Store, Writer
-from negobus_services.system.output import listed
-
-MOST_NAMED = 8
 
 
 class Identity(Struct):
@@ -48,7 +46,7 @@ class Identity(Struct):
                 if seen.near not in outputs and first.is_contradicted_by(seen)
             }
             if files or self._differs_in(version_key(entrant), other):
-                names = f" ({listed(sorted(files), MOST_NAMED)})" if files else ""
+                names = f" ({listed(sorted(files))})" if files else ""
                 yield f"the agent {settings.entrants[entrant].title} differs{names}"
         if any(self._differs_in(key, other) for key in PREDICTOR_KEYS):
             yield "the predictor's model differs"

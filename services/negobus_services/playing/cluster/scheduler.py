@@ -13,16 +13,15 @@ from distributed import Client, KilledWorker
 from distributed.versions import VersionMismatchWarning
 
 from negobus.errors import InputError, RunError
+from negobus.wording import listed
 from negobus_services.playing.cluster import worker
 from negobus_services.playing.cluster.luggage import Luggage
 from negobus_services.playing.cluster.messages import Part, Played, Stopped, decode, encode
 from negobus_services.system.exits import how_it_ended
-from negobus_services.system.output import listed
 
 CONNECT_SECONDS = 15
 """The time that a scheduler has to answer at first, and to come back once it is lost."""
 DISMISS_SECONDS = 5
-MOST_NAMED = 8
 
 
 class Answer(NamedTuple):
@@ -109,7 +108,7 @@ class Scheduler:
         refused = {
             self._name(address): f"it cannot load negobus: {found}"
             if isinstance(found, Exception)
-            else listed(found, MOST_NAMED)
+            else listed(found)
             for address, found in answers.items()
             if found and not isinstance(found, OSError)  # a worker that has just died gets no more tasks
         }
@@ -118,7 +117,7 @@ class Scheduler:
             alike = [name for name in sorted(refused) if name != first]
             raise InputError(
                 f"the worker {first} has other packages than this machine: {refused[first]}. "
-                + (f"Those of {listed(alike, MOST_NAMED)} differ too. " if alike else "")
+                + (f"Those of {listed(alike)} differ too. " if alike else "")
                 + "Install the same versions there, or stop that worker."
             )
 

@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from negobus.errors import InputError
+from negobus.files import expanded
 from negobus_agents.kinds.registry import kind_of
-from negobus_services.playing.starting.values import as_json, check_names, expanded
+from negobus_services.playing.starting.values import as_json, check_names
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.flags import build
 from negobus_services.runs.settings import AS_OPPONENT

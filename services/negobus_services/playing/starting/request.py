@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from negobus.errors import InputError
-from negobus.preferences.validation import check_ranking, place
+from negobus.errors import InputError, place
+from negobus.files import expanded
+from negobus.preferences.validation import check_ranking
 from negobus.scenarios import ScenarioChoice
 from negobus_services.analysis.folders import refuse_shared_folders
 from negobus_services.playing.starting import submissions
@@ -36,14 +37,7 @@ from negobus_services.playing.starting.scenario_sources import (
 )
 from negobus_services.playing.starting.setup import Setup
 from negobus_services.playing.starting.spreading import check_spread
-from negobus_services.playing.starting.values import (
-    as_json,
-    as_list,
-    check_names,
-    expanded,
-    out_folder,
-    step_limits,
-)
+from negobus_services.playing.starting.values import as_json, as_list, check_names, out_folder, step_limits
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.flags import build
 from negobus_services.runs.settings import Settings

@@ -1,7 +1,6 @@
 """Runs settings to the end: checks them, opens the store, and has what it lacks played."""
 
 import contextlib
-import errno
 import os
 import shutil
 import sqlite3
@@ -13,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from negobus.errors import InputError, RunError
+from negobus.files import FULL_DISK_ERRORS
 from negobus.log import get_logger
 from negobus.scenarios.seeds import secret_seed
 from negobus.transport.connection import Connection
@@ -154,6 +154,6 @@ def _discard(out: Path, keep_folder: bool) -> None:
 
 def _is_disk_full(error: OSError | sqlite3.OperationalError, out: Path) -> bool:
     if isinstance(error, OSError):
-        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+        return error.errno in FULL_DISK_ERRORS
     # SQLite reports a failure to grow its shared-memory file as a plain I/O error.
     return error.sqlite_errorcode == sqlite3.SQLITE_FULL or shutil.disk_usage(out).free < 2**16

@@ -8,10 +8,11 @@ from typing import Any
 import msgspec
 
 from negobus.errors import InputError
+from negobus.files import expanded
 from negobus.scenarios import ScenarioChoice, load_scenario, load_scenarios
 from negobus_schemas.scenario import Scenario
 from negobus_services.playing.starting.declared import ScenarioSources
-from negobus_services.playing.starting.values import as_json, check_names, expanded
+from negobus_services.playing.starting.values import as_json, check_names
 from negobus_services.runs.flags import build
 from negobus_services.runs.plan import digest
 from negobus_services.runs.settings import FIRST_LOOK

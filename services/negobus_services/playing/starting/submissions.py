@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from negobus.errors import InputError
+from negobus.wording import listed
 from negobus_agents.kinds.outsiders import Submission
 from negobus_schemas.limits import MAX_REASON
 from negobus_services.contest.second_tries import UNREAD, Provided, may_be_ours
@@ -104,7 +105,7 @@ def _stored(out: Path) -> tuple[Sequence[Entrant], dict[str, str]]:
 def _late_teams(was: Mapping[str, Entrant], teams: Collection[str], folder: Path) -> list[str]:
     if gone := [title for title, entrant in was.items() if entrant.kind.is_team and title not in teams]:
         raise InputError(
-            f"the run has teams that {folder} lacks ({', '.join(gone[:8])}): put them back, or choose a new --out. "
+            f"the run has teams that {folder} lacks ({listed(gone)}): put them back, or choose a new --out. "
             "To take a team out of the marks, leave an empty folder of its name."
         )
     late = [title for title in teams if was and title not in was]

@@ -1,8 +1,6 @@
 """Checks and tidies the values that a user gives as settings."""
 
 import contextlib
-import difflib
-import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,13 +8,14 @@ from typing import Any
 import msgspec
 
 from negobus.errors import InputError
+from negobus.files import expanded
+from negobus.wording import did_you_mean
 
 
 def check_names(values: Mapping[str, Any], known: Collection[str], what: str) -> None:
     for name in values:
         if name not in known:
-            close = difflib.get_close_matches(str(name).lower(), known, 1)
-            hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(known)}."
+            hint = did_you_mean(str(name), known).strip() or f"Choose from {', '.join(known)}."
             raise InputError(f"{name!r} is not a {what}. {hint}")
 
 
@@ -62,7 +61,3 @@ def out_folder(text: str) -> Path:
         cause = getattr(error, "strerror", error)
         raise InputError(f"cannot make the folder {text:.100} ({cause}): choose another --out") from None
     return expanded(text)
-
-
-def expanded(path: str) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises if ~name is no user

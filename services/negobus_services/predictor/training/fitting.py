@@ -12,7 +12,8 @@ from msgspec import Struct
 from torch import Tensor
 from torch.optim.swa_utils import AveragedModel
 
-from negobus.errors import InputError
+from negobus.errors import InputError, check_format
+from negobus.files import drafting
 from negobus_services.predictor.belief import Calibration
 from negobus_services.predictor.features import VIEWS
 from negobus_services.predictor.model import FORMAT, Card
@@ -27,7 +28,6 @@ from negobus_services.predictor.training.network import (
     shipped_network,
     upgraded,
 )
-from negobus_services.system.drafts import drafting
 
 CHECKPOINT = "checkpoint.pt"
 BATCH = 256
@@ -193,6 +193,5 @@ def _load(folder: Path) -> dict[str, Any]:
         format = state["format"]
     except (RuntimeError, OSError, EOFError, LookupError, TypeError, ValueError, pickle.UnpicklingError):
         raise InputError(f"{path} is damaged: remove it to train from the start") from None
-    if format > FORMAT:
-        raise InputError(f"{path} has format {format}, and this negobus reads up to {FORMAT}: upgrade it")
+    check_format(path, format, FORMAT)
     return state

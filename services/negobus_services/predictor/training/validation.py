@@ -12,13 +12,13 @@ import numpy as np
 from msgspec import Struct
 
 from negobus.errors import InputError
+from negobus.files import drafting
 from negobus_services.analysis.intervals import interval
 from negobus_services.predictor.model import Card
 from negobus_services.predictor.training.calibration import Outputs, calibrate
 from negobus_services.predictor.training.dataset import TEST, TRAINING, VALIDATION, Dataset
 from negobus_services.predictor.training.fitting import Epoch, Fitted, Recipe, fit, outputs_of
 from negobus_services.predictor.training.network import Network, export, shipped_network
-from negobus_services.system.drafts import drafting
 
 MODEL = "model.onnx"
 GROUPS = 3

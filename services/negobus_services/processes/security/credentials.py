@@ -17,9 +17,8 @@ import msgspec
 from filelock import lock_descriptor
 from msgspec import Struct
 
-from negobus.errors import InputError
-from negobus.preferences.validation import place
-from negobus.scenarios.reading import read_text
+from negobus.errors import InputError, check_format, place
+from negobus.files import drafting, read_text
 from negobus.transport.connection import Connection
 from negobus_schemas import topics
 from negobus_services.processes.launcher.rights import hash_password, rights
@@ -175,10 +174,7 @@ def _read(folder: Path) -> State:
             state = msgspec.json.decode(read_text(folder / "vault.json"), type=State, strict=False)
         except (ValueError, RecursionError) as error:
             raise InputError(f"it is damaged: {error}") from None
-        if state.format > FORMAT:
-            raise InputError(
-                f"it has format {state.format}, and this negobus reads up to {FORMAT}: upgrade it"
-            )
+        check_format("it", state.format, FORMAT)
         if not all(map(certificates.is_host, state.hosts)):
             raise InputError(f"it is damaged: {state.hosts!r:.80} are not all host names or addresses")
         for name, user in state.users.items():
@@ -202,9 +198,7 @@ def _save(folder: Path, state: State) -> None:
 
 def _write(path: Path, text: str) -> None:
     """Replace the file in one step. Only the folder's owner can read it."""
-    draft = path.with_name(f".{path.name}.draft")
-    with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text)
-    if os.geteuid() == 0:
-        os.chown(draft, path.parent.stat().st_uid, -1)
-    draft.replace(path)
+    with drafting(path, private=True) as draft:
+        draft.write_text(text, "utf-8")
+        if os.geteuid() == 0:
+            os.chown(draft, path.parent.stat().st_uid, -1)
