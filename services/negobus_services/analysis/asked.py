@@ -28,7 +28,10 @@ class Asked(NamedTuple):
 
 
 def comparisons(standings: Standings, asked: Asked) -> list[Comparison]:
-    """Those with an entrant from each of the two options. A level is compared where only its factor differs."""
+    """The paired comparisons of what --compare names with what --against names.
+
+    FACTOR=LEVEL stands for each entrant with that level, against those that differ from it only in that factor.
+    """
     lines, settings = standings.comparisons(), standings.plan.settings
     if asked.is_all:
         return lines
@@ -97,7 +100,7 @@ class _Side:
 
 
 def _differing_only_in(family: Family, factor: str, level: str | None) -> list[tuple[int, int]]:
-    """The pairs of members whose first has this level."""
+    """The pairs of members that differ in this factor alone, and of which the first has this level."""
     at = list(family.levels).index(factor)
     rest = {index: levels[:at] + levels[at + 1 :] for index, levels in family.members.items()}
     having = [index for index, levels in family.members.items() if level in (None, levels[at])]

@@ -51,7 +51,7 @@ def about_scores(standings: Standings, compares: bool = True) -> list[str]:
         notes += _about_recording(standings, compares)
     elif compares:
         notes += _different_opponents(standings)
-    if not plan.settings.recorded:  # whose scenarios are no sample, and may be one for each negotiation
+    if not plan.settings.recorded:  # a recording's scenarios are no sample: each order may have its own
         notes += _dominating_scenarios(standings) + _shared_folders(standings)
     if standings.held_up > FEW * standings.stored:
         notes.append(

@@ -30,7 +30,7 @@ class Family(NamedTuple):
 
 
 def families_in(settings: Settings, among: Iterable[int] | None = None) -> list[Family]:
-    """Those that have a factor, among the entrants at these positions. Opponents belong to none."""
+    """The families that have a factor, among all entrants or those at these positions. Opponents are in none."""
     groups: defaultdict[tuple[Any, ...], dict[int, Entrant]] = defaultdict(dict)
     for index in range(len(settings.entrants)) if among is None else sorted(among):
         if (entrant := settings.entrants[index]).title not in settings.opponents:

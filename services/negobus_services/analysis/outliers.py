@@ -9,7 +9,7 @@ from negobus.preferences.domain import Floats
 from negobus_services.analysis.measures import Measure
 
 MOST_AT_ONCE = 3
-"""Several such scenarios would hide each other, so up to this many are tried together, if they are a fifth at most."""
+"""Outliers hide each other, so up to this many scenarios are tried together, but never over a fifth of the run's."""
 DEVIATIONS = 4
 
 

@@ -36,7 +36,7 @@ class Reading:
         return made
 
     def standings(self, by_position: bool = False, by_role: bool = False) -> Standings:
-        """They take a pass over the rows, so they are kept. The two flags ask for what costs more to gather."""
+        """The run's standings, which are computed once. Each flag also gathers that table, in a new pass."""
         if self._standings is None or by_position or by_role:
             self._standings = Standings.of(self.store, self._measure, self.without, by_position, by_role)
         return self._standings

@@ -29,7 +29,7 @@ class Variant(NamedTuple):
 
 
 def columns_of(table: Table, lines: Sequence[Any], reading: Reading, least_factors: int = 1) -> list[Column]:
-    """A variant's name gives way to its sweep's name and its levels, if there are at least so many factors.
+    """The table's columns. With `least_factors` or more, a variant's name is split into its sweep and its levels.
 
     A table of pairs keeps the names, since it has two in a line.
     """
@@ -77,7 +77,7 @@ def with_factors(
 
 
 def _variants(settings: Settings) -> dict[str, Variant]:
-    """By title."""
+    """The entrants that a sweep made, by their titles."""
     swept = (family for family in families_in(settings) if family.is_swept)
     return {
         settings.entrants[index].title: _variant(family, index)

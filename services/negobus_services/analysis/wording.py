@@ -76,7 +76,7 @@ def sentence_on(lead: Comparison) -> str:
 
 
 def who_met_whom(plan: Plan) -> str:
-    """Begins a sentence on why a leaderboard has two groups."""
+    """The first half of a sentence that says why a leaderboard has two groups."""
     who, met = ("opponents", "agents") if plan.settings.opponents else ("others", "focus agents")
     return f"The {who} met only the {met}"
 

@@ -16,7 +16,11 @@ from negobus_services.runs.usage import Usage
 
 
 class Assessment(Struct, frozen=True):
-    """Of one agent. The second of two has its `lead` over the first, and the `noise`: the first's lead over itself."""
+    """What was found of one agent.
+
+    Where two are compared, the second has its `lead` over the first, and `noise`: the first's lead over itself
+    when it plays again with other random draws.
+    """
 
     agent: str
     panel: int

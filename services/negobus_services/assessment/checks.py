@@ -71,7 +71,7 @@ def _accepts_too_soon(game: Game) -> bool | None:
 
 
 def _never_concedes(game: Game) -> bool | None:
-    """Only where holding out had a price: there was a surplus, and the opponent did not accept."""
+    """It is tested only where holding out had a price: there was a surplus, and the opponent did not accept."""
     seat = game.conduct
     was_accepted = seat.deal and game.accepted_in is None
     if len(seat.demands) < LONG_GAME or seat.surplus is None or was_accepted:

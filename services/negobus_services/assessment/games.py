@@ -35,7 +35,7 @@ class Game(NamedTuple):
 
 
 def games_in(store: Store) -> dict[str, list[Game]]:
-    """By the player's title."""
+    """Each player's games, by its title."""
     plan, games = store.plan, defaultdict(list)
     panel = {member.entrant.title: member for member in PANEL}
     for row in store.rows():

@@ -66,7 +66,7 @@ def _split(seat: Conduct) -> Split | None:
 
 
 def leads(games: Sequence[Game], others: Sequence[Game]) -> list[Lead]:
-    """Of one player over another, in each measure that is compared."""
+    """The lead of one player over another on the same games, in each measure that is compared."""
     twins, found = {(game.case, game.opponent): game for game in others}, []
     for measure, value_of in COMPARED.items():
         tally = Tally()

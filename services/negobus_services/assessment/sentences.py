@@ -53,7 +53,7 @@ def weaknesses(assessed: Assessment) -> list[str]:
 
 
 def comparison(first: Assessment, second: Assessment) -> str:
-    """By advantage, which also counts the losses in cases that have no surplus."""
+    """Which agent is ahead. It goes by advantage, which also counts the losses in cases that have no surplus."""
     assert second.lead is not None and second.noise is not None
     lead, noise = second.lead[0], second.noise[0]
     ahead, behind = (second, first) if lead.difference > 0 else (first, second)

@@ -48,7 +48,7 @@ class Case:
         return self.reservation if outcome is None else [utility(outcome) for utility in self._utilities]
 
     def improvement(self, agreement: Outcome | None) -> Improvement | None:
-        """The one with the largest product of gains or, if some side cannot gain, with the largest sum."""
+        """The improvement with the largest product of gains or, if some side cannot gain, with the largest sum."""
         positions, gains = self._gains(agreement)
         if not gains.any():
             return None

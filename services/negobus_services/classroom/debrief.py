@@ -99,7 +99,7 @@ class Debrief:
         ]
 
     def played_cases(self) -> list[int]:
-        """Those with a stored game. The one that was played last comes last."""
+        """The cases that have a stored game. The one that was played last comes last."""
         latest_first = (game["case"] for _, game in sorted(self.games.items(), reverse=True))
         return list(dict.fromkeys(latest_first))[::-1]
 

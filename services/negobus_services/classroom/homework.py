@@ -71,11 +71,11 @@ class Homework(Lesson):
             self._end_held_up_games()
 
     def needs_connection(self) -> set[Student]:
-        """Only those in a game, so that the others cost nothing."""
+        """Only the students who are in a game, so that the others cost nothing."""
         return {self.students.by_id[id] for id in self.games.of_student}
 
     def open_debrief(self) -> None:
-        """Nothing follows from it: a student sees both sides of a case once they can no longer play it."""
+        """In homework this changes nothing: a student sees both sides of a case once they can no longer play it."""
 
     def overview(self) -> dict[str, Any]:
         view, cases = super().overview(), range(len(self.store.scenarios))

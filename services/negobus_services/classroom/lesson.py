@@ -21,7 +21,10 @@ from negobus_services.web.server import Refused, Signal
 
 
 class Lesson(ABC):
-    """It only changes state, and fires `changed`. The service then connects students and prompts the referee."""
+    """A class that is being held. It uses no network: it changes its state, and fires `changed`.
+
+    The service then connects students and prompts the referee.
+    """
 
     def __init__(
         self, store: Writer, roll: Roll, agent: Entrant, most_students: int, root: str, send: Send
@@ -56,7 +59,7 @@ class Lesson(ABC):
         """What the student's page shows between games."""
 
     def overview(self) -> dict[str, Any]:
-        """For the projector, so it holds no offer, pay-off, answer, student id or link."""
+        """The lecturer's page. It is projected, so it has no offer, pay-off, answer, student id or link."""
         returns = self.students.returns.waiting(time.monotonic())
         return {
             "joining": self.students.roll.joining,

@@ -68,7 +68,7 @@ class LiveLesson(Lesson):
         self.progress.waits.save(time.monotonic())
 
     def needs_connection(self) -> set[Student]:
-        """Those who are here too, so that a round does not begin with everyone connecting at once."""
+        """The students in a game, and those with their page open, so that not all connect as a round begins."""
         return {s for id, s in self.students.by_id.items() if s.present or id in self.games.of_student}
 
     def overview(self) -> dict[str, Any]:

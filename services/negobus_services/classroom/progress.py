@@ -31,9 +31,8 @@ class Progress:
             )
             found[id] = awaited_in(game, states) if is_known or was is None or was_queued else None
             if is_known and is_agent(game.agents[0]) and all(state.ready for state in states.values()):
-                next(
-                    iter(states.values())
-                ).clock.start()  # no student is told when the agent's first turn begins
+                # No student is told when the agent's first turn begins. All seats share the game's clock.
+                next(iter(states.values())).clock.start()
         self.waits.update(found, time.monotonic())
 
     def awaited(self, id: int) -> tuple[int, float]:

@@ -63,10 +63,8 @@ class Listed(NamedTuple):
 def read_roster(path: Path, id_column: str | None = None) -> list[Listed]:
     """The students in the file's order. `id_column` is the title of the column to take their ids from."""
     with place(path):
-        for least in (
-            2,
-            1,
-        ):  # a lone title may be a heading above the table, or two titles and another delimiter
+        # Two titles are tried first: a lone one may be a heading above the table, or two with another delimiter.
+        for least in (2, 1):
             is_header = partial(_has_titles, least=least)
             for sheet in _sheets(path, is_header):
                 for position, row in enumerate(sheet.rows):

@@ -10,12 +10,12 @@ from negobus_services.runs.store import Writer
 
 
 class Rounds:
-    """Students go by their ids."""
+    """What the listed games say of the rounds so far. Students go by their ids."""
 
     def __init__(self, store: Writer, syllabus: Syllabus) -> None:
         self._store, self._syllabus, self._games_read = store, syllabus, 0
         self.number = 0
-        """Of the present round, from 1. It is 0 until the first begins."""
+        """The number of the present round, from 1. It is 0 until the first begins."""
         self.groups: dict[int, Group] = {}
         """The present round's games, by id."""
         self.seated: set[str] = set()

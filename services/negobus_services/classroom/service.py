@@ -169,7 +169,7 @@ class _Service:
         return self._language
 
     async def _act(self) -> None:
-        """After each change, and on a timer since messages may be lost."""
+        """Do what the lesson's state calls for: after each change, and on a timer since messages may be lost."""
         lesson = self._lesson
         async for _ in lesson.changed.changes(Signal(), TICK):
             agent = self._opponent.check()

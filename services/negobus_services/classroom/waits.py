@@ -53,7 +53,7 @@ class Wait(Struct):
 
 
 class Waits:
-    """They are kept in the store, so a restart goes on counting. The time that the command was down is left out."""
+    """Each open game's `Wait`. They are stored, so a restart goes on counting, without the time that it was down."""
 
     def __init__(self, store: Writer, now: float) -> None:
         self._store = store
@@ -75,9 +75,8 @@ class Waits:
 
     def save(self, now: float) -> None:
         """Writes only now and then, so it may be called often."""
-        if (
-            now - self._saved_at >= SAVE_SECONDS
-            and (text := msgspec.json.encode(self.of_game)) != self._saved
-        ):
+        if now - self._saved_at < SAVE_SECONDS:
+            return
+        if (text := msgspec.json.encode(self.of_game)) != self._saved:
             self._store.set_meta(_META_KEY, text.decode())
             self._saved, self._saved_at = text, now

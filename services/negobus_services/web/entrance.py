@@ -20,10 +20,8 @@ class Entrance(NamedTuple):
 def for_monitor(server: socket.socket, host: str, other_names: Sequence[str], spectator: bool) -> Entrance:
     """For `negobus monitor`. With `spectator`, nobody is let in as the organiser."""
     audiences: list[Audience] = ["spectator"] if spectator else ["organiser", "spectator"]
-    doors, names = (
-        _Doors(server, host, audiences),
-        [name.lower() for name in (*other_names, host, "localhost")],
-    )
+    doors = _Doors(server, host, audiences)
+    names = [name.lower() for name in (*other_names, host, "localhost")]
     # Another name on loopback means a proxy. Anyone may come through that, and would look like its owner.
     if is_loopback(server) and not other_names and not doors.chosen:
         return doors.on_loopback(audiences[0], names)

@@ -58,7 +58,7 @@ class Conduct(Struct, frozen=True, kw_only=True):
     """The first words of its own that hold its limit."""
     spoke: bool
     replies: int
-    """Of its language model."""
+    """How many replies its language model gave."""
     illegal_replies: int
     deal_possible: bool | None = None
     """Whether some deal would have left nobody that it needs worse off than none, and somebody better off."""

@@ -9,7 +9,10 @@ from negobus_services.analysis.intervals import LEVEL, Interval, interval
 
 
 class Tally:
-    """It is false until something has counted. Scenarios with the same number in `folders` are one observation."""
+    """A total and a count for each scenario. An empty tally is false.
+
+    Scenarios with the same number in `folders` are one observation.
+    """
 
     def __init__(self, folders: Indices | None = None) -> None:
         self._folders = folders

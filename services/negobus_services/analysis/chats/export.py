@@ -34,7 +34,7 @@ class Chosen(NamedTuple):
 
 
 def chosen_seats(store: Store, choice: Choice) -> list[Chosen]:
-    """In the order of the run. A private seat is never chosen, since the run does not know what it was told."""
+    """The seats to export, in the run's order. No private seat is one: the run does not know what it was told."""
     measure, entrants = measure_named(choice.measure), _entrants(store, choice.agents)
     if choice.top is not None and not 0 < choice.top <= 1:
         raise InputError(f"--top is a share above 0 and at most 1, such as 0.25, not {choice.top:g}")
@@ -75,7 +75,7 @@ def chats(store: Store, seats: Sequence[Chosen], wording: Wording, reword: bool)
 
 
 def write_chats(path: Path, chats: Iterator[Chat]) -> int:
-    """Gives their number. A failure leaves an earlier file as it was."""
+    """Write a line for each chat, and give their number. A failure leaves an earlier file as it was."""
     count = 0
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -81,7 +81,7 @@ class Layout:
         return found
 
     def width_beside_names(self, figures: list[Column]) -> float:
-        """Of these columns, and of every gap in the table."""
+        """The width that is not left for names: that of these columns, and of every gap in the table."""
         width = GAP * (len(self.names) + len(self.headings(figures)) - 1)
         for title, group in self.headings(figures):
             cells = sum(map(self._width_of_figures, group))
@@ -132,7 +132,7 @@ class Layout:
         self.joins_headings = True
 
     def _lift_first_name(self) -> None:
-        """Only where it is long, or stays the same for some rows, and another name is left for the rows."""
+        """Turn the first column into headings above its rows, if it is long or repeats, and another name is left."""
         first, *others = self.names
         stretches = 1 + sum(before != after for before, after in pairwise(first.texts))
         is_worth_a_row = 1.5 * stretches <= len(first.texts) or self._natural_names()[0] > LONGEST_NAME

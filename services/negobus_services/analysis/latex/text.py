@@ -99,7 +99,7 @@ def text_width(text: str) -> float:
 
 
 def figure_width(text: str) -> float:
-    """Of what `figure` gives."""
+    """The width in em of what `figure` makes of this text."""
     if not _NUMBERS.fullmatch(text):
         return text_width(text)
     if " to " in text:

@@ -76,9 +76,8 @@ def anova(scores: Floats) -> Anova:
     if count < 2:
         return untested
     covariance = (contrasts - centre).T @ (contrasts - centre) / (count - 1)
-    if (
-        error := float(np.trace(covariance))
-    ) <= TOLERANCE**2:  # the same in every scenario, as for the t-test
+    error = float(np.trace(covariance))
+    if error <= TOLERANCE**2:  # the effect is the same in every scenario, which the t-test treats alike
         p = float(np.abs(centre).max() <= TOLERANCE)
         return untested._replace(p=p, p_sphericity=p)
     f, epsilon = count * float(centre @ centre) / error, error**2 / (df * float((covariance**2).sum()))

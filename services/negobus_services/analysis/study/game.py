@@ -22,9 +22,9 @@ from negobus_services.analysis.study.solving import equilibria, regrets, replica
 MOST_AGENTS = 40
 MOST_EQUILIBRIA = 10
 RESAMPLES = 199
-"""So that the fifth lowest and the fifth highest bound 95%."""
+"""With this many resamples, the fifth lowest and the fifth highest bound a 95% interval."""
 TIMES = np.geomspace(0.3, 1_000, 120)
-"""At which the dynamics are looked at, if the pay-offs span 1. Shares change fast at first, and slowly later."""
+"""The times at which the dynamics are sampled, for pay-offs that span 1. Shares change fastest at first."""
 NEAR = 0.02
 VISIBLE = 0.0005
 """A smaller weight is printed as 0."""
@@ -113,7 +113,7 @@ class Game:
 
     @cached_property
     def equilibria(self) -> Floats:
-        """A row for each, from the one that pays most. Ties give some that differ by next to nothing: one is kept."""
+        """A row of weights for each equilibrium, the best-paying first. Of near copies, one is kept."""
         is_alike = np.abs(self._found[:, None] - self._found).max(axis=2) < VISIBLE
         distinct: Floats = self._found[np.unique(is_alike.argmax(axis=1))]
         return distinct

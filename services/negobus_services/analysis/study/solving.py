@@ -64,7 +64,7 @@ def replicator(payoffs: Floats, times: Floats) -> Floats:
 
 
 def _undominated(payoffs: Floats, kept: Any) -> Any:
-    """Those that are left once each that always gets less than some other is removed, again and again."""
+    """The agents that survive the repeated removal of each that always gets less than some other."""
     while True:
         table = payoffs[np.ix_(kept, kept)]
         beaten = (table[:, None] + TIE < table).all(axis=2).any(axis=1)

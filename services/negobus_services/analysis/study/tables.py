@@ -215,9 +215,8 @@ EQUILIBRIUM = Table(
     optional=(MEASURE, "in play", f"{INTERVAL} "),
     own_cells={
         "weight": lambda line: number(line.weight),
-        f"{INTERVAL} ": lambda line: span(
-            line.weight_low, line.weight_high
-        ),  # the space keeps the two titles apart
+        # The space keeps the titles of the two intervals apart.
+        f"{INTERVAL} ": lambda line: span(line.weight_low, line.weight_high),
         "regret": lambda line: number(line.regret, unit_of_measure(line)),
         INTERVAL: lambda line: span(line.regret_low, line.regret_high, unit_of_measure(line)),
         "in play": lambda line: "-" if line.in_play is None else f"{line.in_play:.0%}",

@@ -53,6 +53,7 @@ def _lines(
     for seat, student in enumerate(game.players):
         if student not in participants or (measures := conduct(stored.store.plan, row, trace, seat)) is None:
             continue
+        left_for_free = measures.better_deal.gain if measures.better_deal else 0.0
         yield {
             "participant": participants[student],
             "homework": int(syllabus.homework is not None),
@@ -74,11 +75,7 @@ def _lines(
             "conceded": measures.conceded,
             "below_reservation": int(measures.below_reservation),
             "missed_deal": int(measures.missed_deal),
-            "left_for_free": measures.better_deal.gain
-            if measures.better_deal
-            else 0.0
-            if measures.deal
-            else None,
+            "left_for_free": left_for_free if measures.deal else None,
             "demands": msgspec.json.encode(measures.demands).decode(),
         } | {
             f"{moment}: {text}": answer

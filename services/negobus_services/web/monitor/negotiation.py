@@ -59,10 +59,8 @@ async def _follow(source: Source, reference: str, organiser: bool, closing: Sign
 
     async def ask_store() -> tuple[bool, bool, Record | None]:
         """Whether this look is the last, whether the run goes on, and the negotiation if it is stored."""
-        last, in_play = (
-            closing.fired,
-            source.in_play,
-        )  # first, or a run that ends meanwhile would look interrupted
+        # These two are read first, or a run that ends meanwhile would look interrupted.
+        last, in_play = closing.fired, source.in_play
         return last, in_play, None if run is None or id is None else await asyncio.to_thread(run.record, id)
 
     last, in_play, stored = await ask_store()
@@ -105,7 +103,7 @@ def _notice(in_play: bool, begun: bool) -> tuple[str, str] | None:
 
 
 async def _once_stored(run: StoredRun | None, reference: str, closing: Signal) -> Events:
-    """The scores of the agents' models, and their log lines: of too many the last, since a traceback comes last."""
+    """The scores of the agents' models, and their log lines. A long log keeps its end, where a traceback is."""
     lines = None
     if run is not None and (id := run.id_in(reference)) is not None:
         give_up_at = time.monotonic() + UNKNOWN_SECONDS  # a row is stored a moment after its ending is seen

@@ -63,7 +63,7 @@ class StoredRun:
         return self.id_in(text)
 
     def ids_named(self, word: str) -> list[int]:
-        """Those whose key, group or requester has this word in it. Only a recording has any."""
+        """The negotiations whose key, group or requester has this word in it. Only a recording has any."""
         with _unless_unreadable(), self._open() as store:
             return list(store.ids_named(word)) if self.is_recording else []
         return []

@@ -56,7 +56,7 @@ class RunSummary:
 
     @cached_property
     def units(self) -> list[str]:
-        """Those of the run's scenarios, with "" for none. Pay-offs in different units have no mean."""
+        """The units of the run's scenarios, with "" for none. Pay-offs in different units have no mean."""
         return sorted({scenario.unit or "" for scenario in self._plan.scenarios})
 
     @property

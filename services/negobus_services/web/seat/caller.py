@@ -134,7 +134,7 @@ class Caller(Player):
         self.changed.fire()
 
     def _on_start(self, referee: Peer, start: Start) -> None:
-        # One that its referee has lost never ends. A run gives a seat one at a time, so there a new one shows that.
+        # A negotiation that its referee has lost never ends, so the oldest makes room. A run opens only one at a time.
         if len(self._open) >= (MAX_OPEN if self._games is None else 1):
             oldest = next(iter(self._open))
             self._take_out(oldest)

@@ -107,9 +107,8 @@ class Person(Player):
         seating = self._seating
         match message:
             case Start(id=id) if id in seating.open and seating.open[id].turn == BEFORE_TURNS:
-                if (
-                    self.seat and self.seat.start.id == id
-                ):  # a restarted referee no longer knows who was ready
+                # A restarted referee no longer knows who was ready.
+                if self.seat and self.seat.start.id == id:
                     self.seat.ready = False
                     self._get_ready()
             case Start() if seating.is_new_start(referee, message.id):
