@@ -19,7 +19,7 @@ MEASURES = "negobus.measures"
 
 @cache
 def names(group: str) -> list[str]:
-    """Those that other packages have added to the group. None of their code is imported."""
+    """The names that other packages have added to the group. None of their code is imported."""
     from importlib.metadata import entry_points
 
     return sorted(entry_points(group=group).names)
@@ -27,7 +27,10 @@ def names(group: str) -> list[str]:
 
 @cache
 def find(group: str, name: str) -> "EntryPoint":
-    """For one of the group's `names`. If two packages claim it, neither wins, so no result depends on their order."""
+    """The entry point of one of the group's `names`.
+
+    If two packages claim it, neither wins, so no result depends on their order.
+    """
     from importlib.metadata import entry_points
 
     first, *others = entry_points(group=group, name=name)

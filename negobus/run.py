@@ -58,7 +58,7 @@ class Run:
         return f"Run({str(self.folder)!r})"
 
     def rows(self) -> Iterator[_Line]:
-        """One for each negotiation, read as they are asked for."""
+        """A row for each negotiation, read as they are asked for."""
         with Store(self.folder) as store:
             yield from map(_as_json, store.rows())
 
@@ -108,7 +108,7 @@ class Run:
         compare: Iterable[str] = (),
         against: Iterable[str] = (),
     ) -> list[_Line]:
-        """Of every two entrants, or only of those that `compare` and `against` name."""
+        """The comparisons of every two entrants, or only of those that `compare` and `against` name."""
         return self._table(BY["pair"], measure, without, _asked(compare, against))
 
     def by_factor(

@@ -114,7 +114,7 @@ class Sparring:
         return self._play(Say(text))
 
     def walk_away(self, text: str | None = None) -> Move | None:
-        """In a vote this is a no, and play goes on."""
+        """End the negotiation without a deal. In a vote this is a no, and play goes on."""
         return self._play(WalkAway(text))
 
     def replay(self, trace: Iterable[Mapping[str, Any]]) -> list[Move]:

@@ -17,7 +17,7 @@ from negobus_agents.negmas_bridge.own_code import with_inner
 
 
 def fingerprint(classes: Iterable[type | bytes]) -> str:
-    """Changes when a file that defines one of the classes does. Bytes stand for such a file.
+    """A digest of the files that define these classes. Bytes stand for such a file.
 
     A notebook's class has no file. Its digest follows its code, and the values and functions that it uses.
     """
@@ -34,9 +34,10 @@ def fingerprint(classes: Iterable[type | bytes]) -> str:
 
 
 def values_fingerprint(cls: type) -> str:
-    """Of a notebook's class. Unlike `fingerprint`, it also follows the objects that the class uses, such as a model.
+    """A second digest of a notebook's class.
 
-    It is a second digest because stored runs hold the first.
+    Unlike `fingerprint`, it also follows the objects that the class uses, such as a model. It is a second digest
+    because stored runs hold the first.
     """
     return hashlib.sha256(repr(_stable_form(cls, {}, _all_parts)).encode()).hexdigest()[:16]
 

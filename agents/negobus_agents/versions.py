@@ -46,7 +46,7 @@ _IN_0_1 = re.compile(r" \(([0-9a-f]{16}) in 0\.1\)")
 
 
 def version_of(agent: type[Agent]) -> str:
-    """Such as "ava 1", or a digest, or "DIGEST on ava 1" for a user's subclass of one of ours."""
+    """An agent's version: such as "ava 1", or a digest, or "DIGEST on ava 1" for a user's subclass of one of ours."""
     classes = [cls for cls in getattr(agent, "negotiator_class", agent).__mro__ if cls not in Agent.__mro__]
     names = [_OURS.get(f"{cls.__module__}:{cls.__qualname__}") for cls in classes]
     name = next(filter(None, names), None)
@@ -65,7 +65,7 @@ def version_of(agent: type[Agent]) -> str:
 
 
 def prompt_version(text: str) -> str:
-    """Of a prompt file or a voice. Raise the revision of "llm" with any change to what a model is told."""
+    """The version of a prompt file or a voice. Raise the revision of "llm" with any change to what a model is told."""
     return f"llm {REVISIONS.get('llm', 1)}+{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 

@@ -30,7 +30,7 @@ def explain(error: BaseException) -> str:
 
 
 def _left_debugger(error: BaseException) -> bool:
-    """From Python 3.14 on, the debugger ends with SystemExit."""
+    """Whether the error came from quitting the debugger. From Python 3.14 on, the debugger ends with SystemExit."""
     modules = (frame.f_globals.get("__name__") for frame, _ in walk_tb(error.__traceback__))
     return isinstance(error, BdbQuit) or (isinstance(error, SystemExit) and "pdb" in modules)
 

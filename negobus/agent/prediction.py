@@ -141,7 +141,10 @@ class OfferHistory:
     def request(
         self, id: str, own: Utility, reservation: float, progress: float, step: int = 0, query: Query = _PLAIN
     ) -> ReservationRequest | None:
-        """None until the opponent has made an offer. `own`, `reservation` and `step` are the seat's."""
+        """The request for an estimate, or None until the opponent has made an offer.
+
+        `own`, `reservation` and `step` are the seat's.
+        """
         if not self._received.offers:
             return None
         # Where its utility is hidden, the opponent's lowest demand is taken to be its best offer for us.

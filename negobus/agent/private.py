@@ -66,7 +66,10 @@ class OwnProfile:
         return replace(hello, rules=rules, predictor=False, features=features)
 
     def put_into(self, start: Start) -> Start:
-        """The requester may be the opponent, so it must not be able to say what this agent wants or how it plays."""
+        """The `start` with our own profile as its view.
+
+        The requester may be the opponent, so it must not be able to say what this agent wants or how it plays.
+        """
         if not isinstance(start.view, OwnView):
             raise InputError("it brings its own preferences, so its profile must have no `utility`")
         if start.params:

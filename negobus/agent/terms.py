@@ -12,7 +12,10 @@ DEFAULT_STEPS = 100
 
 
 def checked_terms(rules: str, steps: int, talk: bool, turns: int | None, end_chance: float) -> Terms:
-    """As on the command line, the default step limit applies only where the turns are not limited."""
+    """The `Terms` of these keywords.
+
+    As on the command line, the default step limit applies only where the turns are not limited.
+    """
     for name, limit in (("steps", steps), ("turns", 1 if turns is None else turns)):
         if not (isinstance(limit, Integral) and 1 <= limit <= MAX_STEPS):
             raise InputError(f"{name} must be a whole number from 1 to {MAX_STEPS:,}, not {limit!r}")

@@ -87,7 +87,7 @@ def model_version() -> str:
 
 
 def _thinned(offers: Sequence[Outcome]) -> tuple[Outcome, ...]:
-    """All of them, or an even spread from the first to the last."""
+    """All the offers or, if there are too many, an even spread from the first to the last."""
     if len(offers) <= MAX_OUTCOMES:
         return tuple(offers)
     return tuple(offers[round(at)] for at in np.linspace(0, len(offers) - 1, MAX_OUTCOMES).tolist())

@@ -33,7 +33,10 @@ class Public(NamedTuple):
 
 @lru_cache(maxsize=64)
 def public(scenario: Scenario, seats: int, own_seat: int, disclose: tuple[str, ...]) -> Public:
-    """A firm's own file may have only its own profile, which then takes `own_seat`. The other sides get plain names."""
+    """The scenario without the preferences that are not disclosed.
+
+    A firm's own file may have only its own profile, which then takes `own_seat`. The other sides get plain names.
+    """
     names = [profile.name for profile in scenario.profiles]
     if unknown := [name for name in disclose if name not in names]:
         raise InputError(
@@ -54,7 +57,10 @@ def public(scenario: Scenario, seats: int, own_seat: int, disclose: tuple[str, .
 def assignment(
     key: str, sent: Public, agents: Sequence[str], group: Group | None, settings: Mapping[str, Any]
 ) -> Assign:
-    """It makes the referee's checks here, so that an order with one bad part opens none of its negotiations."""
+    """The `assign` message for one negotiation.
+
+    It makes the referee's checks here, so that an order with one bad part opens none of its negotiations.
+    """
     if unknown := [name for name in settings if name not in (*_TERMS, *_OF_THE_ASSIGNMENT)]:
         raise InputError(f"{unknown[0]} is no setting: they are {', '.join((*_TERMS, *_OF_THE_ASSIGNMENT))}")
     for name in agents:

@@ -71,7 +71,7 @@ class Exchange:
         self._stopped: str | None = None
 
     def submit(self, assigns: Sequence[Assign]) -> list[Request]:
-        """They are opened together. One that is being awaited already is shared."""
+        """Queue these negotiations, to be opened together. One that is being awaited already is shared."""
         if self._stopped is not None:
             raise InputError(self._stopped)
         requests = [self._requests.get((assign.key, assign.attempt)) or Request(assign) for assign in assigns]
@@ -100,7 +100,10 @@ class Exchange:
         return bool(found)
 
     async def run(self) -> None:
-        """Until cancelled. If the connection fails for good, all who wait are told why."""
+        """Take the referees' answers and repeat what is unanswered, until cancelled.
+
+        If the connection fails for good, all who wait are told why.
+        """
         tick_at = 0.0
         try:
             while True:
@@ -143,7 +146,10 @@ class Exchange:
         )
 
     def _referees(self) -> list[Peer]:
-        """One without the feature is a run's own, or is of a release that would ignore a group."""
+        """The referees that take orders.
+
+        One without that feature is a run's own, or is of a release that would ignore a group.
+        """
         return [peer for peer in self._bus.present("referee") if GROUPS in self._bus.peers[peer].features]
 
     def _send(self, request: Request, referees: Sequence[Peer] = ()) -> None:
@@ -166,7 +172,7 @@ class Exchange:
         request.resend_at = time.monotonic() + (RECHECK if is_settled else RESEND)
 
     def _shortened(self, referee: Peer, assign: Assign) -> Assign:
-        """Without its scenario, if the referee has had that."""
+        """The assignment, without its scenario if the referee has been sent that before."""
         if (referee, assign.scenario_id) in self._scenarios_sent:
             return replace(assign, scenario=None)
         if len(self._scenarios_sent) >= SCENARIOS_SENT:

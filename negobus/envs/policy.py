@@ -103,7 +103,10 @@ class PolicyAgent(Agent):
 
     @cached_property
     def _place(self) -> float:
-        """With two seats it is 1 for the one that has the last word, which an odd number of turns gives to seat 0."""
+        """The seat as a number from 0 to 1.
+
+        With two seats it is 1 for the one that has the last word, which an odd number of turns gives to seat 0.
+        """
         if self.seats == 2:
             return float(self._seat_services.protocol.has_last_word(self.seat))
         return self.seat / (self.seats - 1)

@@ -66,7 +66,10 @@ def as_sent(opponent_model: Callable[[Outcome], float] | None, domain: Domain) -
 
 
 def accuracy(opponent_model: OpponentModel | None, truth: Utility) -> float | None:
-    """From -1 to 1. None if the opponent model is missing, does not fit the domain, or orders nothing."""
+    """Kendall's tau-b between the model and the truth, from -1 to 1.
+
+    None if the opponent model is missing, does not fit the domain, or orders nothing.
+    """
     if opponent_model is None:
         return None
     true_ranks = _true_ranks(truth)

@@ -20,10 +20,11 @@ from negobus_schemas.scenario import (
 
 
 def fitted(utility: UtilitySpec, own: Sequence[Issue], asked: Sequence[Issue]) -> UtilitySpec:
-    """Each side writes its own file, so issues and values are matched by name, and the `asked` may have fewer values.
+    """The utility over the `asked` issues.
 
-    An outcome that the utility does not cover is never given a worth: that is an `InputError`. Its text may go to the
-    requester, so it names nothing but the issues.
+    Each side writes its own file, so issues and values are matched by name, and the `asked` may have fewer values.
+    An outcome that the utility does not cover is never given a worth: that is an `InputError`. Its text may go to
+    the requester, so it names nothing but the issues.
     """
     place = {issue.name: position for position, issue in enumerate(own)}
     names = [issue.name for issue in asked]

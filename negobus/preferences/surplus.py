@@ -28,7 +28,11 @@ class Surplus:
     def shares(
         self, payoffs: Sequence[float], profiles: Sequence[int], reservation: Sequence[float]
     ) -> tuple[float | None, ...]:
-        """All in seat order. A seat has None if no deal that could pass pays it more than its reservation value."""
+        """Each seat's share.
+
+        All lists are in seat order. A seat has None if no deal that could pass pays it more than its reservation
+        value.
+        """
         return tuple(
             None if gain is None else (payoff - value) / gain
             for payoff, value, gain in zip(
@@ -45,7 +49,10 @@ class Surplus:
         return [largest[profile] if largest[profile] > dust(floor[profile]) else None for profile in profiles]
 
     def _largest_gains(self, floor: list[float]) -> list[float]:
-        """Among the outcomes that meet enough reservation values to pass. The best are on the Pareto front."""
+        """Each side's largest gain among the outcomes that meet enough reservation values to pass.
+
+        The best are on the Pareto front.
+        """
         front = self._scorer.front
         if not isinstance(front, Front):
             return self._best_passing(front.points, floor)

@@ -121,7 +121,10 @@ class Folder:
     def scenario(
         self, name: str, domain: str | None, profiles: Sequence[str] | None, seats: int | None
     ) -> Scenario:
-        """`seats` is how many profiles are expected where none are named. None expects any number."""
+        """A playable scenario from the folder's files.
+
+        `seats` is how many profiles are expected where none are named. None expects any number.
+        """
         if profiles is not None and (isinstance(profiles, str) or not 2 <= len(profiles) <= MAX_SEATS):
             raise InputError(f"name from two profiles to {MAX_SEATS}, one for each side")
         source = self._domain(domain, profiles, seats)
@@ -230,7 +233,10 @@ class Folder:
         return [d for d in self._documents if d.role == role and (like is None or type(d) is type(like))]
 
     def _matches(self, name: str) -> list[str]:
-        """A file may be named without its extension, or by its path, as a shell completes it."""
+        """The files that a name may mean.
+
+        A file may be named without its extension, or by its path, as a shell completes it.
+        """
         with suppress(OSError, ValueError):
             name = Path(name).name if Path(name).parent.samefile(self.path) else name
         files = [name] if name in self._files else [file for file in self._files if Path(file).stem == name]
@@ -312,7 +318,10 @@ class Folder:
                 raise InputError(f"{self.path / side.name} is not in the format of its domain, {domain.name}")
 
     def _lack(self, what: str) -> InputError:
-        """A file that could not be read is the likely cause of whatever is missing."""
+        """The error for a folder that lacks something.
+
+        A file that could not be read is the likely cause, so it comes first.
+        """
         if self._unreadable:
             causes = [f"{self.path / name}: {reason}" for name, reason in self._unreadable.items()]
             return InputError("\n".join(causes[:10]))
@@ -339,7 +348,10 @@ class Folder:
 
 
 def _as_stored(scenario: Scenario) -> Scenario:
-    """With the types that a run's store gives back. Another package's reader may give 1 for 1.0, or a list."""
+    """The scenario with the types that a run's store gives back.
+
+    Another package's reader may give 1 for 1.0, or a list.
+    """
     try:
         return msgspec.convert(msgspec.to_builtins(scenario), Scenario)
     except (TypeError, msgspec.ValidationError) as error:
@@ -349,7 +361,10 @@ def _as_stored(scenario: Scenario) -> Scenario:
 def _check_voters(
     agreement: Agreement, held: Sequence[Document], names: Sequence[str] | None, seats: int | None
 ) -> None:
-    """A vote keeps its quorum and its vetoes whichever profiles play, so these must be able to pass a deal."""
+    """Refuse a choice of profiles that could pass no deal.
+
+    A vote keeps its quorum and its vetoes whichever profiles play.
+    """
     count = len(names) if names else min(seats or len(held), len(held))
     advice = f"Play all {len(held)} profiles, with {len(held)} seats, or change its [agreement]"
     if count < agreement.quorum:

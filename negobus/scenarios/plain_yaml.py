@@ -29,7 +29,10 @@ _FLOAT = re.compile(r"[-+]?([0-9]++\.[0-9]*+|\.[0-9]++)([eE][-+][0-9]++)?")
 
 
 def parse(text: str) -> Any:
-    """Only decimal numbers and nulls are typed: a value such as `0_10`, `no` or `1:30` stays as written."""
+    """The file's data.
+
+    Only decimal numbers and nulls are typed: a value such as `0_10`, `no` or `1:30` stays as written.
+    """
     try:
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text)
         return _Builder(iter(loader.get_event, None)).document()

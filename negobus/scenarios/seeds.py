@@ -29,5 +29,5 @@ def guessable_seed(scenario: Scenario) -> int | None:
 
 
 def story_of(scenario: Scenario) -> str:
-    """Its description, as a seat may read it."""
+    """The scenario's description without its seed, for a seat to read."""
     return _NAMED_SEED.sub("", scenario.description)

@@ -80,7 +80,7 @@ class GeniusParty(Agent):
         return move
 
     def bid_instead(self, turn: Turn) -> None:
-        """For `boa`. Genius has no way to ask a party what it would offer in place of accepting."""
+        """Gives `boa` no bid, since Genius has no way to ask a party what it would offer in place of accepting."""
 
     async def on_end(self, end: End) -> None:
         if self._preferences is None:
@@ -94,7 +94,7 @@ class GeniusParty(Agent):
                 jvm.release()
 
     def _ids(self) -> list[str]:
-        """As in Genius: a name, which AgentID.getName gives, then @ and a number."""
+        """Each seat's id as Genius writes it: a name, which AgentID.getName gives, then @ and a number."""
         names = [name or f"Seat{seat}" for seat, name in enumerate(self.names)]
         names[self.seat] = self.party
         short = (name.rpartition(".")[2] if name.startswith((PREFIX, self.party)) else name for name in names)

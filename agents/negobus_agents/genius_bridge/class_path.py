@@ -57,7 +57,7 @@ class ClassPath:
         )
 
     def digest(self, name: str) -> str:
-        """Changes when a class does that is in the package of `name`, or in a package below that."""
+        """A digest of all classes in the package of `name`, and in the packages below it."""
         package = name[: name.rfind(".") + 1]
         own = [
             item
@@ -78,7 +78,10 @@ def _entries() -> list[str]:
 
 
 def _paths_of(entry: str, directory: Path) -> list[Path]:
-    """As in Java, FOLDER/* stands for the jars in the folder."""
+    """The jars or folders that one entry of the class path names.
+
+    As in Java, FOLDER/* stands for the jars in the folder.
+    """
     path = (directory / expanded(entry)).absolute()
     return sorted(path.parent.glob("*.jar")) if path.name == "*" else [path]
 

@@ -50,7 +50,7 @@ class Composed(BuiltIn):
         return assembled(choices, classes)
 
     def version(self, agent: type[Agent]) -> str:
-        """Such as "boa 1 with boulware 1", followed by a digest if the model or the rule is the user's."""
+        """A version such as "boa 1 with boulware 1", followed by a digest if the model or the rule is the user's."""
         classes = dict(vars(agent)["_boa_classes"])
         bidding = _kind_of_part("bidding", choices_in(self._params)["bidding"].spec).version(
             classes.pop("bidding")

@@ -90,7 +90,7 @@ class Kind:
         raise NotImplementedError
 
     def version(self, agent: type[Agent]) -> str:
-        """Of a class that `load` gave. A run records it, and refuses to resume with another."""
+        """The version of a class that `load` gave. A run records it, and refuses to resume with another."""
         return version_of(agent)
 
     def words(self, spec: str) -> list[str]:

@@ -96,5 +96,8 @@ class PromptAgent(TextAgent):
     @classmethod
     @cache
     def _template_named(cls, name: str | None) -> PromptTemplate:
-        """It is read once, as the prompt file is, so an edit does not reach a run that is under way."""
+        """The template of this name.
+
+        It is read once, as the prompt file is, so an edit does not reach a run that is under way.
+        """
         return read_template(name)

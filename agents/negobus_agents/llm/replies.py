@@ -55,10 +55,10 @@ def actions_for(has_offer: bool, talk: bool) -> tuple[str, ...]:
 def move_schema(
     domain: Domain, choices: Sequence[Sequence[Value]], actions: Sequence[str], settings: PromptSettings
 ) -> dict[str, Any]:
-    """Any reply that fits is a legal move. `choices` has the values to list for each issue.
+    """A JSON schema under which every reply is a legal move. `choices` has the values to list for each issue.
 
-    Every reply has an outcome, which only an offer uses: OpenAI's strict mode takes neither optional keys nor
-    a choice between objects at the top.
+    Every reply has an outcome, which only an offer uses: OpenAI's strict mode takes neither optional keys nor a
+    choice between objects at the top.
     """
     issues = list(map(_values, domain.issues, choices))
     room = MOST_ENUM_VALUES - len(actions)

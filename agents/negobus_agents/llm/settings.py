@@ -54,14 +54,14 @@ class ModelSettings(PromptSettings, frozen=True):
     reply_price: Annotated[float, Meta(ge=0)] | None = None
 
     def cost(self, prompt_tokens: float, reply_tokens: float) -> float | None:
-        """In the currency of the prices, which are for a million tokens. None if they are not given."""
+        """What so many tokens cost, or None if no prices are given. A price is for a million tokens."""
         if self.prompt_price is None or self.reply_price is None:
             return None
         return (prompt_tokens * self.prompt_price + reply_tokens * self.reply_price) / 1e6
 
 
 def model_settings(params: Mapping[str, Any]) -> ModelSettings:
-    """No message quotes a value, since the user may have put a key there."""
+    """The parameters, checked. No error quotes a value, since the user may have put a key there."""
     extra = params.get("extra")
     for name in (*params, *(extra if isinstance(extra, Mapping) else ())):
         if _SECRET.search(name):
@@ -104,7 +104,7 @@ def _check_url(url: str) -> None:
 
 
 def check_has_prompt(spec: str, params: Mapping[str, Any]) -> None:
-    """A template is a whole prompt, so it needs no prompt file."""
+    """Refuse an entrant with neither a prompt file nor a template, which is a whole prompt by itself."""
     if not spec.removeprefix(PREFIX) and not params.get("template"):
         raise InputError(
             f"name a prompt file, as in {_EXAMPLE}. `negobus new NAME --language prompt` writes one"
@@ -120,7 +120,10 @@ def read_instructions(spec: str, directory: Path = Path()) -> str:
 
 
 def read_prompt(path: Path) -> str:
-    """The same text, whatever the file's line ends. Its first lines stay, so that errors can count them."""
+    """The file's text, without spaces at the ends of lines.
+
+    Leading blank lines stay, so that errors name the right line.
+    """
     text = "\n".join(map(str.rstrip, read_text(path, only_unicode=True).rstrip().splitlines()))
     check_limit(len(text.lstrip()), MAX_INSTRUCTIONS, "characters")
     if not text:

@@ -56,7 +56,7 @@ class NamedFiles:
         return list(filter(signature_of, dict.fromkeys(found)))
 
     def absent(self) -> Iterator[str]:
-        """Each place at which a data file may turn up that is named, and is nowhere yet."""
+        """For the data files that the code names but that do not exist yet, each path at which one may appear."""
         for name in self._strings:
             if PLACEHOLDER.search(name) or not (name.endswith(self._native) or _DATA.fullmatch(name)):
                 continue

@@ -158,7 +158,7 @@ class _Recorder:
 
 
 def _absolute(given: object) -> str | None:
-    """None for what is no path, such as the number of an open file."""
+    """The absolute path, or None for what is no path, such as the number of an open file."""
     if not isinstance(given, str | bytes | os.PathLike):
         return None
     try:

@@ -59,7 +59,7 @@ def reports_in(run: Path) -> Path:
 
 
 def encode(value: object) -> str:
-    """By the standard library, since msgspec refuses a file's name that is not UTF-8."""
+    """The value as JSON. It uses the standard library, since msgspec refuses a file's name that is not UTF-8."""
     return json.dumps(msgspec.to_builtins(value))
 
 

@@ -26,7 +26,7 @@ def is_code(file: Path) -> bool:
 
 
 def text_of(script: Path) -> str:
-    """Without its comments. It is empty for a file that is no script, or cannot be read."""
+    """A script's text, without its comment lines. It is empty for a file that is no script, or cannot be read."""
     with suppress(OSError):
         is_script = script.suffix.lower() in _SCRIPTS or _first_bytes(script) == b"#!"
         if is_script and script.stat().st_size <= _LONGEST_SCRIPT:

@@ -12,7 +12,7 @@ ROUNDS, CHILDREN = 8, 500
 
 
 def front_rows(own: Utility, opponent: Utility, known: Floats) -> Floats:
-    """Its outcomes as rows, from our worst to our best. `known` holds rows that a search may start from.
+    """The front's outcomes as rows, from our worst to our best. `known` holds rows that a search may start from.
 
     `Front` can take seconds on a nonlinear utility or a space too large to list. There, outcomes of the front so
     far are mixed with each other and with random values, for a fixed number of rounds.

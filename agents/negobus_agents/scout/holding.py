@@ -52,7 +52,7 @@ class HarmlessOffers:
         return self._use(unused[-1]) if len(unused) else self._own.best
 
     def misleading(self, most: float, variety: float = 0.01) -> Outcome:
-        """One of our worst, since a model that counts our offers takes their values to be our favourites.
+        """One of our worst outcomes, since a model that counts our offers takes their values to be our favourites.
 
         Only the lower half of our range misleads, and where the sides are opposed none of it is harmless. Each use
         of an outcome counts against it by `variety`, as a share of our range.

@@ -47,7 +47,7 @@ def unit_named(text: str) -> str | None:
 
 
 def amount(cell: Cell) -> Amount | None:
-    """None if the cell holds no number."""
+    """What the cell's number may be, or None if the cell holds no number."""
     if cell.number is not None:
         return Amount(dict.fromkeys(".,", cell.number), unit_named(cell.unit) or "")
     return None if cell.is_date or len(cell.text) > 60 else _written(cell.text)
@@ -71,7 +71,7 @@ def _written(text: str) -> Amount | None:
 
 
 def _read(digits: str, mark: str) -> float | None:
-    """Thousands come in threes, or in India's twos before the last three."""
+    """The number, if `mark` is the decimal mark. Thousands come in threes, or in India's twos before the last three."""
     separator = "[,' ]" if mark == "." else "[.' ]"
     grouped = rf"[1-9]\d{{0,2}}({separator}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}(?=\.|$)"
     if not re.fullmatch(rf"(\d*|{grouped})([{mark}]\d+)?([eE][-+]?\d+)?", digits):

@@ -154,7 +154,10 @@ class _SheetReader:
 
 
 def _plain_number(option: Cell, notation: Notation) -> float | None:
-    """None for a label that only looks like a number, such as 007 or (1), and for one that is in doubt."""
+    """The option as a number.
+
+    None for a label that only looks like a number, such as 007 or (1), and for one that is in doubt.
+    """
     if re.fullmatch(r"[-−]?(?!0\d)\d([\d.,' ]*\d)?", option.text):
         with suppress(InputError):
             return notation.value(option)

@@ -19,7 +19,11 @@ TOP = 2**16
 
 
 def sheets(path: Path, is_header: Callable[[Row], object] = is_header) -> list[Sheet]:
-    """The delimiter is the one that splits the header. Counting them would be misled by titles and decimal commas."""
+    """The file's one sheet.
+
+    Its delimiter is the one that splits the header. Counting delimiters would be misled by titles and decimal
+    commas.
+    """
     text = read_text(path)
     for delimiter in DELIMITERS:
         if any(map(is_header, _rows(text[:TOP], delimiter))):

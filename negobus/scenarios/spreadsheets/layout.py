@@ -40,7 +40,7 @@ def _words(cell: Cell) -> str:
 
 
 def _column(row: Row, name: str) -> int:
-    """0 if the row has no such heading."""
+    """The column with this heading, or 0 if the row has none."""
     headings = (cell for cell in row.values() if _words(cell) in (name, f"{name}s") and "#" not in cell.text)
     return next((cell.column for cell in headings), 0)
 
@@ -55,7 +55,7 @@ def _is_number(cell: Cell) -> bool:
 
 
 def _sure(cell: Cell) -> float:
-    """Its value for checking a total. One that is in doubt is taken for thousands, as its parts are."""
+    """The cell's value for checking a total. One that is in doubt is taken for thousands, as its parts are."""
     found = amount(cell)
     return max(found.readings.values(), key=abs) if found else float("nan")
 

@@ -72,7 +72,7 @@ def write_bundle(
     files: dict[str, bytes],
     requirements: str,
 ) -> None:
-    """The file is whole or absent. It holds no time, so the same run gives the same bytes."""
+    """Write the zip, whole or not at all. It holds no timestamp, so the same run gives the same bytes."""
     parts: dict[str, Iterable[bytes]] = {
         MANIFEST: [msgspec.json.format(msgspec.json.encode(manifest)), b"\n"],
         REQUIREMENTS: [requirements.encode()],
@@ -121,7 +121,7 @@ class Bundle:
         return [name.removeprefix(f"{FILES}/") for name in self._entries if name.startswith(f"{FILES}/")]
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        """In the order of their ids, and each with the keys that the bundle's release gave it."""
+        """The rows in the order of their ids, each with the keys that the bundle's release gave it."""
         return (msgspec.json.decode(line) for line in self._lines(RESULTS))
 
     def pack(self) -> Pack:
@@ -185,7 +185,10 @@ def _as_lines(items: Iterable[object]) -> Iterator[bytes]:
 
 
 def _entries_of(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
-    """By their names from the manifest's folder. A bundle that was unzipped and zipped again has gained a folder."""
+    """The zip's files, by their names from the manifest's folder.
+
+    A bundle that was unzipped and zipped again has gained a folder.
+    """
     entries = {entry.filename: entry for entry in archive.infolist() if not entry.filename.endswith("/")}
     _check_count(len(entries))
     for name in entries:

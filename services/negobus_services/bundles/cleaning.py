@@ -46,7 +46,10 @@ class Cleaner:
                 self._secrets.note(os.environ.get(variable), "api_key")
 
     def files(self, files: dict[str, bytes]) -> dict[str, bytes]:
-        """Call this first, since a secret that is found in a file is taken out of everything else too."""
+        """The files without secrets and paths.
+
+        Call this first, since a secret that is found in a file is taken out of everything else too.
+        """
         by_name = {self._layout.name_of(path): path for path in self._layout.files}
         paths = {name: by_name.get(name, Path(name)) for name in files}
         texts = {
@@ -66,7 +69,7 @@ class Cleaner:
         return files | {name: text.encode(errors="surrogateescape") for name, text in cleaned.items()}
 
     def entrants(self, packed: Sequence[Entrant]) -> list[Entrant]:
-        """One whose title held a path or a secret gets a label without it."""
+        """The entrants without secrets and paths. One whose title held a path or a secret gets a label without it."""
         cleaned = []
         titles = {entrant.title.removesuffix(AS_OPPONENT) for entrant in packed}
         labels: dict[str, str] = {}
@@ -116,7 +119,7 @@ class Cleaner:
                 )
 
     def _moved(self, text: str, source: Source | None) -> str:
-        """An agent works in its own folder, so a path that leads from there finds what the absolute one did."""
+        """The text with this machine's paths made relative to the agent's folder, which is where the agent works."""
         home = source and self._layout.name_of(source.entrant.folder)
 
         def relative(path: Path) -> str | None:

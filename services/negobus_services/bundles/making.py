@@ -42,7 +42,10 @@ class Made(NamedTuple):
 
 
 def make_bundle(run: Path, out: Path, model: Path | None = None, keep: Collection[Path] = ()) -> Made:
-    """`model` is the run's predictor model, if it has moved. The files to `keep` are bundled unchanged."""
+    """Write the run's bundle to `out`.
+
+    `model` is the run's predictor model, if it has moved. The files to `keep` are bundled unchanged.
+    """
     _check_destination(out)
     with Store(run) as store:
         _check_run(store)
@@ -174,7 +177,10 @@ def _packages(was: Surroundings, sources: Sequence[Source], layout: Layout) -> d
 
 
 def _requirements(versions: dict[str, str]) -> str:
-    """For pip. What did not come from an index is a comment, since a stranger may hold its name there."""
+    """The text of requirements.txt.
+
+    What did not come from an index is a comment, since a stranger may hold its name there.
+    """
 
     def is_from_index(name: str) -> bool:
         found = next(iter(distributions(name=name)), None)
@@ -190,7 +196,10 @@ def _requirements(versions: dict[str, str]) -> str:
 def _versions(
     store: Store, sources: Sequence[Source], edited: Collection[object]
 ) -> Iterator[tuple[str, str]]:
-    """The version of an entrant whose files were cleaned is bound to differ, and so says nothing."""
+    """The stored versions that a reproduction should match.
+
+    That of an entrant whose files were cleaned cannot, and is left out.
+    """
     keys = [version_key(index) for index, source in enumerate(sources) if source.files.isdisjoint(edited)]
     for key in (*keys, *PREDICTOR_KEYS):
         if version := store.meta(key):

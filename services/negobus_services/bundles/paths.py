@@ -41,6 +41,9 @@ class MachinePaths:
 
 
 def _as_written(path: PurePath) -> str:
-    """With either separator, doubled or not. A folder such as /app could also be the end of a URL or a word."""
+    """A pattern for the path with either separator, doubled or not.
+
+    A folder such as /app could also be the end of a URL or a word.
+    """
     names = [path.drive, *path.parts[1:]]
     return (r"(?<![\w.)}])" if len(names) == 2 else "") + r"(?:/|\\{1,2})".join(map(re.escape, names))

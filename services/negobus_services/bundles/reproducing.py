@@ -104,7 +104,7 @@ def _unpack(bundle: Bundle, out: Path) -> None:
 
 
 def other_rows(bundle: Bundle, store: Store) -> Iterator[RowDifference]:
-    """Keys that a later release has added to rows are not compared."""
+    """The rows that differ from the bundle's. Keys that a later release has added to rows are not compared."""
     for was, row in zip_longest(bundle.rows(), store.rows()):
         now: Any = None if row is None else msgspec.json.decode(msgspec.json.encode(row))
         either = was or now

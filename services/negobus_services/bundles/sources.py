@@ -132,7 +132,7 @@ def _check_unchanged(entrant: Entrant, known: KnownFiles, version: str | None) -
 
 
 def _voice_of(entrant: Entrant) -> Voice | None:
-    """Unlike `voice_of`, this needs no key for a language model."""
+    """The entrant's voice. Unlike `voice_of`, this needs no key for a language model."""
     if entrant.voice and (voice := entrant.speaker).kind.asks_language_model:
         return ModelVoice(read_instructions(voice.agent, entrant.folder), model_settings(voice.params))
     return voice_of(entrant)

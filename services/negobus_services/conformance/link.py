@@ -119,7 +119,10 @@ class AgentLink:
             self._arrived.set()
 
     async def until(self, condition: Callable[[], object], seconds: float) -> bool:
-        """False if the time passes first. An unreadable message or the agent's exit is a failure."""
+        """Wait for the condition, and give False if the time passes first.
+
+        An unreadable message or the agent's exit is a failure.
+        """
         give_up = self.now() + seconds
         while True:
             if (reason := self._unreadable) is not None:

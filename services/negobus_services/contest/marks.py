@@ -70,7 +70,7 @@ class Marks:
         return [played for played in self.played[team] if forfeited.isdisjoint((team, *played.opponents))]
 
     def table(self) -> dict[int, Mark]:
-        """By team, best first."""
+        """Each team's mark, best first."""
         teams = {self.titles[team]: team for team in self.teams}
         close = self.standings.too_close()
         marks = {

@@ -19,7 +19,7 @@ from negobus_services.system import portable
 
 
 def _print_from_own_code(error: BaseException, top: str) -> None:
-    """Its traceback, without the frames of our loader."""
+    """Print the error's traceback, without the frames of our loader."""
     frames = error.__traceback__
     while frames is not None and not frames.tb_frame.f_code.co_filename.startswith(top):
         frames = frames.tb_next

@@ -11,12 +11,15 @@ SPENT = "tokens spent"
 
 
 def tokens_spent(store: Store) -> int:
-    """By all commands on this run. It includes negotiations that were cut short or replaced."""
+    """The tokens that all commands on this run have used.
+
+    That includes negotiations that were cut short or replaced.
+    """
     return int(store.meta(SPENT) or 0)
 
 
 def totals(plan: Plan, rows: Iterable[TimedRow]) -> dict[str, Usage]:
-    """By title, for those that sent a prompt. The rows are not read if no entrant could have."""
+    """The usage of each entrant, by title, that sent a prompt. The rows are not read if no entrant could have."""
     entrants = plan.settings.entrants
     if not any(entrant.uses_language for entrant in entrants):
         return {}

@@ -11,7 +11,10 @@ from negobus_services.system.bundled import bundled
 
 
 def wording_from(prompt: str | Path | None, params: Mapping[str, Any]) -> Wording:
-    """Without a prompt file it has the instructions that `negobus new --language prompt` writes."""
+    """The wording of a prompt file and its parameters.
+
+    Without a file it has the instructions that `negobus new --language prompt` writes.
+    """
     given = {name: str(value) if isinstance(value, Path) else value for name, value in params.items()}
     file = bundled("agents/prompt/prompt.md") if prompt is None else prompt
     return Wording.of(read_instructions(f"{PREFIX}{file}"), checked(given, PromptSettings))

@@ -40,7 +40,7 @@ def own_import_path(with_script: bool = True) -> list[Path]:
 
 
 def likely_files(entrant: Entrant, import_path: Sequence[Path], known: Iterable[Path] = ()) -> set[Path]:
-    """Its files, and the folders that it names, which it may write in.
+    """The entrant's files, and the folders that it names, in which it may write.
 
     `known` are files that it has been seen to read. The names in those that are code are followed too.
     """
@@ -60,7 +60,7 @@ def likely_files(entrant: Entrant, import_path: Sequence[Path], known: Iterable[
 
 
 def _files_below(top: Path) -> Iterator[Path]:
-    """Without hidden files, caches, runs and virtual environments."""
+    """The files below a folder, without hidden files, caches, runs and virtual environments."""
     for folder, folders, names in os.walk(top):
         if any(mark in (*names, *folders) for mark in _MARKS_OF_OTHERS):
             folders.clear()

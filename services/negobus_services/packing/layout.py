@@ -62,7 +62,7 @@ class Layout:
         return None if top is None else str(self.trees[top] / path.relative_to(top).as_posix())
 
     def pack(self) -> Pack:
-        """Reads the files."""
+        """Read the files into a pack."""
         sizes = {file: file.stat().st_size for file in sorted(self.files) if file.is_file()}
         if (total := sum(sizes.values())) > MAX_BYTES:
             raise InputError(
@@ -110,7 +110,10 @@ class Layout:
         return tops
 
     def _moved(self, entrant: Entrant) -> Entrant:
-        """It keeps its title, on which the draws of its negotiations depend."""
+        """The entrant with the paths that it has in the pack.
+
+        It keeps its title, on which the draws of its negotiations depend.
+        """
         if not _has_folder(entrant):
             return replace(entrant, directory=None)
         folder, paths = entrant.folder.resolve(), named_paths(entrant)

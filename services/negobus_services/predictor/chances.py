@@ -24,8 +24,11 @@ def from_grid(grid: Floats, offers: Floats) -> Floats:
 
 
 def from_reservation_value(probabilities: Floats, features: Features) -> Floats:
-    """For a model that gives no chances. It takes the opponent to accept what meets its latest demand and, at
-    its last turn, whatever is above its reservation value."""
+    """The chances, for a model that gives none itself.
+
+    It takes the opponent to accept what meets its latest demand and, at its last turn, whatever is above its
+    reservation value.
+    """
     last = np.interp(features.offers, EDGES, np.cumsum([0, *probabilities]))
     meets_demand = features.offers >= features.statistics[Statistic.LATEST] - 1e-6
     return np.array([last if features.statistics[Statistic.IS_LAST_OFFER] else meets_demand, last])

@@ -29,7 +29,7 @@ _UNIT = (0.0, 1.0)
 
 
 def features_for(request: ReservationRequest) -> Features:
-    """Of either kind of request. Raises `InputError` for one that contradicts itself."""
+    """The features of either kind of request. Raises `InputError` for one that contradicts itself."""
     return features_of(request) if isinstance(request, Predict) else _hidden_features(request)
 
 
@@ -89,7 +89,7 @@ def _hidden_features(request: PredictReservation) -> Features:
 
 
 def _worths(own: Utility, estimated: Utility, offered: Floats) -> _Worths:
-    """Of the offered rows, and then of the sample."""
+    """The worths of the offered rows, and then of the sample."""
     sample, of_sample = _sample(own)
     mine = np.concatenate([own.of_rows(offered), of_sample])
     # Finding the ends of a nonlinear utility can take seconds, so those of these outcomes stand in.
@@ -99,7 +99,7 @@ def _worths(own: Utility, estimated: Utility, offered: Floats) -> _Worths:
 
 
 def _correlation(first: Floats, second: Floats) -> float:
-    """It is 0 where either is flat."""
+    """Pearson's correlation, or 0 where either is flat."""
     first, second = first - first.sum() / len(first), second - second.sum() / len(second)
     return float(first @ second) / (math.sqrt((first @ first) * (second @ second)) + 1e-6)
 

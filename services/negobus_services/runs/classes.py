@@ -32,5 +32,8 @@ def is_erased(entrant: Entrant) -> bool:
 
 
 def is_class(settings: Settings) -> bool:
-    """It goes by the store alone, since a class's folder is shared without its classroom.json."""
+    """Whether the run is a class's.
+
+    It goes by the store alone, since a class's folder is shared without its classroom.json.
+    """
     return settings.listed is not None and any(map(is_student, settings.entrants))

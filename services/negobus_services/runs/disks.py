@@ -31,7 +31,7 @@ class SharedDisk(NamedTuple):
 
 
 def shared_disk(folder: Path) -> SharedDisk | None:
-    """None if the folder is on a local disk."""
+    """The shared disk that holds the folder, or None if the folder is on a local disk."""
     folder = folder.resolve()
     if folder.drive.startswith("\\\\"):  # Windows resolves a mapped drive to its share too
         return SharedDisk("smb", folder.drive, True)

@@ -35,7 +35,7 @@ class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
     @classmethod
     def parse(cls, text: str) -> "Entrant":
-        """From [LABEL=]AGENT[{JSON parameters}][+VOICE], as in `soft=boulware{"e": 0.5}`."""
+        """Read [LABEL=]AGENT[{JSON parameters}][+VOICE], as in `soft=boulware{"e": 0.5}`."""
         label, agent = match.groups() if (match := _LABEL.fullmatch(text)) else (None, text)
         agent, voice = match.groups() if (match := _VOICED.fullmatch(agent)) else (agent, None)
         agent, brace, rest = agent.partition("{")
@@ -67,12 +67,12 @@ class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
     @property
     def typed(self) -> str:
-        """As it is written on the command line, which `parse` reads back."""
+        """The entrant as it is written on the command line, which `parse` reads back."""
         return (f"{self.label}=" if self.label else "") + msgspec.structs.replace(self, label=None).title
 
     @property
     def described(self) -> str:
-        """As it is typed, with its folder: for a message that must tell two similar entrants apart."""
+        """The entrant as it is typed, with its folder: for a message that must tell two similar entrants apart."""
         return self.typed + (f" in {self.directory}" if self.directory else "")
 
     @property
@@ -99,7 +99,7 @@ class Entrant(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
     @property
     def needs_language_model(self) -> bool:
-        """Whether one plays it, or is its voice."""
+        """Whether a language model plays it, or is its voice."""
         return self.kind.asks_language_model or self.speaker.kind.asks_language_model
 
     @property

@@ -115,7 +115,7 @@ class _Sample:
         return canonical(sorted(members, key=lambda _: self._random()))
 
     def _pick(self, free: Sequence[int], members: list[int], failures: int) -> int:
-        """One who has taken the fewest seats, and of those one who has met the members least often."""
+        """An entrant who has taken the fewest seats, and of those one who has met the members least often."""
         taken = [self._taken[index] + members.count(index) for index in free]
         if slack := failures // TRIES:
             taken = [seats + int((slack + 1) * self._random()) for seats in taken]

@@ -52,12 +52,12 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def from_flat(cls, **values: Any) -> "Settings":
-        """From values by their flat names, as the store holds them. Only their types are checked."""
+        """Settings from values by their flat names, as the store holds them. Only their types are checked."""
         return pick(cls, values | {"design": design_in(values), "play": pick(PlaySettings, values)})
 
     @classmethod
     def checked(cls, **values: Any) -> "Settings":
-        """From the values that a user gave, which must make a run that can be played."""
+        """Settings from the values that a user gave, which must make a run that can be played."""
         with from_user():
             settings = cls.from_flat(**values)
         refuse_others_settings(settings.design, values)

@@ -15,7 +15,7 @@ MAX_VARIANTS = 256
 
 
 def variants(sweep: Entrant) -> list[Entrant]:
-    """Each parameter that is a list is swept. The labels are such as `boulware(e=0.1)`."""
+    """An entrant for each combination of the parameters that are lists. The labels are such as `boulware(e=0.1)`."""
     lists = {name: values for name, values in sweep.params.items() if isinstance(values, list | tuple)}
     if not lists or not all(lists.values()):
         raise InputError(

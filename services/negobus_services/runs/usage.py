@@ -26,7 +26,7 @@ class Usage(Struct, frozen=True):
 
 
 def usage_by_seat(seats: Sequence[Seat], events: Iterable[Event]) -> tuple[Usage | None, ...] | None:
-    """None for a seat that sent no prompt, and in place of the whole if none did."""
+    """Each seat's usage, with None for one that sent no prompt. If no seat sent one, the whole is None."""
     if not any(seat.asks_model or seat.voiced for seat in seats):
         return None
     used: dict[int, Usage] = {}

@@ -144,7 +144,7 @@ def answering(listening: socket.socket, collector: Collector, check: health.Chec
 
 @contextlib.contextmanager
 def answering_for_buses(listening: socket.socket) -> Iterator[None]:
-    """For a service that opens its connection to the broker inside this block."""
+    """As `answering`, for a service that opens its connection to the broker inside this block."""
     buses = Buses()
     token = observer.set(buses)
     try:

@@ -24,7 +24,7 @@ def complain(message: str) -> None:
 
 
 def print_json(objects: Iterable[object]) -> None:
-    """One object a line. The control characters that JSON would leave as they are get escapes too."""
+    """Print one object on each line. The control characters that JSON would leave as they are get escapes too."""
     for item in objects:
         if not (line := msgspec.json.encode(item)).isascii():
             line = _LEFT_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", line.decode()).encode()

@@ -59,7 +59,7 @@ def new_event_loop() -> "asyncio.AbstractEventLoop":
 
 
 def run(work: Coroutine[Any, Any, _T]) -> _T:
-    """In place of `asyncio.run`."""
+    """As `asyncio.run`, on a loop that suits this system."""
     import asyncio
 
     with asyncio.Runner(loop_factory=new_event_loop) as runner:
@@ -67,7 +67,7 @@ def run(work: Coroutine[Any, Any, _T]) -> _T:
 
 
 def cores() -> int:
-    """Those that this process may use. On a cluster's node, a job is often given only a few of them."""
+    """How many cores this process may use. On a cluster's node, a job is often given only a few of them."""
     count = os.cpu_count() or 1
     return min(count, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else count
 

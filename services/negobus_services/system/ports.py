@@ -28,7 +28,7 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 
 def http_address(host: str, port: int) -> str:
-    """With no path. A URL has an IPv6 address in brackets."""
+    """A server's URL, with no path. An IPv6 address goes in brackets."""
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 

@@ -82,7 +82,10 @@ class Negotiations(Environment[NegotiationAction, NegotiationObservation, State]
 
 
 def serve_openenv(unused: TextEnv, listening: socket.socket, sessions: int) -> None:
-    """Until Ctrl-C. Each session gets a copy of an environment that was never reset, so the scenarios are shared."""
+    """Serve until Ctrl-C.
+
+    Each session gets a copy of an environment that was never reset, so the scenarios are shared.
+    """
     app = create_fastapi_app(
         lambda: Negotiations(copy(unused)),
         NegotiationAction,

@@ -124,7 +124,10 @@ class Driver:
         self._parts.give_back(ids)
 
     async def _has_our_agents(self, worker: str, played: Played) -> bool:
-        """False if they lacked a file, with which the part is then played again. Other agents are refused."""
+        """Whether the worker played with the same agents as ours.
+
+        If they only lacked a file, it is sent, and the part is played again. Any other difference raises.
+        """
         if (digest := hashlib.sha256(played.identity).digest()) in self._agreed:
             return True
         theirs: Identity = decode(played.identity)

@@ -13,7 +13,7 @@ from negobus_agents.own_files.ownership import OURS
 
 
 def versions(packages: Iterable[str]) -> dict[str, str]:
-    """Of Python, of each of these packages that is installed, and of negobus's source."""
+    """The versions of Python, of each of these packages that is installed, and of negobus's source."""
     found = {"Python": "{}.{}".format(*sys.version_info)}
     for name in sorted(packages):
         with contextlib.suppress(metadata.PackageNotFoundError):
@@ -33,7 +33,7 @@ def differences_from(wanted: Mapping[str, str]) -> list[str]:
 
 @cache
 def _source_digest() -> str:
-    """Two checkouts have the same version, whatever has changed between them."""
+    """A digest of our own code, since two checkouts can differ and still have the same version number."""
     digest = hashlib.sha256()
     for spec in filter(None, map(importlib.util.find_spec, OURS)):
         for top in map(Path, spec.submodule_search_locations or ()):

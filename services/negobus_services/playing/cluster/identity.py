@@ -27,7 +27,7 @@ class Identity(Struct):
         return cls(versions, [KnownFiles.stored(store, files_key(entrant)) for entrant in entrants])
 
     def save(self, store: Writer) -> None:
-        """Only what has changed is written."""
+        """Write to the store whatever differs from what it holds."""
         stored = Identity.of(store)
         for key, version in self.versions.items() - stored.versions.items():
             store.set_meta(key, version)
@@ -36,7 +36,7 @@ class Identity(Struct):
                 known.save(store, files_key(entrant))
 
     def differences(self, other: "Identity", settings: Settings) -> Iterator[str]:
-        """In words. What only one of the two has met, or has read, is no difference."""
+        """How the two differ, in words. An agent or a file that only one of them has seen is no difference."""
         outputs = self.outputs() | other.outputs()
         for entrant, (ours, theirs) in enumerate(zip(self.files, other.files, strict=True)):
             files = {

@@ -49,7 +49,10 @@ class _Taken(Struct):
 
 
 def merge(parts: Sequence[Path], out: Path) -> Merged:
-    """Nothing is written unless all parts, and `out` if it is a run already, have the same plan and agents."""
+    """Add the parts' rows to the run in `out`.
+
+    Nothing is written unless all parts, and `out` if it is a run already, have the same plan and agents.
+    """
     others = list({part.resolve(): part for part in parts if part.resolve() != out.resolve()}.values())
     compared = [out, *others] if (out / FILE_NAME).is_file() or not others else others
     with Store(compared[0]) as first:

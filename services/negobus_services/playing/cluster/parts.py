@@ -59,7 +59,7 @@ class Parts:
         return part
 
     def give_back(self, part: Sequence[int]) -> None:
-        """It was not played, and goes out again first."""
+        """Take back a part that was not played. It is the next to go out."""
         self._unsent += len(part)
         series, pieces = Series(self._plan), dict[int, list[int]]()
         for id in part:
@@ -67,7 +67,10 @@ class Parts:
         self._again.extendleft(ids + self._waiting.pop(ids[-1], []) for ids in reversed(pieces.values()))
 
     def finish(self, thinking: Sequence[tuple[int, Sequence[float]]], seconds: float) -> None:
-        """A part is stored. Its time is put down to its entrants by how long they thought in each of its ids."""
+        """Note that a part is stored, and update each entrant's cost.
+
+        The part's time is divided by how long each entrant thought.
+        """
         weights, counts = dict[int, float](), Counter[int]()
         for id, think in thinking:
             self._done[id] = True

@@ -33,7 +33,7 @@ class Answer(NamedTuple):
 
 @contextlib.asynccontextmanager
 async def connected(address: str, security: Any = None) -> AsyncIterator["Scheduler"]:
-    """The client is our own, also beside the user's, because it must run on this loop."""
+    """Connect to the scheduler. We make a client even if the user has one, because it must run on this event loop."""
     with _quiet("distributed"), _quiet("distributed.client"), warnings.catch_warnings():
         warnings.simplefilter("ignore", VersionMismatchWarning)  # we refuse the differences that matter
         try:
@@ -83,7 +83,10 @@ class Scheduler:
             ) from None
 
     async def threads(self) -> int:
-        """Of all workers together. It waits for a scheduler that is away, and stops the run if that stays away."""
+        """The number of threads of all workers together.
+
+        It waits for a scheduler that is away, and stops the run if that stays away.
+        """
         while True:
             if self._client.status in ("closing", "closed"):
                 raise RunError(

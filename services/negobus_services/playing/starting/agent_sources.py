@@ -62,7 +62,7 @@ def as_entrant(given: object, classes: PickledClasses) -> Entrant:
 
 
 def with_variants(names: list[Any], entrants: list[Entrant]) -> list[Any]:
-    """A sweep's name stands for all its variants, unless an entrant has that name itself."""
+    """The names, with that of a sweep replaced by all its variants, unless an entrant has that name itself."""
     own = [name for entrant in entrants for name in (entrant.name, entrant.title)]
     return [
         title for name in names for title in (name not in own and variants_named(name, entrants)) or [name]
@@ -70,7 +70,7 @@ def with_variants(names: list[Any], entrants: list[Entrant]) -> list[Any]:
 
 
 def as_opponents(given: list[Entrant], agents: list[Entrant]) -> list[Entrant]:
-    """One that is also entered as an agent gets a label, so that its two sets of scores stay apart."""
+    """The opponents. One that is also entered as an agent gets a label, so that its two sets of scores stay apart."""
     taken = {agent.title for agent in agents}
     return [msgspec.structs.replace(e, label=e.title + AS_OPPONENT) if e.title in taken else e for e in given]
 

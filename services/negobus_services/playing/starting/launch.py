@@ -49,7 +49,10 @@ class Launch(Struct, frozen=True, kw_only=True):
 async def play_here(
     store: Writer, launch: Launch, observer: Observer, work: Work | None = None
 ) -> "Seats | None":
-    """Without `work`, it plays the whole plan, or the shard that the setup names. Gives people's seats."""
+    """Play `work`, or else the whole plan or the shard that the setup names.
+
+    Gives the seats of any people who played.
+    """
     settings, setup = store.settings, launch.setup
     if work is None:
         work = (
@@ -147,7 +150,10 @@ def _language_service(store: Writer, setup: Setup) -> "LanguageService | None":
 
 
 def _referee_names(count: int | None, default: int, journals: Path) -> list[str]:
-    """Also names the referee of each journal that an earlier command left, since it may hold unstored results."""
+    """The referees to start.
+
+    That of each journal left by an earlier command is among them, since it may hold unstored results.
+    """
     if count == 0:
         return []
     names = {f"referee.{number + 1}" for number in range(count or default)}

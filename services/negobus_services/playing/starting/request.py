@@ -48,7 +48,10 @@ HUMAN_SECONDS = 900.0
 
 
 def prepare(values: Mapping[str, Any], single: bool = False) -> RunRequest:
-    """The keys are the settings' flat names. With `single`, the agents play one negotiation on one scenario."""
+    """Check the user's settings, given by their flat names, and load the scenarios.
+
+    With `single`, the agents play one negotiation on one scenario.
+    """
     check_names(values, SINGLE_NAMES if single else TOURNAMENT_NAMES, "setting")
     values = {
         name: as_list(value) if name in _LISTS else as_json(value, name)
@@ -137,7 +140,10 @@ def read_settings(file: Path) -> dict[str, Any]:
 
 
 def _check_sections(values: Mapping[str, Any]) -> None:
-    """In TOML, a key that is written below [[agents]] or the like belongs to that table."""
+    """Refuse a run's setting that has slipped into a section.
+
+    In TOML, a key that is written below [[agents]] or the like belongs to that table.
+    """
     own_keys = {*Entrant.__struct_fields__, *ScenarioChoice.__struct_fields__}
     for section, entries in values.items():
         keys = (key for entry in as_list(entries) if isinstance(entry, Mapping) for key in entry)

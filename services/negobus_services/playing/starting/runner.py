@@ -127,7 +127,10 @@ async def _execute(
 
 
 def _fit_to_login(services: Services, entrants: Sequence[Entrant]) -> Services:
-    """An issued login is good for one connection, so the run can start nothing of its own."""
+    """The services that a run may use on a secured broker.
+
+    Its login is good for one connection, so it can start none itself.
+    """
     if services.broker is None and os.environ.get("NEGOBUS_LOGIN") and all(e.remote for e in entrants):
         services = replace(services, broker=Connection.parse(None, services.topic_root).url)
     if services.own_broker or not Connection.parse(services.broker, services.topic_root).issued:

@@ -33,7 +33,10 @@ def as_source(given: object) -> Source:
 
 
 def found_from(source: Source, folder: Path) -> Source:
-    """A bare name that is no folder is left alone: it may be a shipped example."""
+    """The source with its path counted from `folder`.
+
+    A bare name that is no folder is left alone: it may be a shipped example.
+    """
     if isinstance(source, ScenarioChoice):
         return msgspec.structs.replace(source, path=str(found_from(source.path, folder)))
     if not isinstance(source, str):
@@ -78,7 +81,10 @@ def shuffled(scenarios: list[Scenario]) -> list[Scenario]:
 
 
 def origin_of(sources: ScenarioSources) -> dict[str, Any]:
-    """Paths are relative, since a report shows them and may be shared."""
+    """The settings that say where the scenarios came from.
+
+    Paths are relative, since a report shows them and may be shared.
+    """
     if any(isinstance(source, Scenario) for source in sources.scenarios):
         return {}
     paths = [
@@ -97,7 +103,7 @@ def paths_in(origin: Mapping[str, Any]) -> list[str]:
 
 
 def write_scenarios(scenarios: Sequence[Scenario], folder: Path) -> None:
-    """Each into a folder of its own below this one, unless it is there already."""
+    """Write each scenario into a folder of its own below this one, unless it is there already."""
     from negobus.scenarios.writing import save_scenario  # slow to load
 
     folder.mkdir(0o700, exist_ok=True)  # they are secret, and the run's folder may be open to others

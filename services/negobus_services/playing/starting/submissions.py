@@ -87,7 +87,7 @@ def _set_aside(logs: list[Path]) -> Iterator[None]:
 
 
 def logs_of(run: Path, entrants: Sequence[Entrant], title: str) -> list[Path]:
-    """One for each of an entrant's processes."""
+    """The log of each of an entrant's processes."""
     named = zip(entrants, broker_names(entrants), strict=True)
     stems = [name for entrant, name in named if entrant.title == title and not entrant.remote]
     return [path for stem in stems for path in sorted((run / "logs").glob(f"agent-{stem}.*.log"))]

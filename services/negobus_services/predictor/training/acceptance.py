@@ -37,7 +37,10 @@ class Acceptance(nn.Module):  # type: ignore[misc]
     def forward(
         self, hidden: Tensor, history: Tensor, statistics: Tensor, offers: Tensor, rational: Tensor
     ) -> Tensor:
-        """By example, "now" or "last", and offer. `rational` is each offer's chance of being above the value."""
+        """The chances, indexed by example, "now" or "last", and offer.
+
+        `rational` is each offer's chance of being above the value.
+        """
         shifts, widths, weights = (
             self.layer(hidden).view(-1, 2, 3 * PLACES + 2).split([PLACES, PLACES, PLACES + 2], 2)
         )
@@ -49,8 +52,11 @@ class Acceptance(nn.Module):  # type: ignore[misc]
 
 
 def _places(history: Tensor, statistics: Tensor) -> Tensor:
-    """By example, "now" or "last", and place. A served model's time goes by its number of operations, not their
-    size, so the three curves are worked out together."""
+    """Where the steps are, indexed by example, "now" or "last", and place.
+
+    A served model's time goes by its number of operations, not their size, so the three curves are worked out
+    together.
+    """
     named = statistics[:, None].index_select(2, _NAMED)
     fixed, ends, log_powers, length = named.split([4, 3, 3, 1], 2)
     times = torch.cat([history[:, -1:, :1] + length, torch.ones_like(length)], 1)

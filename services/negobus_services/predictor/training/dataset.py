@@ -78,7 +78,10 @@ class Dataset(NamedTuple):
         return Dataset._make(column[chosen] for column in self)
 
     def weights(self) -> Floats:
-        """They sum to 1. An opponent counts by its importance, however many examples it has, unless they are few."""
+        """Each example's weight.
+
+        They sum to 1. An opponent counts by its importance, however many examples it has, unless they are few.
+        """
         _, which, counts = np.unique(self.opponent, return_inverse=True, return_counts=True)
         weights: Floats = self.importance / np.maximum(counts[which], FEW)
         weights /= weights.sum()

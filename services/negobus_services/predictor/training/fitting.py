@@ -129,7 +129,7 @@ def best_network(folder: Path) -> Network:
 
 
 def _first_network(training: Dataset, recipe: Recipe) -> tuple[Network, int]:
-    """Also the number of negotiations that it has learned from."""
+    """The network to start from, and the number of negotiations that it has learned from."""
     torch.manual_seed(recipe.seed)
     history = torch.from_numpy(training.history)
     if recipe.start_from is not None:

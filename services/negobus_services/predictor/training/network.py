@@ -148,7 +148,7 @@ class DenseNetwork(Network):
 
 
 def losses(outputs: list[Tensor], prior: Tensor, cells: Tensor, accepted: Tensor) -> Tensor:
-    """For each example. The cells' part is eq. 3: cross-entropy plus a penalty for distance.
+    """The loss of each example. The cells' part is eq. 3: cross-entropy plus a penalty for distance.
 
     The penalty is the ranked probability score. Unlike a distance between argmaxes it has a gradient, and honest
     probabilities still minimise it. The chances' part is the mean cross-entropy of the answers that are known.

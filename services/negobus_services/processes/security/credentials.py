@@ -113,7 +113,7 @@ def issue(folder: Path, logins: Sequence[str], role: str, replicas: int | None) 
 
 
 def revoke(folder: Path, names: Sequence[str]) -> list[str]:
-    """Each name is a login, with all its replicas, or one replica."""
+    """Withdraw these users, and give their names. Each name is a login, with all its replicas, or one replica."""
     with _locked(folder):
         state = _read(folder)
         for name in names:
