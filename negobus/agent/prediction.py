@@ -227,10 +227,8 @@ def fixed_estimate(request: ReservationRequest, low: float, point: float, high: 
         )
         assert isinstance(utility.spec, Additive)
         worst, best, offers, spec = 0.0, 1.0, tuple(map(utility, request.offers)), utility.spec
-        lowest, limit = (
-            min(map(utility, received)),
-            limit_of(utility, low, point, high) if is_a_number else None,
-        )
+        lowest = min(map(utility, received))
+        limit = limit_of(utility, low, point, high) if is_a_number else None
     edges = min(0.0, worst) + (best - min(0.0, worst)) * np.array(EDGES)
     below = np.interp(edges, [low, high], [0.0, 1.0])
     below[0], below[-1] = 0.0, 1.0

@@ -131,10 +131,8 @@ class Client:
             raise InputError(f"an order needs one or more other agents, each named once, not {others}")
         if seat not in (0, 1):
             raise InputError(f"the seat must be 0, which opens, or 1, not {seat!r:.80}")
-        sent, group = (
-            public(_loaded(scenario), 2, seat, _names(disclose, "disclose")),
-            Group(key, seat, max_deals),
-        )
+        sent = public(_loaded(scenario), 2, seat, _names(disclose, "disclose"))
+        group = Group(key, seat, max_deals)
         assigns = [
             assignment(f"{key}/{other}", sent, (other, agent) if seat else (agent, other), group, settings)
             for other in others

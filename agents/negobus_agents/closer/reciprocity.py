@@ -16,10 +16,8 @@ class Reciprocity:
     def __init__(self, own: Utility, opponent: Utility, reservation: float) -> None:
         self.answered = 0
         self._own, self._opponent = own, opponent
-        self._position, self._lowest_position = (
-            len(own.sorted_outcomes) - 1,
-            own.sorted_outcomes.first_at_least(reservation),
-        )
+        self._position = len(own.sorted_outcomes) - 1
+        self._lowest_position = own.sorted_outcomes.first_at_least(reservation)
         self._theirs: set[Outcome] = set()
         self._lowest_demand = opponent.maximum
         self._turns = 0

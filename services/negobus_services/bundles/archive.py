@@ -23,12 +23,10 @@ from negobus_services.runs.rows import Row
 from negobus_services.runs.settings import Settings
 
 FORMAT = 1
-MANIFEST, SCENARIOS, RESULTS, REQUIREMENTS = (
-    "bundle.json",
-    "scenarios.jsonl",
-    "results.jsonl",
-    "requirements.txt",
-)
+MANIFEST = "bundle.json"
+SCENARIOS = "scenarios.jsonl"
+RESULTS = "results.jsonl"
+REQUIREMENTS = "requirements.txt"
 FILES = "files"
 
 MAX_ENTRIES = 50_000

@@ -124,11 +124,9 @@ def mean_score(negotiations: Iterable[Played]) -> float | None:
 def _seats(store: Store) -> Iterator[tuple[int, Played]]:
     plan = store.plan
     for row in store.rows():
-        entrants, scenario, deal = (
-            plan.entrants_of(row.id),
-            plan.scenario_of(row.id),
-            row.ending == "agreement",
-        )
+        entrants = plan.entrants_of(row.id)
+        scenario = plan.scenario_of(row.id)
+        deal = row.ending == "agreement"
         for seat, entrant in enumerate(entrants):
             fault = row.fault.reason if row.fault is not None and row.fault.seat == seat else None
             others = (*entrants[:seat], *entrants[seat + 1 :])

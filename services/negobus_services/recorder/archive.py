@@ -54,10 +54,8 @@ class Archive(Writer):
         assert assign.scenario is not None
         scenario, seats = _as_played(assign.scenario, assign.seats)
         position, plan = self._scenario(scenario)
-        terms, group = (
-            terms_under(scenario, positions(seats), assign.terms),
-            assign.group.key if assign.group else None,
-        )
+        terms = terms_under(scenario, positions(seats), assign.terms)
+        group = assign.group.key if assign.group else None
         entry = Entry(concluded.requester, assign.key, assign.attempt, group, concluded.time, terms, seats)
         agents = [seat.agent for seat in seats]
         self._db.execute(

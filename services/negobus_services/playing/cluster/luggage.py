@@ -39,10 +39,8 @@ class Luggage:
         self._extras = self._team_files()
         if self._model is not None:
             model = Path(self._model).expanduser().resolve()
-            self._model, self._extras[model] = (
-                str(model),
-                list(model.glob("*.onnx")) if model.is_dir() else [model],
-            )
+            self._model = str(model)
+            self._extras[model] = list(model.glob("*.onnx")) if model.is_dir() else [model]
         self._pack()
         self.packages = environment.versions(self._packages_needed())
 

@@ -121,11 +121,9 @@ def _to_play_again(
     for title, (entrant, team) in teams.items():
         if title not in was:
             continue
-        now, before, forfeit = (
-            Provided.read(entrant.agent),
-            Provided.read(was[title].agent),
-            forfeited.get(title, ""),
-        )
+        now = Provided.read(entrant.agent)
+        before = Provided.read(was[title].agent)
+        forfeit = forfeited.get(title, "")
         if now.has_other_files(before):
             changed.append(title)
         elif team.problem is None and now.is_better_supplied(before):

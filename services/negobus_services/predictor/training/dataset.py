@@ -151,10 +151,8 @@ def examples(store: Store, row: Row, moments: Iterable[float]) -> Iterator[Examp
                 "", utilities[seat], reservations[seat], used(step, seat), reached_step, query
             )
             if request is not None and step < protocol.steps_of(seat):
-                names, answers = (
-                    (row.agents[seat], row.agents[other]),
-                    (tuple(now.values()), tuple(then.values())),
-                )
+                names = (row.agents[seat], row.agents[other])
+                answers = (tuple(now.values()), tuple(then.values()))
                 yield Example(request, truth, moment, *names, planned.scenario, *answers)
 
 

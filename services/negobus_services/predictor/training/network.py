@@ -74,10 +74,8 @@ class Network(nn.Module):  # type: ignore[misc]
         elif not scale.gain[TIME_COLUMNS].any():
             self.history_weights()[..., TIME_COLUMNS] = 0  # so it starts from what it knew without them
             times = history.flatten(0, 1)[:, TIME_COLUMNS]
-            scale.mean[TIME_COLUMNS], scale.gain[TIME_COLUMNS] = (
-                times.mean(0),
-                1 / times.std(0).clamp(min=0.02),
-            )
+            scale.mean[TIME_COLUMNS] = times.mean(0)
+            scale.gain[TIME_COLUMNS] = 1 / times.std(0).clamp(min=0.02)
 
     def logits(self, hidden: Tensor, statistics: Tensor) -> Tensor:
         anchors = statistics[:, :ANCHORS, None].clamp(0.0125, 0.9875)
