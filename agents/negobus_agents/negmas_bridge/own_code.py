@@ -34,8 +34,9 @@ class OwnCode:
         if top in self._packages or top == "__main__" or top not in sys.modules:
             return True
         found = vars(sys.modules[top])
-        place = next(iter(found.get("__path__") or ()), found.get("__file__"))
-        return place is not None and not _holds_installed_packages(place)
+        # A library may put other folders before its own on its path, as TensorFlow does with Keras's.
+        places = found.get("__path__") or [found.get("__file__")]
+        return all(place is not None and not _holds_installed_packages(place) for place in places)
 
     def has_class(self, cls: type) -> bool:
         return cls in self.classes or self.has_module(cls.__module__)
