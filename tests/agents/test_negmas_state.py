@@ -3,6 +3,7 @@
 import random
 import sys
 import textwrap
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -193,6 +194,22 @@ def test_what_the_caller_sets_on_the_class_is_where_each_negotiation_starts(nego
     agent.negotiator_class.seen.extend("ab")
     assert Sparring(agent, JOB).offer(OFFER).text == "3"
     assert agent.negotiator_class.seen == ["a", "b"]
+
+
+def test_a_library_that_extends_its_path_as_tensorflow_does_is_not_copied(
+    negotiator_from, tmp_path, monkeypatch
+):
+    library = ModuleType("big_library")
+    library.__path__ = [str(tmp_path / "site-packages" / name) for name in ("keras/api", "big_library")]
+    library.calls = []
+    monkeypatch.setitem(sys.modules, "big_library", library)
+    agent = negotiator_from("""
+        import big_library
+        class N(Base):
+            def count(self):
+                big_library.calls.append(1)""")
+    Sparring(agent, JOB).offer(OFFER)
+    assert library.calls == [1]
 
 
 def test_a_test_can_spy_through_a_list_in_the_function_that_defines_the_negotiator():
