@@ -27,6 +27,11 @@ test_ schemas/ services/ negobus/envs/ negobus/transport/
 """How the paths of the slow files begin. They start in this order, so that no worker is left alone at the end."""
 
 
+def pytest_collectstart():
+    """Collecting imports hundreds of modules, which leave next to no garbage."""
+    gc.disable()
+
+
 def pytest_collection_modifyitems(items):
     starts = [f"tests/{start}" for start in LONGEST_FIRST.split()]
     items.sort(key=lambda item: [*map(item.nodeid.startswith, starts), True].index(True))
@@ -36,6 +41,7 @@ def pytest_collection_finish():
     """Each full collection of garbage would look through every library and test that has been imported."""
     gc.freeze()
     gc.set_threshold(20_000)
+    gc.enable()
 
 
 @pytest.fixture

@@ -2,13 +2,13 @@ import os
 import sys
 from pathlib import Path
 
-import nbformat
-from nbclient import NotebookClient
-
 from tests.harness import ROOT
 
 
 def test_the_example_notebook_tunes_an_agent_and_plots_the_result(tmp_path, monkeypatch):
+    import nbformat  # slow, so not in every worker
+    from nbclient import NotebookClient
+
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     notebook = nbformat.read(ROOT / "examples" / "tuning.ipynb", as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell("print(len(set(means)), min(margins) > 0)"))

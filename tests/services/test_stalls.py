@@ -14,7 +14,7 @@ from negobus_services.processes.launcher.activity import Activity
 from tests.harness import child, json_lines, needs_mosquitto, negobus, refusal, running, wait_for
 
 AGENTS = """
-import logging, pathlib, subprocess, time, weakref
+import pathlib, psutil, subprocess, time, weakref
 from negobus import *
 
 class Loop(Agent):
@@ -26,6 +26,21 @@ class Steady(Agent):
         pathlib.Path("playing").touch()
         time.sleep(0.05)
         return Accept() if turn.step == 12 else Offer(self.utility.best)
+
+class Stopper(Steady):
+    "Stops each of the command's processes that `words` name, once. A test could be too late for a game so short."
+    def __init__(self, words):
+        self.words = words
+    def on_start(self):
+        family = psutil.Process().parent().children()
+        lines = {p: " ".join(p.as_dict(["cmdline"])["cmdline"] or ()) for p in family}
+        self.due = {3 * n: (word, p) for n, word in enumerate(self.words, 1) for p in lines if word in lines[p]}
+    def respond(self, turn):
+        word, process = self.due.get(turn.step, (None, None))
+        if word and not pathlib.Path(f"{word} stopped").exists():
+            pathlib.Path(f"{word} stopped").touch()
+            process.suspend()
+        return super().respond(turn)
 
 class Heavy(Agent):
     capacity, alive = 8, weakref.WeakSet()
@@ -51,6 +66,10 @@ def here(tmp_path):
     return tmp_path
 
 
+def stopper(*words):
+    return "mine.py:Stopper" + json.dumps({"words": words})
+
+
 def printed(run):
     (log,) = run.glob("logs/agent-mine*")
     return [int(line.split()[-1]) for line in log.read_text().splitlines() if ": step" not in line]
@@ -59,12 +78,12 @@ def printed(run):
 @needs_mosquitto
 @pytest.mark.parametrize("limit", [["--turn-seconds", 0.5], ["--seconds", 2.5]])
 def test_a_stop_of_any_process_changes_no_result(limit, here):
-    with running("play", "mine.py:Steady", "hardliner", *JOB, *limit, "--json", cwd=here) as command:
-        for word in ("mosquitto.conf", "referee.", "agent-mine"):
-            (here / "playing").unlink(missing_ok=True)
-            wait_for((here / "playing").exists)
+    words = "mosquitto.conf", "referee.", "agent-mine"
+    with running("play", stopper(*words), "hardliner", *JOB, *limit, "--json", cwd=here) as command:
+        for word in words:
+            wait_for((here / f"{word} stopped").exists)
             process = child(command, word)
-            process.suspend()
+            wait_for(lambda process=process: process.status() == "stopped")
             time.sleep(2.6)  # longer than either limit allows
             process.resume()
         row = json.loads(command.stdout.read())
@@ -73,11 +92,8 @@ def test_a_stop_of_any_process_changes_no_result(limit, here):
 
 @needs_mosquitto
 def test_a_stalled_service_is_named_and_restarted(here):
-    with running("play", "mine.py:Steady", "hardliner", *JOB, "--json", cwd=here) as command:
-        wait_for((here / "playing").exists)
-        child(command, "referee.").suspend()
-        out, err = command.communicate()
-    assert json.loads(out)["ending"] == "agreement" and "referee.1" in err
+    done = negobus("play", stopper("referee."), "hardliner", *JOB, "--json", cwd=here)
+    assert json.loads(done.stdout)["ending"] == "agreement" and "referee.1" in done.stderr
 
 
 def test_a_turn_that_never_ends_under_a_time_limit_is_a_fault_at_a_named_line(here):

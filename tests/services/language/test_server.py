@@ -9,7 +9,6 @@ import time
 
 import httpx2
 import pytest
-from openai.types.chat import ChatCompletion
 
 from negobus.errors import InputError, RunError
 from negobus_services.language import server as client
@@ -23,6 +22,8 @@ from tests.services.language.asking import PROMPT, SEED, Meta, ask
 
 
 def test_the_mock_answers_as_openais_library_expects():
+    from openai.types.chat import ChatCompletion  # here, or every worker would spend a second on it
+
     assert ChatCompletion.model_validate(completion("hi")[1], strict=True).choices[0].message.content == "hi"
 
 

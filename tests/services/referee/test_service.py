@@ -128,10 +128,10 @@ async def test_garbage_is_rejected_with_its_cause_and_play_goes_on(room):
 
 
 async def test_silence_after_garbage_is_a_fault_that_names_both(room):
-    id = await begin(room, turn_seconds=0.5)
+    id = await begin(room, turn_seconds=2)  # the garbage must arrive in that time, on a busy machine too
     await room.ann.send_bytes(b"oops")
     reason = (await finish(room, id))["ending"]["fault"]["reason"]
-    assert "0.5 s allowed for a turn" in reason and "JSON array" in reason
+    assert "2 s allowed for a turn" in reason and "JSON array" in reason
 
 
 async def test_an_absent_agent_faults_after_its_grace(room):

@@ -6,10 +6,11 @@ import pytest
 
 from negobus import InputError, run
 from negobus_services.playing.cluster import environment, worker
-from tests.harness import negobus, wait_for
+from negobus_services.system import extras
+from tests.harness import needs, negobus, wait_for
 from tests.stored_runs import printed
 
-distributed = pytest.importorskip("distributed")
+pytestmark = needs(not extras.missing("cluster"), "the cluster extra")
 
 AGENT = """
 import json, pathlib
@@ -55,6 +56,8 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client():
+    import distributed  # slow, so not in every worker
+
     options = {
         "n_workers": 1,
         "threads_per_worker": 1,

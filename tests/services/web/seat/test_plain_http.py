@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 
 import httpx2
 import pytest
-from mcp import ClientSession, StdioServerParameters, stdio_client
 
 from negobus.agent.private import OwnProfile
 from negobus.errors import InputError
@@ -264,6 +263,8 @@ async def test_the_manuals_shell_loop_closes_each_deal_of_a_tournament(tmp_path)
 
 
 async def test_the_official_mcp_client_closes_a_deal(table, tmp_path):
+    from mcp import ClientSession, StdioServerParameters, stdio_client  # slow, so not in every worker
+
     table.open("a")
     server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "mcp", table.url])
     with (tmp_path / "log").open("w") as log:
