@@ -38,7 +38,7 @@ def replay(
     """Play a stored seat again, for debugging. It runs in this process, and exits 1 at the first move that differs."""
     _use_hash_seed_of_runs()
     from negobus_services.analysis import replay as replaying
-    from negobus_services.playing.tournament.known_files import changed_files
+    from negobus_services.runs.known_files import changed_files
 
     try:
         with Store(run) as store, contextlib.redirect_stdout(sys.stderr if json else sys.stdout):

@@ -124,10 +124,16 @@ class Store:
     def meta(self, key: str) -> str | None:
         return next(self._read(str, "SELECT value FROM meta WHERE key = ?", key), None)
 
+    def meta_as(self, key: str, kind: type[T]) -> T:
+        """The JSON object under this key, or an empty one. Unlike msgspec, `json` takes a path that is not Unicode."""
+        try:
+            return msgspec.convert(json.loads(self.meta(key) or "{}"), kind)
+        except ValueError as error:
+            raise Damaged(self.folder, f"{error!s:.200}") from None
+
     def origin(self) -> dict[str, Any]:
         """What the run's command named beside its settings, such as the scenarios' paths."""
-        origin: dict[str, Any] = json.loads(self.meta(ORIGIN) or "{}")
-        return origin
+        return self.meta_as(ORIGIN, dict[str, Any])
 
     def count(self) -> int:
         return next(self._read(int, "SELECT count(*) FROM results"))

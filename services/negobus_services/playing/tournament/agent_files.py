@@ -6,18 +6,12 @@ from collections.abc import Mapping
 
 from negobus.errors import InputError
 from negobus_agents.kinds.kind import Files
+from negobus_agents.own_files.readings import Seen, near
 from negobus_agents.own_files.reports import Loaded, Read, Wrote, decode_lines, reports_in, signature_of
-from negobus_services.playing.tournament.file_sources import (
-    PACKAGE,
-    GeniusClasses,
-    News,
-    Program,
-    Report,
-    Source,
-)
-from negobus_services.playing.tournament.known_files import KnownFiles, Seen, files_key, near
+from negobus_agents.own_files.watching import PACKAGE, GeniusClasses, News, Program, Report, Source
 from negobus_services.playing.tournament.resume import VOID_SITTINGS, changed_agents
 from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.known_files import KnownFiles, files_key
 from negobus_services.runs.store import Writer
 
 MOST_OUTPUTS = 1000

@@ -7,7 +7,6 @@ import msgspec
 
 from negobus.errors import InputError
 from negobus_schemas.scenario import Scenario
-from negobus_services.playing.tournament.known_files import files_key
 from negobus_services.playing.tournament.resume import (
     VOID_SITTINGS,
     OtherRun,
@@ -17,6 +16,7 @@ from negobus_services.playing.tournament.resume import (
     version_key,
 )
 from negobus_services.runs.designs import Lineup
+from negobus_services.runs.known_files import files_key
 from negobus_services.runs.lineups import canonical
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.rows import Row

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from negobus.errors import InputError
 from negobus_schemas.scenario import Scenario
-from negobus_services.playing.tournament.known_files import files_key
 from negobus_services.playing.tournament.resume import VOID_SITTINGS, check_same_run, version_key
+from negobus_services.runs.known_files import files_key
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Writer
 
