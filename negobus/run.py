@@ -136,7 +136,7 @@ class Run:
 
     def equilibrium(self, measure: str | None = None, without: Iterable[str] = ()) -> list[_Line]:
         """Each agent's weight and regret in the symmetric equilibrium that pays most."""
-        return self._table(FLAGGED["equilibrium"][0], measure, without)
+        return self._table(FLAGGED["equilibrium"], measure, without)
 
     def caveats(self) -> list[str]:
         """What `negobus results` says beside its table, such as that the run stopped early."""

@@ -9,7 +9,7 @@ from negobus_schemas.play import Asked, Moved, Noted
 from negobus_services.analysis.course import is_proposal, last_offer, protocol_of, vote_of
 from negobus_services.analysis.figures.web_chart import Axis, Series, chart
 from negobus_services.analysis.markup import Child, name_tag, node, table
-from negobus_services.analysis.wording import number
+from negobus_services.analysis.wording import number, value_text
 from negobus_services.contest.marks import Played
 from negobus_services.runs.rows import known
 from negobus_services.runs.store import Store
@@ -140,7 +140,7 @@ class Replay:
             said = [f"{name}: {value}" for name, value in zip(self._issues, move.outcome or (), strict=False)]
             said += [f'"{move.text}"'] if move.action == "say" and move.text else []
             noted = notes.get(move.step, {}) if move.seat == self._seat else {}
-            said += [f"your note {name}: {_brief(value)}" for name, value in noted.items()]
+            said += [f"your note {name}: {value_text(value)}" for name, value in noted.items()]
             vote = vote_of(self._protocol, move)
             worth = self._amount(self._utility(move.outcome)) if move.outcome else ""
             return [
@@ -155,7 +155,3 @@ class Replay:
         title = f"All {len(moves):,} moves" if shown is moves else f"The first and the last {half} moves"
         columns = ["Step.number", "Who.agent", "Move", "Worth to you.number", "Outcome.wrap.reason"]
         return node("details.moves", node("summary", title), table(columns, map(line, shown)))
-
-
-def _brief(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)

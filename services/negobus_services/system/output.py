@@ -19,6 +19,18 @@ def plain(text: object) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
+def show(*lines: object, style: str | None = None) -> None:
+    """Print a command's result, on standard output. Each line may hold users' text."""
+    if lines:
+        out.print("\n".join(map(plain, lines)), style=style)
+
+
+def note(*lines: object) -> None:
+    """As `show`, for what is no part of the result, and so goes to standard error."""
+    if lines:
+        err.print("\n".join(map(plain, lines)))
+
+
 def complain(message: str) -> None:
     print("error:", "\n".join(map(plain, message.split("\n"))), file=sys.stderr)
 
