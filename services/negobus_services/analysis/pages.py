@@ -3,12 +3,19 @@
 from pathlib import Path
 
 from negobus.errors import InputError
+from negobus.wording import joined
+
+
+def check_suffix(flag: str, path: Path | None, what: str, *suffixes: str) -> None:
+    """The file will be overwritten, so refuse a name that may be a run's or an agent's."""
+    if path is not None and path.suffix.lower() not in suffixes:
+        raise InputError(
+            f"{flag} writes {what}, so its name must end in {joined(suffixes, 'or')}, not {str(path)!r}"
+        )
 
 
 def check_page(flag: str, path: Path | None) -> None:
-    """Writing a page overwrites the file, so refuse a name that may be a run's or an agent's."""
-    if path is not None and path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{flag} writes a web page, so its name must end in .html, not {str(path)!r}")
+    check_suffix(flag, path, "a web page", ".html", ".htm")
 
 
 def write_page(path: Path, page: str) -> None:

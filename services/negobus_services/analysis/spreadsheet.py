@@ -1,20 +1,22 @@
-"""All the CSV that negobus writes. A spreadsheet reads it rightly, and users' text stays text."""
+"""All the CSV and the workbooks that negobus writes. A spreadsheet reads them rightly, and users' text stays text."""
 
 import csv
+import io
 import re
 import shutil
 import tempfile
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, get_args, get_origin
+from typing import BinaryIO, NamedTuple, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, fields
 
-from negobus_services.analysis.pages import write_file
+from negobus_services.analysis.pages import check_suffix, write_file
 from negobus_services.runs.rows import Row
+from negobus_services.system.output import plain
 
 _KEPT_IN_MEMORY = 2**24
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -37,22 +39,60 @@ class Id(str):
     """A text that a spreadsheet must keep to the letter, such as a student's number."""
 
 
-def table_as_csv(columns: Sequence[str], lines: Iterable[Sequence[object]]) -> bytes:
-    """For a table whose columns are known only when it is made. It begins as `save_csv`'s files do."""
-    writer = csv.writer(_Encoder(), quoting=csv.QUOTE_NONNUMERIC)
-    return BOM_UTF8 + b"".join(writer.writerow(map(_cell, line)) for line in (columns, *lines))
+class Grid(NamedTuple):
+    """A table whose columns are known only when it is made. A cell is a text, an `Id`, a number or None."""
+
+    columns: Sequence[str]
+    lines: Sequence[Sequence[object]]
+
+    def as_objects(self) -> list[dict[str, object]]:
+        lines = ([str(cell) if isinstance(cell, Id) else cell for cell in line] for line in self.lines)
+        return [dict(zip(self.columns, line, strict=True)) for line in lines]
 
 
-def save_csv(path: Path, kind: type[Struct], lines: Iterable[Struct]) -> None:
-    """The file begins with a byte order mark, without which Excel reads it in the system's code page."""
-    write_file(path, BOM_UTF8 + b"".join(_encoded(kind, lines, seats=2)))
+def _as_csv(grid: Grid) -> bytes:
+    """It begins with a byte order mark, without which Excel reads it in the system's code page."""
+    return BOM_UTF8 + b"".join(_encoded([grid.columns, *grid.lines]))
+
+
+def _as_workbook(grid: Grid) -> bytes:
+    from openpyxl import Workbook  # slow to load
+
+    book, file = Workbook(), io.BytesIO()
+    sheet = book.worksheets[0]
+    for row, line in enumerate([grid.columns, *grid.lines], 1):
+        for column, value in enumerate(line, 1):
+            cell = sheet.cell(row, column, plain(value) if isinstance(value, str) else value)
+            if isinstance(value, str):  # or a text that begins with "=" would be a formula
+                cell.data_type, cell.number_format = "s", "@"
+    for cells in sheet.columns:
+        widest = max(len(str(cell.value)) for cell in cells)
+        sheet.column_dimensions[cells[0].column_letter].width = min(widest + 2, 50)
+    sheet.freeze_panes = "C2"
+    book.save(file)
+    return file.getvalue()
+
+
+FORMATS: dict[str, tuple[str, Callable[[Grid], bytes]]] = {
+    ".csv": ("text/csv; charset=utf-8", _as_csv),
+    ".xlsx": ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", _as_workbook),
+}
+"""By suffix: the media type, and what encodes a table."""
+
+
+def check_spreadsheet(path: Path | None) -> None:
+    check_suffix("--out", path, "a spreadsheet", *FORMATS)
+
+
+def save_grid(path: Path, grid: Grid) -> None:
+    write_file(path, FORMATS[path.suffix.lower()][1](grid))
 
 
 def print_csv(stream: BinaryIO, kind: type[Struct], lines: Iterable[Struct], seats: int = 2) -> None:
     """This may go to a spreadsheet or to a program, so it has the mark only if Excel needs it: if it is not ASCII."""
     with tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY) as whole:
         is_ascii = True
-        for line in _encoded(kind, lines, seats):
+        for line in _encoded(_header_and_values(kind, lines, seats)):
             whole.write(line)
             is_ascii &= line.isascii()
         if not (is_ascii or stream.isatty()):
@@ -69,15 +109,16 @@ class _Encoder:
         return line.encode(errors="backslashreplace")
 
 
-def _encoded(kind: type[Struct], lines: Iterable[Struct], seats: int) -> Iterator[bytes]:
-    """A row's lists get a column for each seat, as `agents_0` and `agents_1`. What is nested is written as JSON."""
+def _encoded(lines: Iterable[Iterable[object]]) -> Iterator[bytes]:
     writer = csv.writer(_Encoder(), quoting=csv.QUOTE_NONNUMERIC)
-    header = _row_header(kind, seats) if issubclass(kind, Row) else kind.__struct_encode_fields__
-    yield writer.writerow(map(_cell, header))  # a factor's name is a user's text
+    return (writer.writerow(map(_cell, line)) for line in lines)
+
+
+def _header_and_values(kind: type[Struct], lines: Iterable[Struct], seats: int) -> Iterator[Iterable[object]]:
+    """A row's lists get a column for each seat, as `agents_0` and `agents_1`."""
+    yield _row_header(kind, seats) if issubclass(kind, Row) else kind.__struct_encode_fields__
     for line in lines:
-        yield writer.writerow(
-            map(_cell, _row_values(line, seats) if isinstance(line, Row) else astuple(line))
-        )
+        yield _row_values(line, seats) if isinstance(line, Row) else astuple(line)
 
 
 def _row_header(kind: type[Row], seats: int) -> Sequence[str]:
@@ -99,9 +140,8 @@ def _row_values(row: Row, seats: int) -> Iterator[object]:
 
 def _cell(value: object) -> object:
     if isinstance(value, Id) and _CHANGED_BY_EXCEL.fullmatch(value):
-        return (
-            f'="{value}"'  # quotes alone do not keep it. The pattern admits nothing that could end the text
-        )
+        # Quotes alone do not keep it. The pattern admits nothing that could end the text.
+        return f'="{value}"'
     if isinstance(value, dict | list | Struct):
         # JSON escapes the lower control characters itself, and must stay JSON.
         return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", msgspec.json.encode(value).decode())

@@ -193,10 +193,8 @@ class Standings:
         by_role: bool = False,
     ) -> "Standings":
         """`without` names entrants and scenarios whose negotiations are left out, as if they had never entered."""
-        chosen, without = (
-            measure_for(store.plan, measure),
-            [without] if isinstance(without, str) else list(without),
-        )
+        chosen = measure_for(store.plan, measure)
+        without = [without] if isinstance(without, str) else list(without)
         absent, _ = left_out_by(store.plan, without)
         rows = rows_without(store.plan, store.timed_rows(shares=by_role or reads_shares(chosen)), without)
         return cls(store.plan, rows, chosen, by_position, forfeited(store, absent), by_role)

@@ -1,6 +1,6 @@
 """How the terminal, the monitor and the report put a run's settings and figures into words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -23,6 +23,17 @@ NEGATIVE_NO_DEAL = (
 
 def number(value: float | None, unit: str | UnsetType | None = None) -> str:
     return "-" if value is None else written(value, unit, "z.3f")
+
+
+def value_text(value: object) -> str:
+    """A value of an issue, or a note's. A float is rounded, but a large price keeps its cents."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:g}" if abs(value) < 10_000 else f"{round(value, 2):.15g}"
+
+
+def outcome_text(outcome: Mapping[str, object]) -> str:
+    return "; ".join(f"{issue}: {value_text(value)}" for issue, value in outcome.items())
 
 
 def unit_of_measure(line: Any) -> str | None:

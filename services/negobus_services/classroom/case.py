@@ -16,11 +16,11 @@ from negobus_agents.loading import load_agent
 from negobus_schemas.play import Ending, Event, Moved, Terms
 from negobus_schemas.requests import Seat
 from negobus_schemas.scenario import Outcome
+from negobus_services.analysis.course import meaning_of
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan
 from negobus_services.web.monitor.record import PrivateInfo
 from negobus_services.web.monitor.space import space_of
-from negobus_services.web.moves import meaning_of
 
 DEFAULT_AGENT = "boulware"
 

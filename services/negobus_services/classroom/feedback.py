@@ -7,6 +7,7 @@ shown at once. Those of `on_both_sides` tell of the other roles' preferences, an
 from collections.abc import Callable, Iterator
 
 from negobus_services.analysis.behaviour.conduct import ROUNDING, Conduct
+from negobus_services.analysis.wording import outcome_text
 
 NOTICEABLE = 0.05
 """A first offer that gave away less than this share of the surplus is not remarked on."""
@@ -35,7 +36,7 @@ def _result(conduct: Conduct, written: Written) -> Iterator[str]:
     elif conduct.below_reservation:
         yield f"You agreed to less than you would have had without a deal, which was worth {no_deal}."
     if (passed_up := conduct.passed_up) is not None:
-        terms = "; ".join(f"{issue}: {_value(value)}" for issue, value in passed_up.outcome.items())
+        terms = outcome_text(passed_up.outcome)
         yield f"You were made an offer worth {written(passed_up.gain)} more than your result ({terms})."
     if conduct.limit_told is not None:
         yield f"A message of yours seems to give your limit away: “{conduct.limit_told}”"
@@ -74,7 +75,3 @@ def _against_the_possible(conduct: Conduct, written: Written) -> Iterator[str]:
         yield f"You could have had {written(conduct.better_deal.gain)} more at no cost to anyone else."
     if wasted := conduct.moves.get("unfortunate", 0):
         yield f"With {wasted} of your offers you gave something up, and yet offered them less than before."
-
-
-def _value(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)

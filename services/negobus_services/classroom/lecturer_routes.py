@@ -10,11 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from negobus_services.analysis.spreadsheet import Id
+from negobus_services.analysis.spreadsheet import FORMATS, Grid, Id
 from negobus_services.classroom.lesson import Lesson
 from negobus_services.classroom.live import LiveLesson
 from negobus_services.classroom.records.gradebook import gradebook
-from negobus_services.classroom.records.tables import FORMATS, Table
 from negobus_services.classroom.roll import Roll
 from negobus_services.classroom.student_routes import LARGEST_REQUEST, STYLES, join_link
 from negobus_services.web.seat.routes import seat_path
@@ -143,7 +142,7 @@ def _record_routes(lesson: Lesson, site: Site) -> list[BaseRoute]:
     async def links(request: Request) -> Response:
         columns = "id", "name", "email", "link"
         return await _download(
-            request, "links", Table(columns, [[line[c] for c in columns] for line in roster()])
+            request, "links", Grid(columns, [[line[c] for c in columns] for line in roster()])
         )
 
     async def grades(request: Request) -> Response:
@@ -156,7 +155,7 @@ def _record_routes(lesson: Lesson, site: Site) -> list[BaseRoute]:
     ]
 
 
-async def _download(request: Request, name: str, table: Table) -> Response:
+async def _download(request: Request, name: str, table: Grid) -> Response:
     suffix = "." + request.path_params["suffix"]
     if suffix not in FORMATS:
         raise Refused(404, f"The {name} come as {' or '.join(FORMATS)}.")

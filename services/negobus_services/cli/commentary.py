@@ -15,9 +15,9 @@ from negobus.wording import counted
 from negobus_agents.kinds.registry import kind_of
 from negobus_schemas.play import Asked, Dismissed, Estimated, Event, Modelled, Moved, Noted, Prompted
 from negobus_schemas.rule_sets import RULE_SETS
-from negobus_schemas.scenario import Outcome, Value
+from negobus_schemas.scenario import Outcome
 from negobus_services.analysis.course import last_offer, protocol_of, vote_of
-from negobus_services.analysis.wording import NEGATIVE_NO_DEAL, number
+from negobus_services.analysis.wording import NEGATIVE_NO_DEAL, number, value_text
 from negobus_services.playing.starting.progress import Waiting
 from negobus_services.runs.plan import Plan, PlannedNegotiation
 from negobus_services.runs.recordings import RecordedRow
@@ -109,7 +109,7 @@ def conclude(console: Console, store: Store, id: int) -> None:
         console.print(f"Deal after {steps}:", style="bold green")
         width = max(len(plain(issue)) for issue in row.agreement)
         for issue, value in row.agreement.items():
-            console.print(f"  {plain(issue):<{width}}  {plain(_value(value))}")
+            console.print(f"  {plain(issue):<{width}}  {plain(value_text(value))}")
         offer = last_offer(planned, store.trace(id).events)
         if objectors := " and ".join(f"{names[s]} as {plain(row.profiles[s])}" for s in offer.objectors):
             console.print(f"It passed over the objection of {objectors}.")
@@ -199,7 +199,7 @@ def told(event: Event, rules: str, unit: Unit = None, vote: str | None = None) -
             weights = " | ".join(f"{term.weight:.2f}" for term in event.utility.terms)
             return f"puts the opponent's weights at {weights}"
         case Noted():
-            return "notes " + ", ".join(f"{name}={_value(value)}" for name, value in event.notes.items())
+            return "notes " + ", ".join(f"{name}={value_text(value)}" for name, value in event.notes.items())
         case Prompted(prompt=prompt, reply=reply):
             again = f" again, since the last reply was illegal: {prompt.retry}" if prompt.retry else ""
             return f"asks its model{again} ({reply.prompt_tokens:,} + {reply.reply_tokens:,} tokens)"
@@ -224,7 +224,7 @@ def saying(text: str | None) -> str:
 
 
 def words(outcome: Outcome) -> str:
-    return " | ".join(map(_value, outcome))
+    return " | ".join(map(value_text, outcome))
 
 
 def _told_apart(names: Sequence[str]) -> list[str]:
@@ -249,9 +249,3 @@ def _width(utility: Utility | None, unit: Unit, left_off: str) -> int:
             for end in ends
         ),
     )
-
-
-def _value(value: Value | None) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    return f"{value:g}" if abs(value) < 10_000 else f"{round(value, 2):.15g}"  # a large price keeps its cents

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from negobus.errors import InputError
 from negobus.wording import counted
+from negobus_services.analysis.pages import check_suffix
 from negobus_services.cli import options
 from negobus_services.runs.store import Store
 from negobus_services.system import output
@@ -44,8 +44,7 @@ def export(
     from negobus_services.analysis.chats.export import Choice, chats, chosen_seats, write_chats
     from negobus_services.language.wordings import wording_from
 
-    if out.suffix.lower() != ".jsonl":
-        raise InputError(f"--out writes JSON lines, so its name must end in .jsonl, not {str(out)!r}")
+    check_suffix("--out", out, "JSON lines", ".jsonl")
     wording = wording_from(prompt, {"template": template})
     with Store(run) as store:
         seats = chosen_seats(store, Choice(agent or (), measure, min_score, top))

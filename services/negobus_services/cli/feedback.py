@@ -7,12 +7,13 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated
 
+from msgspec.structs import astuple
 from typer import Option
 
 from negobus.errors import InputError
 from negobus_services.analysis.caveats import about_forfeits, about_run, about_scores
 from negobus_services.analysis.pages import write_page
-from negobus_services.analysis.spreadsheet import save_csv
+from negobus_services.analysis.spreadsheet import Grid, save_grid
 from negobus_services.analysis.wording import close_calls
 from negobus_services.cli import options, tables
 from negobus_services.contest.marks import Mark, Marks
@@ -51,7 +52,7 @@ def feedback(
             name = _file_name(marks.titles[team], names)
             names.add(name)
             write_page(out / name, FeedbackPage(store, marks, team, log).render(table[team]))
-    save_csv(out / "marks.csv", Mark, table.values())
+    save_grid(out / "marks.csv", Grid(Mark.__struct_fields__, list(map(astuple, table.values()))))
     if json:
         output.print_json(table.values())
     else:

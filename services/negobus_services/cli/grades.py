@@ -21,17 +21,16 @@ def grades(
     json: options.Json = False,
 ) -> None:
     """Write a gradebook: each student's points, standing among those in the same role, and attempts."""
+    from negobus_services.analysis.spreadsheet import check_spreadsheet, save_grid
     from negobus_services.classroom.records.gradebook import gradebook
-    from negobus_services.classroom.records.tables import check_name, save_table
 
     if out is None and not json:
         raise InputError("say where the gradebook goes: add --out grades.csv, --out grades.xlsx or --json")
-    if out is not None:
-        check_name(out)
+    check_spreadsheet(out)
     table = gradebook(runs)
     lines = table.as_objects()
     if out is not None:
-        save_table(out, table)
+        save_grid(out, table)
     if json:
         output.print_json(lines)
         return

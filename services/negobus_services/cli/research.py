@@ -16,9 +16,9 @@ def research(
     runs: Classes, out: Annotated[Path, Option(metavar="FILE", help="The .csv or .xlsx file to write.")]
 ) -> None:
     """Export classes for research: a line for each student in each game, with no names, ids, links or messages."""
+    from negobus_services.analysis.spreadsheet import check_spreadsheet, save_grid
     from negobus_services.classroom.records.research import research_table
-    from negobus_services.classroom.records.tables import check_name, save_table
 
-    check_name(out)
-    save_table(out, table := research_table(runs))
+    check_spreadsheet(out)
+    save_grid(out, table := research_table(runs))
     output.out.print(output.plain(f"Wrote {out}, with {len(table.lines):,} lines."))

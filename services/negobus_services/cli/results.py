@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from inspect import Parameter, signature
 from typing import Annotated, Any
 
 from msgspec import Struct
@@ -21,7 +20,7 @@ from negobus_services.analysis.selection import rows_without
 from negobus_services.analysis.sheet import with_factors
 from negobus_services.analysis.spreadsheet import print_csv
 from negobus_services.analysis.standings import Comparison, Standing
-from negobus_services.analysis.table_choice import FLAGGED, chosen_table
+from negobus_services.analysis.table_choice import chosen_table
 from negobus_services.cli import options, tables
 from negobus_services.language.usage import tokens_spent, totals
 from negobus_services.runs.store import Store
@@ -49,23 +48,6 @@ Against = Annotated[
 ]
 
 
-def _with_table_flags(command: options.Function) -> options.Function:
-    """Gives the command a flag for each table in `FLAGGED`. It receives them as `**flags`."""
-    own = [given for given in signature(command).parameters.values() if given.kind != Parameter.VAR_KEYWORD]
-    flags = [
-        Parameter(
-            name,
-            Parameter.KEYWORD_ONLY,
-            default=False,
-            annotation=Annotated[bool, Option(f"--{name}", help=help)],
-        )
-        for name, (_, help) in FLAGGED.items()
-    ]
-    vars(command)["__signature__"] = signature(command).replace(parameters=[*own, *flags])
-    return command
-
-
-@_with_table_flags
 def results(
     run: options.Run,
     by: Annotated[
@@ -86,13 +68,24 @@ def results(
     ] = False,
     compare: Compare = None,
     against: Against = None,
-    **flags: bool,
+    equilibrium: Annotated[
+        bool,
+        Option("--equilibrium", help="Rank by regret in the equilibrium of a round robin with --self-play."),
+    ] = False,
+    payoffs: Annotated[
+        bool,
+        Option("--payoffs", help="Show each agent's mean against each, from which the equilibrium is found."),
+    ] = False,
+    behaviour: Annotated[
+        bool,
+        Option("--behaviour", help="How each agent negotiated, and where it lost value. It takes --by role."),
+    ] = False,
 ) -> None:
     """Show a run's leaderboard. --json and --csv give a line for each negotiation, or the table of --by."""
     formats = [name for name, given in (("--json", json), ("--csv", csv), ("--latex", latex)) if given]
     if len(formats) > 1:
         raise InputError(f"choose {formats[0]} or {formats[1]}, not both")
-    chosen = chosen_table(by, filter(flags.get, flags))
+    chosen = chosen_table(by, equilibrium=equilibrium, payoffs=payoffs, behaviour=behaviour)
     table, asked = chosen or TABLES["agent"], Asked(tuple(compare or ()), tuple(against or ()))
     if wide and not latex:
         raise InputError("--wide is for a LaTeX table: add --latex")
@@ -108,9 +101,8 @@ def results(
             _export(store.row_type, (timed.row for timed in rows), csv, store.settings.seats)
             return
         lines, standings = table.lines(reading), reading.standings()
-        caveats = about_scores(standings, compares=table.kind in (Standing, Comparison)) + table.notes(
-            reading
-        )
+        caveats = about_scores(standings, compares=table.kind in (Standing, Comparison))
+        caveats += table.notes(reading)
         if latex:
             sys.stdout.buffer.write(latex_table(table, lines, reading, notes + caveats, wide).encode())
         elif json or csv:

@@ -41,7 +41,7 @@ def tables(run, chosen, notes=(), wide=False):
     """Each with its first rows only, which is quicker to set."""
     with Store(run) as store:
         reading = Reading(store)
-        found = (BY.get(name) or FLAGGED[name][0] for name in chosen)
+        found = (BY.get(name) or FLAGGED[name] for name in chosen)
         return [latex_table(it, it.lines(reading)[:40], reading, notes, wide) for it in found]
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from negobus.errors import InputError
 from negobus_schemas.presence import Hello
+from negobus_services.analysis.wording import outcome_text
 from negobus_services.classroom import homework
 from negobus_services.classroom.questions import Question
 from negobus_services.classroom.syllabus import parse_due
@@ -107,6 +108,10 @@ def test_a_game_that_is_left_gives_way_only_when_another_needs_its_place_at_the_
             lesson.keep_time()
             assert (lesson.games.open[0].cancel is not None) == is_ended
         assert lesson.games.open[1].cancel is None
+
+
+def test_feedback_writes_a_large_price_in_full():
+    assert outcome_text({"price": 1_234_567.891, "share": 1 / 3}) == "price: 1234567.89; share: 0.333333"
 
 
 def test_feedback_tells_of_the_other_side_only_once_the_case_is_closed(course):

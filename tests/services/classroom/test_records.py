@@ -10,11 +10,10 @@ from openpyxl import load_workbook
 
 from negobus import run
 from negobus.errors import InputError
-from negobus_services.analysis.spreadsheet import Id
+from negobus_services.analysis.spreadsheet import Grid, Id, save_grid
 from negobus_services.classroom.records.erasure import erase
 from negobus_services.classroom.records.gradebook import gradebook
 from negobus_services.classroom.records.research import research_table
-from negobus_services.classroom.records.tables import Table, save_table
 from tests.services.classroom.desk import (
     begin,
     held,
@@ -122,9 +121,9 @@ def test_a_class_of_an_earlier_release_and_one_without_a_roster_join_the_gradebo
 
 def test_a_spreadsheet_keeps_ids_to_the_letter_and_runs_no_name(tmp_path):
     ids = ["00731", "202310230001", "1E5", "12-03", "MAR1", "20231023", "s01", '=1+1"']
-    table = Table(["id", "name"], [[Id(id), "=Zoë"] for id in ids])
+    table = Grid(["id", "name"], [[Id(id), "=Zoë"] for id in ids])
     for name in ("grades.csv", "grades.xlsx"):
-        save_table(tmp_path / name, table)
+        save_grid(tmp_path / name, table)
     with (tmp_path / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
         in_csv = [(line["id"], line["name"]) for line in csv.DictReader(file)]
     assert in_csv == [(id, "'=Zoë") for id in [*(f'="{id}"' for id in ids[:5]), *ids[5:7], f"'{ids[7]}"]]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from negobus.preferences.scoring import advantage
 from negobus.preferences.surplus import dust
@@ -15,7 +16,7 @@ from negobus_schemas.scenario import Outcome, Profile, Value
 from negobus_services.analysis.behaviour.disclosure import words_with_limit
 from negobus_services.analysis.behaviour.moves import count_kinds
 from negobus_services.analysis.course import is_proposal, last_offer, protocol_of
-from negobus_services.runs.plan import Plan, PlannedNegotiation
+from negobus_services.runs.plan import Plan
 from negobus_services.runs.rows import Row, Trace, known
 
 ROUNDING = 1e-9
@@ -111,7 +112,7 @@ def conduct(plan: Plan, row: Row, trace: Trace, seat: int) -> Conduct | None:
     result = reservation if agreement is None else worths[-1]
     faulted = row.fault is not None and row.fault.seat == seat
     replies, illegal = _count_replies(trace.events, seat, faulted)
-    return Conduct(
+    alone = Conduct(
         id=row.id,
         seat=seat,
         role=row.profiles[seat],
@@ -129,40 +130,27 @@ def conduct(plan: Plan, row: Row, trace: Trace, seat: int) -> Conduct | None:
         spoke=any(move.text for move in moves if move.seat == seat),
         replies=replies,
         illegal_replies=illegal,
-        **(
-            {}
-            if None in row.utilities
-            else _beside_others(plan, planned, row, seat, own, agreement)._asdict()
-        ),
+    )
+    if None in row.utilities:
+        return alone
+    taken, others = positions(planned.seats), plan.utilities(planned)
+    del others[seat]
+    gains = plan.surplus(planned.scenario).gains(taken, known(row.reservation))
+    return replace(
+        alone,
+        deal_possible=any(gains),
+        surplus=gains[seat],
+        surplus_share=row.surplus_shares[seat],
+        better_deal=None
+        if agreement is None
+        else _better_deal(plan, planned.scenario, taken[seat], agreement),
+        moves=count_kinds(own, utility, others),
     )
 
 
 class _Offer(NamedTuple):
     seat: int
     outcome: Outcome
-
-
-class _BesideOthers(NamedTuple):
-    deal_possible: bool
-    surplus: float | None
-    surplus_share: float | None
-    better_deal: Alternative | None
-    moves: dict[str, int]
-
-
-def _beside_others(
-    plan: Plan, planned: PlannedNegotiation, row: Row, seat: int, own: list[Outcome], deal: Outcome | None
-) -> _BesideOthers:
-    taken, others = positions(planned.seats), plan.utilities(planned)
-    utility = others.pop(seat)
-    gains = plan.surplus(planned.scenario).gains(taken, known(row.reservation))
-    return _BesideOthers(
-        deal_possible=any(gains),
-        surplus=gains[seat],
-        surplus_share=row.surplus_shares[seat],
-        better_deal=None if deal is None else _better_deal(plan, planned.scenario, taken[seat], deal),
-        moves=count_kinds(own, utility, others),
-    )
 
 
 def _better_deal(plan: Plan, scenario: int, profile: int, deal: Outcome) -> Alternative | None:
@@ -187,7 +175,10 @@ def _passed_up(
 
 
 def _kept(profile: Profile, earlier_offers: int) -> float:
-    """The share of a deal's worth that the offer discount leaves. The discount for time shrinks no deal alike."""
+    """The share of a deal's worth that the offer discount leaves.
+
+    The discount for time is left out, since it shrinks a deal and the reservation value by the same factor.
+    """
     return (profile.offer_discount or 1.0) ** earlier_offers
 
 

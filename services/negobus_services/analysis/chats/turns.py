@@ -13,6 +13,7 @@ from negobus_agents.llm.replies import tidy
 from negobus_schemas.language import ChatMessage
 from negobus_schemas.play import Event, Moved, Prompted
 from negobus_schemas.scenario import Outcome, Scenario
+from negobus_services.analysis.course import vote_of
 from negobus_services.runs.briefing import briefing_for
 from negobus_services.runs.plan import PlannedNegotiation
 
@@ -50,8 +51,8 @@ def worded_chats(
             except IllegalMove as error:
                 raise InputError(str(error)) from None
             latest = move.outcome or game.offer or latest
-            is_a_no = game.protocol.is_vote(move) and move.action != "accept"
-            reply = _reply("reject" if is_a_no else move.action, game.domain.names, latest, move.text)
+            action = "reject" if vote_of(game.protocol, move) == "no" else move.action
+            reply = _reply(action, game.domain.names, latest, move.text)
             prompter.answer(reply)
             yield *prompt.messages, ChatMessage("assistant", reply)
         match.at = move.at

@@ -1,18 +1,22 @@
 """One negotiation by the values that were offered, for when a private seat leaves no utilities to draw."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from negobus_schemas.play import Moved
 from negobus_schemas.scenario import DiscreteIssue, Issue, Outcome, Value
-from negobus_services.analysis.figures.style import COLOURS, MARKERS, PAGE, label, new_figure
+from negobus_services.analysis.figures.style import (
+    PAGE,
+    count_steps,
+    label,
+    mark_agreement,
+    new_figure,
+    offers_style,
+)
 
 MOST_ISSUES = 12
 MOST_TICKS = 8
-MOST_MARKERS = 40
 ACROSS = 3
 
 
@@ -35,22 +39,15 @@ def draw_issues(
                 for move in offers
                 if move.seat == seat and move.outcome
             ]
-            style: dict[str, Any] = {
-                "color": COLOURS[seat % len(COLOURS)],
-                "marker": MARKERS[seat % len(MARKERS)],
-                "markevery": 1 + len(own) // MOST_MARKERS,
-            }
             steps, heights = [step for step, _ in own], [height for _, height in own]
-            axes.plot(steps, heights, label=label(f"Offers by {name}", 32), **style)
+            axes.plot(steps, heights, label=label(f"Offers by {name}", 32), **offers_style(seat, len(own)))
         if deal is not None:
-            agreed = _height(issue, deal[1][index])
-            axes.plot(deal[0], agreed, "*", color="white", mec="black", markersize=9, label="Agreement")
+            mark_agreement(axes, deal[0], _height(issue, deal[1][index]))
         if isinstance(issue, DiscreteIssue):
             ticks = range(0, len(issue.values), -(-len(issue.values) // MOST_TICKS))
             axes.set_yticks(ticks, [label(str(issue.values[tick]), 14) for tick in ticks])
         axes.set_title(label(issue.name), fontsize="medium")
-        axes.set_xlabel("Step")
-        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+        count_steps(axes)
     for unused in panels[len(shown) :]:
         unused.remove()
     left_out = f" (the first {len(shown)} of {len(issues):,} issues)" if len(shown) < len(issues) else ""

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from negobus.preferences.analysis import pareto_front
 from negobus.preferences.domain import Floats
@@ -22,10 +21,14 @@ from negobus_services.analysis.figures.style import (
     GREY,
     LIGHT_GREY,
     MARKERS,
+    MOST_MARKERS,
     PAGE,
+    count_steps,
     label,
+    mark_agreement,
     name_of,
     new_figure,
+    offers_style,
 )
 from negobus_services.runs.rows import Row, known
 from negobus_services.runs.store import Store
@@ -33,7 +36,6 @@ from negobus_services.system.output import plain
 
 MOST_OUTCOMES = 1_000
 """A larger space is drawn as a sample, so that the file stays small."""
-MOST_MARKERS = 40
 MOST_PANELS_ACROSS = 4
 SHORT_UNIT = 3
 
@@ -113,10 +115,7 @@ def _panel_for_each_seat(
     panels = figure.subplots(down, across, sharey=True).ravel()
     for seat, axes in enumerate(panels[: len(names)]):
         for author, made in enumerate(offers):
-            style: dict[str, Any] = {
-                "color": COLOURS[author % len(COLOURS)],
-                "marker": MARKERS[author % len(MARKERS)],
-                "markevery": 1 + len(made) // MOST_MARKERS,
+            style = offers_style(author, len(made)) | {
                 "markersize": 2.5,
                 "linewidth": 1.1 if author == seat else 0.4,
             }
@@ -125,30 +124,21 @@ def _panel_for_each_seat(
             known(row.reservation)[seat], color=GREY, linestyle=":", linewidth=0.8, label="Reservation value"
         )
         if deal is not None:
-            axes.plot(
-                row.steps - 1, deal[seat], "*", color="white", mec="black", markersize=9, label="Agreement"
-            )
+            mark_agreement(axes, row.steps - 1, deal[seat])
         axes.set_title(label(f"To {names[seat]} ({row.profiles[seat]})", 110 // across), fontsize="medium")
         _draw_marks(axes, course, seat)
         _in_unit(course.unit, axes.yaxis)
-        _count_steps(axes)
+        count_steps(axes)
     for unused in panels[len(names) :]:
         unused.remove()
     figure.suptitle(course.title, fontsize="medium")
     figure.supylabel(f"{_worth(course.unit)} before discount", fontsize="medium")
-    handles, texts = panels[0].get_legend_handles_labels()
-    for axes in panels[1 : len(names)]:  # the first seat may have made no move of some kind
+    legend: dict[str, Any] = {}
+    for axes in panels[: len(names)]:  # the first seat may have made no move of some kind
         for handle, text in zip(*axes.get_legend_handles_labels(), strict=True):
-            if text not in texts:
-                handles.append(handle)
-                texts.append(text)
-    figure.legend(handles, texts, loc="outside lower center", ncols=4)
+            legend.setdefault(text, handle)
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=4)
     return figure
-
-
-def _count_steps(axes: Axes) -> None:
-    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=(1, 2, 5, 10), integer=True, min_n_ticks=1))
-    axes.set_xlabel("Step")
 
 
 def _draw_marks(axes: Axes, course: _Course, seat: int, height: float = 0.04) -> None:
@@ -211,7 +201,7 @@ def _draw_steps(
         if deal is not None:
             axes.plot(row.steps - 1, deal[seat], "*", color=colour, markeredgecolor="black", markersize=9)
         _draw_marks(axes, course, seat, height=0.04 * (1 + seat))
-    _count_steps(axes)
+    count_steps(axes)
     axes.set_title(course.title, fontsize="medium", loc="left")
     axes.set_ylabel(f"{_worth(course.unit)} before discount")
     axes.legend(**_LEGEND_BELOW)
@@ -241,7 +231,7 @@ def _draw_plane(
     if (nash := front.nash(known(row.reservation))) is not None:
         axes.plot(*front.points[nash], "D", color="black", fillstyle="none", markersize=6, label="Nash point")
     if deal is not None:
-        axes.plot(*deal, "*", color="white", markeredgecolor="black", markersize=9, label="Agreement")
+        mark_agreement(axes, *deal)
     across, up = (label(f"{_worth(unit)} to {who}", 40) for who in map("{} ({})".format, names, row.profiles))
     axes.set(xlabel=across, ylabel=up)
     axes.legend(**_LEGEND_BELOW)

@@ -55,8 +55,7 @@ def plot(
         raise InputError(f"a plot's --by must be factor or interaction, not {by!r}")
     if by is None and not reading.asked.is_all:
         raise InputError("--compare and --against choose the effects to draw: add --by factor")
-    if out is not None:
-        style.format_of(out)
+    style.check_figure(out)
     with style.paper_style():
         if negotiation is not None or (store.settings.single and not of_scores):
             figure = draw_negotiation(store, int(negotiation or 0))

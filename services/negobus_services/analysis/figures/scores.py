@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from negobus.errors import InputError
-from negobus_services.analysis.factors import short_titles
+from negobus_services.analysis.factors import level_text, short_titles
 from negobus_services.analysis.figures.style import (
     COLOURS,
     COLUMN,
@@ -21,7 +21,6 @@ from negobus_services.analysis.figures.style import (
     label,
     name_of,
     new_figure,
-    text_of,
 )
 from negobus_services.analysis.intervals import LEVEL
 from negobus_services.analysis.measures import IN_UNITS
@@ -96,8 +95,8 @@ def draw_sweep(standings: Standings, parameter: str) -> Figure:
     values = [score.entrant.params[parameter] for _, curve in curves for score in curve]
     place = _lay_out_values(axes, values)
     for (name, curve), colour, marker in zip(curves, cycle(COLOURS), cycle(MARKERS), strict=False):
-        curve.sort(key=lambda score: place[text_of(score.entrant.params[parameter])])
-        places = [place[text_of(score.entrant.params[parameter])] for score in curve]
+        curve.sort(key=lambda score: place[level_text(score.entrant.params[parameter])])
+        places = [place[level_text(score.entrant.params[parameter])] for score in curve]
         style: dict[str, Any] = {"color": colour, "marker": marker, "capsize": 2, "elinewidth": 0.7}
         axes.errorbar(places, [score.mean for score in curve], _errors(curve), label=label(name, 40), **style)
     swept = {score.entrant.title for _, curve in curves for score in curve}
@@ -172,7 +171,7 @@ def _curves(scores: Sequence[Score], parameter: str) -> list[tuple[str, list[Sco
     curves = [
         (", ".join(filter(None, (_stem(group) or agent, others))), group)
         for (agent, others, _), group in groups.items()
-        if len({text_of(score.entrant.params[parameter]) for score in group}) > 1
+        if len({level_text(score.entrant.params[parameter]) for score in group}) > 1
     ]
     return sorted(curves, key=lambda curve: curve[0])
 
@@ -186,7 +185,7 @@ def _stem(group: Sequence[Score]) -> str | None:
 def _lay_out_values(axes: Axes, values: Sequence[Any]) -> dict[str, float]:
     """Set the horizontal axis, and give each value's place on it. Values that are not numbers are evenly spaced."""
     if not all(type(value) in (int, float) for value in values):
-        texts = sorted(set(map(text_of, values)))
+        texts = sorted(set(map(level_text, values)))
         axes.set_xticks(range(len(texts)), [label(text, 48 // min(len(texts), 8)) for text in texts])
         return {text: place for place, text in enumerate(texts)}
     if min(values) > 0 and max(values) >= LOGARITHMIC_FROM * min(values):
@@ -199,7 +198,7 @@ def _lay_out_values(axes: Axes, values: Sequence[Any]) -> dict[str, float]:
             axes.set_xticks([], minor=True)
     elif all(type(value) is int for value in values):
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-    return {text_of(value): value for value in values}
+    return {level_text(value): value for value in values}
 
 
 def _errors(scores: Sequence[Score]) -> list[list[float]] | None:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.style
-import msgspec
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from negobus.errors import InputError
-from negobus_services.analysis.pages import write_file
+from negobus_services.analysis.factors import level_text
+from negobus_services.analysis.pages import check_suffix, write_file
 from negobus_services.runs.entrants import Entrant
 from negobus_services.system.output import plain
 
@@ -22,6 +23,7 @@ COLUMN, PAGE = 3.4, 7.0
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's, which colour-blind readers can tell apart. Markers differ too, for print in grey."""
 MARKERS = ("o", "s", "^", "D", "v", "P")
+MOST_MARKERS = 40
 GREY, LIGHT_GREY = "#666666", "#D9D9D9"
 
 _SETTINGS: dict[Any, Any] = {
@@ -57,17 +59,28 @@ def new_figure(width: float, height: float) -> Figure:
     return Figure((width, height), layout="constrained")
 
 
+def offers_style(seat: int, offers: int) -> dict[str, Any]:
+    """For the line of a seat's offers. Of many, only some get a marker."""
+    colour, marker = COLOURS[seat % len(COLOURS)], MARKERS[seat % len(MARKERS)]
+    return {"color": colour, "marker": marker, "markevery": 1 + offers // MOST_MARKERS}
+
+
+def mark_agreement(axes: Axes, x: float, y: float) -> None:
+    axes.plot(x, y, "*", color="white", markeredgecolor="black", markersize=9, label="Agreement")
+
+
+def count_steps(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=(1, 2, 5, 10), integer=True, min_n_ticks=1))
+    axes.set_xlabel("Step")
+
+
 def name_of(entrant: Entrant) -> str:
     """Its label, or else its agent and parameters, as in `boulware, e=0.5`."""
     return entrant.label or ", ".join([entrant.name, *assignments(entrant.params)])
 
 
 def assignments(params: Mapping[str, Any]) -> list[str]:
-    return [f"{name}={text_of(value)}" for name, value in sorted(params.items())]
-
-
-def text_of(value: Any) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return [f"{name}={level_text(value)}" for name, value in sorted(params.items())]
 
 
 def label(name: str, width: int = 26) -> str:
@@ -76,17 +89,11 @@ def label(name: str, width: int = 26) -> str:
     return f" {text}" if text.startswith("_") else text  # matplotlib would leave it out of a legend
 
 
-def format_of(path: Path) -> str:
-    """The format that the suffix names. Any other is refused, so that a slip cannot overwrite a run or an agent."""
-    kind = path.suffix.lower().removeprefix(".")
-    if kind not in _UNDATED:
-        raise InputError(
-            f"--out writes a figure, so its name must end in .pdf, .svg or .png, not {str(path)!r}"
-        )
-    return kind
+def check_figure(path: Path | None) -> None:
+    check_suffix("--out", path, "a figure", *(f".{kind}" for kind in _UNDATED))
 
 
 def save(figure: Figure, path: Path) -> None:
-    kind, drawn = format_of(path), io.BytesIO()
+    kind, drawn = path.suffix.lower().removeprefix("."), io.BytesIO()
     figure.savefig(drawn, format=kind, metadata=_UNDATED[kind])
     write_file(path, drawn.getvalue())

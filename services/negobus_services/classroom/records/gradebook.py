@@ -13,9 +13,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from negobus_schemas.play import Moved
-from negobus_services.analysis.spreadsheet import Id
+from negobus_services.analysis.spreadsheet import Grid, Id
 from negobus_services.classroom.records.course import Game, Person, StoredClass, open_course, people_in
-from negobus_services.classroom.records.tables import Table
 from negobus_services.runs.rows import Trace, known
 
 COLUMNS = "id", "name", "standing", "played", "attempts", "did not play", "not ranked"
@@ -55,7 +54,7 @@ def standing(points: float, pool: Sequence[float]) -> float:
     return 50 * (bisect_left(pool, points) + bisect_right(pool, points)) / len(pool)
 
 
-def gradebook(folders: Sequence[Path]) -> Table:
+def gradebook(folders: Sequence[Path]) -> Grid:
     with open_course(folders) as classes:
         people, rounds = people_in(classes), [round for each in classes for round in _rounds_of(each)]
         expected = {student.id for each in classes for student in each.students if not student.dropped}
@@ -70,7 +69,7 @@ def gradebook(folders: Sequence[Path]) -> Table:
     for pool in pools.values():
         pool.sort()
     titles, enrolled = [round.title for round in rounds], {people[student] for student in expected}
-    return Table(
+    return Grid(
         [*COLUMNS, *(f"{title} {column}" for title in titles for column in ROUND_COLUMNS)],
         [_line(person, own, titles, pools) for person, own in entries.items() if own or person in enrolled],
     )

@@ -11,9 +11,9 @@ from pathlib import Path
 import msgspec
 
 from negobus_services.analysis.behaviour.conduct import conduct
+from negobus_services.analysis.spreadsheet import Grid
 from negobus_services.classroom.questions import Answers
 from negobus_services.classroom.records.course import Game, StoredClass, open_course, people_in
-from negobus_services.classroom.records.tables import Table
 
 COLUMNS = (
     *("game", "participant", "class", "homework", "round", "attempt", "case", "role", "seats", "agents"),
@@ -22,7 +22,7 @@ COLUMNS = (
 )
 
 
-def research_table(folders: Sequence[Path]) -> Table:
+def research_table(folders: Sequence[Path]) -> Grid:
     with open_course(folders) as classes:
         people = people_in(classes)
         shuffled = random.SystemRandom().sample(list(set(people.values())), len(set(people.values())))
@@ -38,7 +38,7 @@ def research_table(folders: Sequence[Path]) -> Table:
     random.SystemRandom().shuffle(games)
     lines = [{"game": number} | line for number, game in enumerate(games, 1) for line in game]
     columns = [*COLUMNS, *sorted({column for line in lines for column in line} - set(COLUMNS))]
-    return Table(columns, [[line.get(column) for column in columns] for line in lines])
+    return Grid(columns, [[line.get(column) for column in columns] for line in lines])
 
 
 def _lines(

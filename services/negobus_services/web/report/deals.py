@@ -4,6 +4,7 @@ from collections import deque
 from xml.etree.ElementTree import Element
 
 from negobus_services.analysis.markup import Child, card, name_tag, node, table
+from negobus_services.analysis.wording import outcome_text
 from negobus_services.runs.recordings import RecordedRow
 from negobus_services.runs.store import Store
 
@@ -18,7 +19,7 @@ def latest_deals(store: Store) -> Element | None:
             row.ended_at[:19].replace("T", " "),
             name_tag(row.key),
             " and ".join(row.agents),
-            "; ".join(f"{issue}: {value}" for issue, value in (row.agreement or {}).items()),
+            outcome_text(row.agreement or {}),
         ]
         for row in reversed(deque(agreed, MOST_DEALS))
     ]
