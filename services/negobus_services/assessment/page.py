@@ -10,14 +10,16 @@ from negobus_services.analysis.behaviour.moves import KINDS as KINDS_OF_MOVE
 from negobus_services.analysis.behaviour.summary import Behaviour
 from negobus_services.analysis.behaviour.table import money, percentage
 from negobus_services.analysis.markup import Child, card, document, name_tag, node, table
+from negobus_services.analysis.pages import write_page
 from negobus_services.analysis.wording import INTERVAL, number
 from negobus_services.assessment import sentences
-from negobus_services.assessment.assessment import Assessment
+from negobus_services.assessment.assessment import Assessment, assess_one, assessments
 from negobus_services.assessment.cases import KINDS, kind_of_case
 from negobus_services.assessment.checks import Finding
-from negobus_services.assessment.games import Game
-from negobus_services.assessment.panel import PANEL, STEPS, VERSION
+from negobus_services.assessment.games import Game, games_in
+from negobus_services.assessment.panel import PANEL, STEPS, VERSION, Cast
 from negobus_services.assessment.scores import behaviour_in
+from negobus_services.runs.store import Store
 
 FILE_NAME = "assessment.html"
 
@@ -52,6 +54,19 @@ _BLIND_SPOTS = (
 )
 
 Games = Mapping[str, Sequence[Game]]
+
+
+def write_assessment(cast: Cast, run: Path) -> tuple[list[Assessment], list[Assessment]]:
+    """Write the page into the run's folder. Gives the assessments of the agents, and those of the yardsticks."""
+    with Store(run) as store:
+        games = games_in(store)
+    assessed = assessments(cast, games)
+    yardsticks = [
+        assess_one(entrant, cast.name(entrant), games[entrant.title]) for entrant in cast.yardsticks
+    ]
+    named = {cast.name(entrant): games[entrant.title] for entrant in cast.players}
+    write_page(run / FILE_NAME, page(assessed, yardsticks, named))
+    return assessed, yardsticks
 
 
 def page(assessed: Sequence[Assessment], yardsticks: Sequence[Assessment], games: Games) -> str:

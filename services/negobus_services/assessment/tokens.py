@@ -1,6 +1,6 @@
 """The tokens that an assessment is likely to take, from a rehearsal in which simple agents stand in for the model."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from statistics import fmean
 from typing import NamedTuple
 
@@ -17,8 +17,12 @@ from negobus_agents.llm.voices import ModelVoice
 from negobus_agents.loading import load_agent
 from negobus_schemas.play import Moved
 from negobus_services.analysis.chats.turns import worded_chats
+from negobus_services.assessment.panel import Cast
 from negobus_services.language import entrants
+from negobus_services.playing.starting.runner import RunRequest
+from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan, PlannedNegotiation
+from negobus_services.runs.store import FILE_NAME, Store
 from negobus_services.runs.usage import Usage
 
 CHARACTERS_IN_A_TOKEN = 3
@@ -32,6 +36,18 @@ class Forecast(NamedTuple):
 
     likely: Usage
     longest: Usage
+
+
+def forecasts(cast: Cast, request: RunRequest) -> Iterator[tuple[Entrant, Forecast]]:
+    """For each player that asks a language model. Games that the run has stored already are left out."""
+    plan, done = Plan(request.settings, request.scenarios), set[int]()
+    if request.out and (request.out / FILE_NAME).is_file() and not request.setup.changes.replace:
+        with Store(request.out) as store:
+            if len(store.settings.entrants) == len(plan.settings.entrants):  # or else the ids will change
+                done = set(store.ids())
+    for position, entrant in enumerate(cast.players):
+        if tokens := forecast(plan, position, done):
+            yield entrant, tokens
 
 
 def forecast(plan: Plan, entrant: int, done: Collection[int]) -> Forecast | None:

@@ -49,16 +49,14 @@ def agents(
         )
         for name, _, params, summary in (entry for entry in entries if entry[1] == rules):
             table.add_row(name, f"{summary} {dumps(params)}" if params else summary)
-        output.out.print(f"Under --rules {', '.join(rules)}:", style="bold")
+        output.show(f"Under --rules {', '.join(rules)}:", style="bold")
         output.out.print(table, "", soft_wrap=False)
-    output.out.print("Braces hold the parameters' defaults. To change one: 'boulware{\"e\": 0.1}'")
+    output.show("Braces hold the parameters' defaults. To change one: 'boulware{\"e\": 0.1}'")
     for title, names in groups.items():
-        output.out.print(f"\n{title}:", style="bold")
+        output.show("", f"{title}:", style="bold")
         output.out.print("\n".join(names), soft_wrap=True)
     if groups:
-        output.out.print(
-            "\nThe built-in agents are at the top. To see only those: negobus agents --no-negmas"
-        )
+        output.show("", "The built-in agents are at the top. To see only those: negobus agents --no-negmas")
 
 
 def _entry(name: str) -> tuple[str, tuple[str, ...], dict[str, object], str]:

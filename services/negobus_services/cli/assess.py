@@ -46,71 +46,45 @@ def assess(
     cast = Cast.of(agents)
     request = request_for(cast, cases, out, options.given(settings))
     assert request.out is not None
-    _announce(cast, request, request.out, as_json=json and estimate)
+    _announce(cast, request, as_json=json and estimate)
     if estimate:
         return
     try:
         with ProgressBar() as progress:
             portable.run(request.play(request.out, progress))
     except KeyboardInterrupt:
-        output.err.print("Stopped. What was finished is stored, and the same command resumes.")
+        output.note("Stopped. What was finished is stored, and the same command resumes.")
         raise
     _report(cast, request.out, json)
 
 
-def _announce(cast: "Cast", request: "RunRequest", out: Path, as_json: bool) -> None:
+def _announce(cast: "Cast", request: "RunRequest", as_json: bool) -> None:
     """The rehearsal behind this also finds a template that fails, before any token is spent."""
     from negobus_services.assessment import sentences
     from negobus_services.assessment.panel import PANEL, VERSION
-    from negobus_services.assessment.tokens import forecast
-    from negobus_services.runs.plan import Plan
-    from negobus_services.runs.store import FILE_NAME, Store
+    from negobus_services.assessment.tokens import forecasts
 
-    plan, done, cases = Plan(request.settings, request.scenarios), set[int](), len(request.scenarios)
-    if (out / FILE_NAME).is_file() and not request.setup.changes.replace:
-        with Store(out) as store:
-            if len(store.settings.entrants) == len(plan.settings.entrants):  # or else the ids will change
-                done = set(store.ids())
-    lines = [f"Panel {VERSION}: each agent plays {len(PANEL)} opponents on {cases:,} cases."]
-    for position, entrant in enumerate(cast.players):
-        if tokens := forecast(plan, position, done):
-            lines.append(sentences.likely_tokens(cast.name(entrant), entrant, tokens))
-            if as_json:
-                output.print_json(
-                    [
-                        {
-                            "agent": cast.name(entrant),
-                            "likely": tokens.likely.tokens,
-                            "longest": tokens.longest.tokens,
-                        }
-                    ]
-                )
-    output.err.print("\n".join(map(output.plain, lines)))
+    lines = [f"Panel {VERSION}: each agent plays {len(PANEL)} opponents on {len(request.scenarios):,} cases."]
+    for entrant, tokens in forecasts(cast, request):
+        name = cast.name(entrant)
+        lines.append(sentences.likely_tokens(name, entrant, tokens))
+        if as_json:
+            output.print_json(
+                [{"agent": name, "likely": tokens.likely.tokens, "longest": tokens.longest.tokens}]
+            )
+    output.note(*lines)
 
 
 def _report(cast: "Cast", out: Path, as_json: bool) -> None:
-    from negobus_services.analysis.pages import write_page
     from negobus_services.assessment import page, sentences
-    from negobus_services.assessment.assessment import assess_one, assessments
-    from negobus_services.assessment.games import games_in
-    from negobus_services.runs.store import Store
 
-    with Store(out) as store:
-        games = games_in(store)
-    assessed = assessments(cast, games)
-    yardsticks = [
-        assess_one(entrant, cast.name(entrant), games[entrant.title]) for entrant in cast.yardsticks
-    ]
-    named = {cast.name(entrant): games[entrant.title] for entrant in cast.players}
-    write_page(file := out / page.FILE_NAME, page.page(assessed, yardsticks, named))
+    assessed, yardsticks = page.write_assessment(cast, out)
     if as_json:
         output.print_json(assessed)
     else:
         for each in assessed:
-            found = (f"- {line}" for line in sentences.weaknesses(each))
-            output.out.print(
-                "\n".join(map(output.plain, ["", sentences.where_value_goes(each, yardsticks), *found]))
-            )
+            output.show("", sentences.where_value_goes(each, yardsticks))
+            output.show(*(f"- {line}" for line in sentences.weaknesses(each)))
         if len(assessed) == 2:
-            output.out.print("\n" + output.plain(sentences.comparison(*assessed)))
-    output.err.print("\n" + output.plain(f"The page is {file}"))
+            output.show("", sentences.comparison(*assessed))
+    output.note("", f"The page is {out / page.FILE_NAME}")

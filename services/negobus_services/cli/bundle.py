@@ -40,8 +40,7 @@ def bundle(
     files = counted(len(made.files), "file") + " of yours" + ":" * bool(made.files)
     lines = [f"Wrote {out} ({size}), with {counted(made.rows, 'row')} and {files}"]
     lines += [f"  {name}" for name in _listing(made.files)]
-    for line in (*lines, *made.notes):
-        output.out.print(output.plain(line))
+    output.show(*lines, *made.notes)
 
 
 def _listing(files: list[str]) -> list[str]:

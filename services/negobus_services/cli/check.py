@@ -97,7 +97,7 @@ def _check_agent(entrant: Entrant, chosen: "Options", report: "_Report") -> None
         variables += f" NEGOBUS_NAME={entrant.remote}"
         if connection.has_local_login:  # it is good only for this check, so it may be shown
             variables += f" NEGOBUS_USERNAME={connection.username} NEGOBUS_PASSWORD={connection.password}"
-        output.err.print(f"Start the agent with {variables}")
+        output.note(f"Start the agent with {variables}")
 
     portable.run(run_checks(entrant, chosen, on_wait, report.check))
 
@@ -135,7 +135,7 @@ class _Report:
             return
         output.out.print(Text.assemble((f"{item.result:<8}", _STYLES[item.result]), output.plain(line)))
         if item.output:
-            output.out.print("        It printed:")
+            output.show("        It printed:")
         for printed in item.output:
             output.out.print(Text(f"          {output.plain(printed.expandtabs(4))}", "dim"))
         if item.fix is not None:

@@ -86,17 +86,19 @@ def classroom(
     with contextlib.suppress(KeyboardInterrupt):
         serve(hold_class(request, _announce))
     grades = shlex.join(["negobus", "grades", str(out), "--out", "grades.csv"])
-    _say(f"The class is stopped. The same command carries on. For the gradebook: {grades}")
+    output.note(f"The class is stopped. The same command carries on. For the gradebook: {grades}")
 
 
 def _announce(opened: "Opened") -> None:
-    _say(f"Your page, to open before you project (keep this link secret): {opened.lecturer_link}")
+    output.note(f"Your page, to open before you project (keep this link secret): {opened.lecturer_link}")
     if opened.roll.has_roster:
         enrolled = [member for member in opened.roll.members if not member.dropped]
         first = f"{enrolled[0].listed_as}, with the id {enrolled[0].student_id}" if enrolled else "nobody"
-        _say(f"The roster has {len(enrolled):,}, beginning with {first}. Your page has their private links.")
+        output.note(
+            f"The roster has {len(enrolled):,}, beginning with {first}. Your page has their private links."
+        )
     if opened.join_link is not None:
-        _say(
+        output.note(
             f"{'Those without their link ask' if opened.roll.has_roster else 'Students join'} at {opened.join_link}"
         )
     if (terms := opened.syllabus.homework) is not None:
@@ -105,13 +107,9 @@ def _announce(opened: "Opened") -> None:
             if terms.due is None
             else f"Due {terms.due.astimezone():%Y-%m-%d %H:%M %Z}."
         )
-        _say(
+        output.note(
             f"Attempts at each case: {terms.attempts}. {due} Students can play only while this command runs."
         )
     if opened.site.is_local:
-        _say("Only this machine can open these links. For phones, add --host 0.0.0.0")
-    _say("Press Ctrl-C when the class is over.")
-
-
-def _say(text: str) -> None:
-    output.err.print(output.plain(text))
+        output.note("Only this machine can open these links. For phones, add --host 0.0.0.0")
+    output.note("Press Ctrl-C when the class is over.")

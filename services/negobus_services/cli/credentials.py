@@ -35,7 +35,7 @@ def init(
     from negobus_services.processes.security import credentials
 
     credentials.initialise(folder, host, port, bind, connection.topic_root(topic_root))
-    print(output.plain(f"Wrote {folder}. Start the broker with: negobus serve broker {folder}"))
+    output.show(f"Wrote {folder}. Start the broker with: negobus serve broker {folder}")
 
 
 @app.command(epilog=options.example("negobus credentials issue secrets alice bob --role agent"))

@@ -69,10 +69,10 @@ def demo(
         for title, encore in ENCORES.items():
             output.out.print(f"\n{title}\n", style="italic")
             _show_briefly(encore, scenario, Setup.from_flat(broker=broker))
-    output.out.print("\nTry next:")
+    output.show("", "Try next:")
     activate = Path(sys.prefix, "bin", "activate")
     if shutil.which("negobus") is None and activate.is_file():  # as after `make demo`
-        output.out.print(output.plain(f"  source {shlex.quote(os.path.relpath(activate))}"))
+        output.show(f"  source {shlex.quote(os.path.relpath(activate))}")
     output.out.print(NEXT)
 
 

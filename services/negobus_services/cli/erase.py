@@ -25,8 +25,6 @@ def erase(
     who = person.name + (f" ({person.student_id})" if person.student_id else "")
     for folder, count in games.items():
         did = "Would erase" if dry_run else "Erased"
-        output.out.print(output.plain(f"{did} {who} from {folder}. Games that stay without a name: {count}"))
+        output.show(f"{did} {who} from {folder}. Games that stay without a name: {count}")
     if not dry_run:
-        output.out.print(
-            "Your roster file, and any gradebooks, reports or copies that you made, still name them."
-        )
+        output.show("Your roster file, and any gradebooks, reports or copies that you made, still name them.")

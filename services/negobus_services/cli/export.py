@@ -50,4 +50,4 @@ def export(
         seats = chosen_seats(store, Choice(agent or (), measure, min_score, top))
         count = write_chats(out, chats(store, seats, wording, reword=bool(prompt or template)))
     played = counted(len({seat.id for seat in seats}), "negotiation")
-    output.err.print(output.plain(f"Wrote {counted(count, 'chat')} from {played} to {out}."))
+    output.note(f"Wrote {counted(count, 'chat')} from {played} to {out}.")

@@ -56,10 +56,9 @@ def feedback(
     if json:
         output.print_json(table.values())
     else:
-        output.out.print(output.plain(f"Wrote marks.csv and {len(table):,} pages in {out}."))
-        output.out.print("Send each team only its own page.")
-    for note in notes:
-        output.err.print(output.plain(note))
+        output.show(f"Wrote marks.csv and {len(table):,} pages in {out}.")
+        output.show("Send each team only its own page.")
+    output.note(*notes)
 
 
 def show_marks(run: Path) -> None:
@@ -68,9 +67,9 @@ def show_marks(run: Path) -> None:
         notes = _notes(store, marks)
     tables.marks(list(marks.table().values()))
     if notes:
-        output.out.print("\n" + "\n".join(map(output.plain, notes)))
+        output.show("", *notes)
     command = shlex.join(["negobus", "feedback", str(run), "--out", "feedback"])
-    output.err.print(f"\nTo write the marks and each team's page: {output.plain(command)}")
+    output.note("", f"To write the marks and each team's page: {command}")
 
 
 def _notes(store: Store, marks: Marks) -> list[str]:

@@ -34,8 +34,8 @@ def grades(
     if json:
         output.print_json(lines)
         return
-    output.out.print(output.plain(f"Wrote {out}, with a line for each of {len(lines):,} students."))
+    output.show(f"Wrote {out}, with a line for each of {len(lines):,} students.")
     if absent := [str(line["name"]) for line in lines if not (line["played"] or line["not ranked"])]:
-        output.out.print(output.plain(f"Did not play at all: {listed(absent, 10)}"))
+        output.show(f"Did not play at all: {listed(absent, 10)}")
     if unranked := [str(line["name"]) for line in lines if line["not ranked"]]:
-        output.out.print(output.plain(f'See the column "not ranked" for: {listed(unranked, 10)}'))
+        output.show(f'See the column "not ranked" for: {listed(unranked, 10)}')

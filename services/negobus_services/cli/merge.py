@@ -30,21 +30,19 @@ def merge(
     else:
         repeated = f", and {merged.repeated:,} that were there already" if merged.repeated else ""
         stored = merged.planned - merged.missing
-        output.out.print(
-            output.plain(
-                f"{out} holds {stored:,} of {merged.planned:,} negotiations. "
-                f"The parts gave {merged.added:,} new ones{repeated}."
-            )
+        output.show(
+            f"{out} holds {stored:,} of {merged.planned:,} negotiations. "
+            f"The parts gave {merged.added:,} new ones{repeated}."
         )
     if merged.unequal:
-        output.err.print(
+        output.note(
             f"Warning: of those that were played twice, {merged.unequal:,} had different results, and the first was "
             "kept. An agent may depend on the time, or on random numbers that its seed does not give."
         )
     if merged.missing:
         raise RunError(_what_is_missing(merged))
     if not json:
-        output.err.print(f"To see the results: {output.plain(shlex.join(['negobus', 'results', out]))}")
+        output.note(f"To see the results: {shlex.join(['negobus', 'results', out])}")
 
 
 def _what_is_missing(merged: merging.Merged) -> str:

@@ -111,7 +111,7 @@ def monitoring(wanted: bool, folder: Path, settings: Settings, setup: Setup) -> 
 def _wait_for_page(opened: IO[bytes], has_keyboard: bool) -> None:
     """Until the monitor's process writes to `opened`. A script cannot press Enter, so its wait is limited."""
     otherwise = "when you press Enter" if has_keyboard else f"in {PAGE_SECONDS} s"
-    output.err.print(f"Play begins when the page is open, or {otherwise}.")
+    output.note(f"Play begins when the page is open, or {otherwise}.")
     begin, give_up = threading.Event(), time.monotonic() + PAGE_SECONDS
     for source in (opened, sys.stdin) if has_keyboard else (opened,):
         portable.on_input(source.fileno(), begin.set)
@@ -121,5 +121,4 @@ def _wait_for_page(opened: IO[bytes], has_keyboard: bool) -> None:
 
 
 def _announce(links: list[tuple[str, str]]) -> None:
-    for caption, address in links:
-        output.err.print(caption, output.plain(address))
+    output.note(*map(" ".join, links))

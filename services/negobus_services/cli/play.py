@@ -51,7 +51,7 @@ def show(request: RunRequest, json: bool = False, monitor: bool = False) -> None
     for entrant, profile in zip(settings.entrants, scenario.profiles, strict=False):
         if entrant.kind.is_person:
             part = f"{entrant.title} plays {profile.name} in {scenario.name}. {story_of(scenario)}"
-            output.err.print(output.plain(part.rstrip()))
+            output.note(part.rstrip())
     # The commentary gives every side's utilities, which a person who is playing must not see.
     quiet = json or any(entrant.kind.is_person for entrant in settings.entrants)
     with (
@@ -65,10 +65,10 @@ def show(request: RunRequest, json: bool = False, monitor: bool = False) -> None
             else:
                 conclude(output.out, store, 0)
                 if settings.seed is None:
-                    output.out.print(f"To play it again, add --seed {store.settings.seed}", style="dim")
+                    output.show(f"To play it again, add --seed {store.settings.seed}", style="dim")
         logs = [log for log in sorted(folder.glob("logs/agent-*.log")) if log.stat().st_size]
         kept = Path(tempfile.mkdtemp(prefix="negobus-logs-")) if logs and out is None else None
         for log in logs:
             what = "An agent's on_end failed. Its log" if failed_after_an_ending(log) else "An agent's log"
-            output.err.print(output.plain(f"{what}: {shutil.copy(log, kept) if kept else log}"))
+            output.note(f"{what}: {shutil.copy(log, kept) if kept else log}")
         keep_pages(seats, address)

@@ -42,5 +42,4 @@ def plot(
     with Store(run) as store:
         draw(store, out, sweep, negotiation, measure, without or (), learning, by, equilibrium, asked)
         notes = about_run(store) if negotiation is None else []
-    for line in (*notes, f"Wrote {out}"):
-        output.err.print(output.plain(line))
+    output.note(*notes, f"Wrote {out}")

@@ -16,8 +16,8 @@ from negobus_schemas.rule_sets import RULE_SETS
 from negobus_services.analysis.pages import check_page
 from negobus_services.cli import options
 from negobus_services.runs.store import Store
-from negobus_services.system import extras
-from negobus_services.system.output import err, out, plain, print_json
+from negobus_services.system import extras, output
+from negobus_services.system.output import plain
 
 if TYPE_CHECKING:
     from negobus_services.predictor.training.evaluation import Accuracy, Reliability
@@ -82,7 +82,7 @@ def train(
             ) from None
         if start_from is not None:
             fitting.best_network(start_from)  # refuse it now, not after the runs are read
-        bar = stack.enter_context(Progress(console=err, disable=not err.is_terminal))
+        bar = stack.enter_context(Progress(console=output.err, disable=not output.err.is_terminal))
         reading = bar.add_task("reading the runs", total=sum(store.count() for store in stores))
         data = build(stores, lambda: bar.advance(reading))
         learning = bar.add_task("training", total=epochs)
@@ -90,8 +90,8 @@ def train(
         def report(name: str, done: list[fitting.Epoch]) -> None:
             status = f"{name}: epoch {len(done)} of {epochs}, validation loss {done[-1].validation_loss:.3f}"
             bar.update(learning, completed=len(done), description=status)
-            if not err.is_terminal:
-                err.print(status)
+            if not output.err.is_terminal:
+                output.err.print(status)
 
         network: fitting.Start = "paper" if paper else "new" if from_scratch else "shipped"
         recipe = fitting.Recipe(epochs, seed, response_times, start_from, network)
@@ -99,13 +99,13 @@ def train(
     charts.draw_training(trained.epochs, folder / CURVES)
     model = folder / validation.MODEL
     if json:
-        print_json([msgspec.to_builtins(trained) | {"model": str(model)}])
+        output.print_json([msgspec.to_builtins(trained) | {"model": str(model)}])
         return
     if trained.resumed_at:
-        out.print(f"Resumed after epoch {trained.resumed_at}.")
+        output.show(f"Resumed after epoch {trained.resumed_at}.")
     _print_comparison(trained)
-    out.print(plain(f"Curves: {folder / CURVES}"))
-    out.print(plain(f"To use it: --model {model}"))
+    output.show(f"Curves: {folder / CURVES}")
+    output.show(f"To use it: --model {model}")
 
 
 @app.command(epilog=options.example("negobus predictor evaluate runs/test --at 0.9 --opponent boulware"))
@@ -151,21 +151,21 @@ def evaluate(
         draw_evaluation(calibration, over_time, chances, chart)
     if json:
         more = {"at": at, "model": loaded.version, "opponents": by_opponent, "chances": chances}
-        print_json([msgspec.to_builtins(overall) | more])
+        output.print_json([msgspec.to_builtins(overall) | more])
     elif not found:
-        out.print(f"No negotiation lasted until {at:g} of its deadline: try a lower --at.")
+        output.show(f"No negotiation lasted until {at:g} of its deadline: try a lower --at.")
     else:
-        out.print(f"Model {loaded.version} at {at:.0%} of the deadline.")
+        output.show(f"Model {loaded.version} at {at:.0%} of the deadline.")
         if not shown:
-            out.print("Values run from 0, the opponent's worst outcome, to 1, its best.")
-        out.print("Constant, rule and curve are the baselines' errors.")
-        out.print(accuracy_table("opponent", [*by_opponent.items(), ("all", overall)]))
+            output.show("Values run from 0, the opponent's worst outcome, to 1, its best.")
+        output.show("Constant, rule and curve are the baselines' errors.")
+        output.out.print(accuracy_table("opponent", [*by_opponent.items(), ("all", overall)]))
         _bars("Calibration: true values below each quantile", {f"{q:.0%}": v for q, v in calibration.items()})
         _bars("Error over time", {f"{float(t):.0%}": figures.mae or 0.0 for t, figures in over_time.items()})
-        out.print(
-            "\nChances of the offers that were made, beside always giving the share accepted", style="bold"
+        output.show(
+            "", "Chances of the offers that were made, beside always giving the share accepted", style="bold"
         )
-        out.print(reliability_table("offer", list(chances.items())))
+        output.out.print(reliability_table("offer", list(chances.items())))
         for when, figures in chances.items():
             if figures.bins:
                 shares = {f"{given:.0%}": accepted for given, accepted, _ in figures.bins}
@@ -183,18 +183,18 @@ def _prior(text: str | None) -> tuple[float, ...]:
 
 
 def _print_comparison(trained: "Trained") -> None:
-    out.print(f"{trained.examples:,} examples. On scenarios that training did not see, over all moments:")
+    output.show(f"{trained.examples:,} examples. On scenarios that training did not see, over all moments:")
     compared = {"known": trained.known} | ({"left-out": trained.left_out} if trained.left_out else {})
     rows = [
         (f"{name} opponents, {model} model", getattr(comparison, model))
         for name, comparison in compared.items()
         for model in ("shipped", "trained")
     ]
-    out.print(_table("", {"error": ".3f", "covered": ".0%", "Brier": ".3f"}, rows))
+    output.out.print(_table("", {"error": ".3f", "covered": ".0%", "Brier": ".3f"}, rows))
     for name, comparison in compared.items():
-        out.print(f"On {name} opponents {_verdict(comparison)}.")
+        output.show(f"On {name} opponents {_verdict(comparison)}.")
     if trained.left_out is None:
-        out.print(
+        output.show(
             "No opponent could be left out, so nothing is known about strangers: train on runs with more agents."
         )
 
@@ -232,7 +232,7 @@ def _table(heading: str, formats: Mapping[str, str], rows: Iterable[tuple[str, m
 
 
 def _bars(title: str, values: Mapping[str, float]) -> None:
-    out.print(f"\n{title}", style="bold")
+    output.show("", f"{title}", style="bold")
     longest = max(values.values()) or 1.0
     for label, value in values.items():
-        out.print(f"{label:>5} {value:.3f} {'#' * round(40 * value / longest)}")
+        output.show(f"{label:>5} {value:.3f} {'#' * round(40 * value / longest)}")

@@ -68,8 +68,7 @@ def _use_hash_seed_of_runs() -> None:
 
 
 def _tell(result: "Replayed", own_agent: bool, changed: list[str]) -> None:
-    for line in (result.traceback or "").splitlines():
-        output.err.print(output.plain(line))
+    output.note(*(result.traceback or "").splitlines())
     who = f"{result.agent} in seat {result.seat} of negotiation {result.id}"
     moves = counted(result.repeated, "stored move")
     if (difference := result.difference) is None:
@@ -86,8 +85,7 @@ def _tell(result: "Replayed", own_agent: bool, changed: list[str]) -> None:
             lines.append(
                 "An unchanged agent differs if it reads a clock, or draws random numbers that its seed does not decide."
             )
-    for line in lines:
-        output.out.print(output.plain(line))
+    output.show(*lines)
 
 
 def _in_words(act: "Act") -> str:

@@ -23,4 +23,4 @@ def report(
     check_page("--out", out)
     with Store(run) as store:
         write_page(out, render(store))
-    output.err.print(output.plain(f"Wrote {out}"))
+    output.note(f"Wrote {out}")

@@ -46,8 +46,7 @@ def reproduce(
             check_portable(entrant)
         reproducing.check_folder(bundle, out)
         packages = differences(bundle.manifest.packages, installed())
-        for line in _notices(bundle, out, packages):
-            output.err.print(output.plain(line))
+        output.note(*_notices(bundle, out, packages))
         if not yes and in_terminal() and not typer.confirm("Run it?", err=True):
             raise RunError("nothing was unpacked or run")
         request = reproducing.unpacked(bundle, out, bool(no_sandbox))
@@ -69,8 +68,7 @@ def reproduce(
             [{"rows": total, "differing_rows": shown, "differing_versions": packages + players}]
         )
     else:
-        for line in _report(shown, differing, total, packages + players):
-            output.out.print(output.plain(line))
+        output.show(*_report(shown, differing, total, packages + players))
     if differing:
         raise RunError(f"{differing:,} of {total:,} rows differ from the bundle's.")
 

@@ -21,4 +21,4 @@ def research(
 
     check_spreadsheet(out)
     save_grid(out, table := research_table(runs))
-    output.out.print(output.plain(f"Wrote {out}, with {len(table.lines):,} lines."))
+    output.show(f"Wrote {out}, with {len(table.lines):,} lines.")

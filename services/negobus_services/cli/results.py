@@ -111,21 +111,21 @@ def results(
             _show(reading, table, lines)
         for log in filter(failed_after_an_ending, sorted(store.folder.glob("logs/agent-*.log"))):
             caveats.append(f"An agent's on_end failed, or its model or memory was not taken: see {log}")
-        _warn(caveats, "" if formats else "\n")
+        _warn(caveats, after_a_table=not formats)
 
 
 def _show(reading: Reading, table: Table, lines: Sequence[Any]) -> None:
     store, standings, left_out = reading.store, reading.standings(), reading.without
     if not standings.stored:
-        output.out.print("Every stored negotiation has an entrant that forfeited, so nobody is ranked.")
+        output.show("Every stored negotiation has an entrant that forfeited, so nobody is ranked.")
     elif not standings.leaderboard():
-        output.out.print(f"No negotiation of this run has a value for {standings.measure.name}.")
+        output.show(f"No negotiation of this run has a value for {standings.measure.name}.")
     elif not lines:
         output.out.print(table.empty)
     elif table.kind is not Standing:
         tables.show(table, lines, reading)
         for heading, following in table.then:
-            output.out.print(f"\n{heading}")
+            output.show("", f"{heading}")
             tables.show(following, following.lines(reading), reading)
     else:
         tables.leaderboard(reading)
@@ -137,10 +137,10 @@ def _show(reading: Reading, table: Table, lines: Sequence[Any]) -> None:
             tables.faults(store, count_faults(store.plan, faulted))
 
 
-def _warn(notes: list[str], before: str = "") -> None:
+def _warn(notes: list[str], after_a_table: bool = False) -> None:
     if notes:
         sys.stdout.flush()
-        output.err.print(before + "\n".join(map(output.plain, notes)))
+        output.note(*[""] * after_a_table, *notes)
 
 
 def _export(kind: type[Struct], lines: Iterable[Struct], csv: bool, seats: int = 2) -> None:

@@ -50,7 +50,7 @@ def show(
         from negobus_services.cli.scenario_plot import write_plot
 
         write_plot(summary, plot)
-        output.err.print(f"Wrote {output.plain(plot)}")
+        output.note(f"Wrote {plot}")
     if json:
         output.print_json([summary.as_json()])
     else:
@@ -70,8 +70,7 @@ def convert(
     """Write a scenario in another format, with the same utilities."""
     from negobus.scenarios.writing import save_scenario
 
-    for path in save_scenario(load_scenario(folder, domain, profiles, seats=None), out, format):
-        output.out.print(output.plain(path))
+    output.show(*save_scenario(load_scenario(folder, domain, profiles, seats=None), out, format))
 
 
 @app.command(epilog=options.example("negobus scenario generate anl2024 --count 20 --out scenarios"))
@@ -124,4 +123,4 @@ def generate(
     seed = secret_seed() if seed is None else seed
     for scenario in kinds[kind](count, seed, **shape):
         save_scenario(scenario, out / scenario.name, format)
-    output.out.print(f"Wrote {count:,} scenario{'s' * (count > 1)} of seed {seed} to {output.plain(out)}")
+    output.show(f"Wrote {count:,} scenario{'s' * (count > 1)} of seed {seed} to {out}")

@@ -63,9 +63,8 @@ class Description:
 
     def print(self) -> None:
         scenario, size = self.scenario, self.domain.size
-        output.out.print(plain(scenario.name), style="bold")
-        for line in scenario.description.splitlines():
-            output.out.print(plain(line))
+        output.show(scenario.name, style="bold")
+        output.show(*scenario.description.splitlines())
         self._print_findings(f"{size:,}" if size < 10**15 else f"about 10^{math.log10(size):.0f}")
         for table in (self._issues(), self._profiles(), self._points()):
             if table.rows:
@@ -73,7 +72,7 @@ class Description:
                 output.out.print(table, soft_wrap=False)
 
     def _print_findings(self, outcomes: str) -> None:
-        output.out.print(f"Outcomes: {outcomes}. It has only one side, so it is for a private seat.")
+        output.show(f"Outcomes: {outcomes}. It has only one side, so it is for a private seat.")
 
     def _outcome(self, text: str) -> Outcome:
         with place(f"--outcome {brief(text)}"):
@@ -225,14 +224,14 @@ class Summary(Description):
     def _print_findings(self, outcomes: str) -> None:
         best = f"{'' if self.front.complete else 'at most '}{len(self.front):,}"
         opposition = plain(self.amount(self.front.opposition()))
-        output.out.print(f"Outcomes: {outcomes}. On the Pareto front: {best}. Opposition: {opposition}.")
+        output.show(f"Outcomes: {outcomes}. On the Pareto front: {best}. Opposition: {opposition}.")
         if counts := self._counts():
             passing = f"Outcomes that can pass: {counts[0]:,}. " if self.may_outvote else ""
-            output.out.print(f"{passing}Outcomes that meet every reservation value: {counts[1]:,}.")
+            output.show(f"{passing}Outcomes that meet every reservation value: {counts[1]:,}.")
         if self.vote_rule:
             output.out.print(plain(self.vote_rule), soft_wrap=False)
         if self.approximation:
-            output.out.print(f"The analysis is approximate: {self.approximation}.")
+            output.show(f"The analysis is approximate: {self.approximation}.")
 
     def _counts(self) -> tuple[int, int] | None:
         """How many outcomes are acceptable, and how many unanimous, unless there are too many to list."""

@@ -39,9 +39,9 @@ def hosting_player(
     seats = Seats(Site(host, port, url), [player])
     who, place = ("person", "page") if entrant.kind.has_page else ("agent", "URL")
     use = f"Seat this {who} as remote:{name}" if own is None else f"{name} takes private seats"
-    output.err.print(output.plain(f"{use}. The seat's {place} is at {seats.links[name]}"))
+    output.note(f"{use}. The seat's {place} is at {seats.links[name]}")
     if own is None:
-        output.err.print(
+        output.note(
             f"""To tell them their role and the story, seat them as 'remote:{name}{{"briefing": true}}'"""
         )
     return seats.serve(connection)
@@ -60,14 +60,12 @@ def keep_pages(seats: "Seats | None", monitor: str | None) -> None:
     sys.stdout.flush()
     with contextlib.suppress(KeyboardInterrupt):
         if pages and in_terminal():
-            output.err.print(f"\nPress Ctrl-C to close {output.plain(' and '.join(pages))}")
+            output.note("", f"Press Ctrl-C to close {' and '.join(pages)}")
             if seats is not None:
                 portable.run(seats.serve_endings(for_ever=True))
             while True:
                 time.sleep(3600)
         elif seats is not None:
             if has_pages:
-                output.err.print(
-                    "The seat's page stays open until its ending has been read. Ctrl-C closes it."
-                )
+                output.note("The seat's page stays open until its ending has been read. Ctrl-C closes it.")
             portable.run(seats.serve_endings(for_ever=False))

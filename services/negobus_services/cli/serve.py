@@ -141,9 +141,7 @@ def agent(
     if program and entrant.params:
         raise InputError("an exec: agent gets its parameters from the run: give them as remote:NAME{...}")
     hosted = None if program else make_host(entrant, connection, name, own=own)
-    output.err.print(
-        output.plain(f"{name} takes private seats" if own else f"Seat this agent as remote:{name}")
-    )
+    output.note(f"{name} takes private seats" if own else f"Seat this agent as remote:{name}")
     if hosted is None and own is not None:
         operations.serve(relaying(entrant, connection, name, own))
         return

@@ -59,11 +59,11 @@ def openenv(
         from negobus_services.training.openenv_server import serve_openenv  # slow to import
 
         if not is_loopback(listening):
-            output.err.print(
+            output.note(
                 "There is no login: whoever can reach this port can play, and read the scenarios' sides."
             )
         address = http_address(host, listening.getsockname()[1])
-        output.err.print(output.plain(f"Serving OpenEnv at {address}"))
+        output.note(f"Serving OpenEnv at {address}")
         serve_openenv(env, listening, sessions)
 
 

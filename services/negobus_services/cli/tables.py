@@ -24,7 +24,8 @@ from negobus_services.analysis.wording import (
 from negobus_services.contest.marks import Mark
 from negobus_services.runs.store import Store
 from negobus_services.runs.usage import Usage
-from negobus_services.system.output import out, plain
+from negobus_services.system import output
+from negobus_services.system.output import plain
 
 MOST_STRETCHES = 6
 """The columns of the table of learning."""
@@ -37,9 +38,9 @@ def leaderboard(reading: Reading) -> None:
     top = focus or rest
     show(TABLES["agent"], top, reading)
     if not standings.plan.settings.recorded and (said := _verdicts(reading, top)):
-        out.print("\n" + "\n".join(map(plain, said)))
+        output.show("", *said)
     if focus and rest:
-        out.print(f"\n{who_met_whom(standings.plan)}, so their scores do not compare with those above:")
+        output.show("", f"{who_met_whom(standings.plan)}, so their scores do not compare with those above:")
         show(TABLES["agent"], rest, reading)
 
 
@@ -84,7 +85,7 @@ def learning(standings: Standings) -> None:
     for first in range(0, length, width):
         title = " to ".join(map(str, sorted({first, min(first + width, length) - 1})))
         cells[title] = [means.get((agent, first), "-") for agent in agents]
-    out.print(f"\nMean {standings.measure.column} by position in the series (--by position gives each):")
+    output.show("", f"Mean {standings.measure.column} by position in the series (--by position gives each):")
     _print(cells)
 
 
@@ -95,10 +96,10 @@ def usage(totals: Mapping[str, Usage], spent: int) -> None:
     cells = {"agent": list(totals)}
     for name in Usage.__struct_fields__:
         cells[name.replace("_", " ")] = [f"{getattr(used, name):,}" for used in totals.values()]
-    out.print("\nLanguage models:")
+    output.show("", "Language models:")
     _print(cells)
     if (others := spent - sum(used.tokens for used in totals.values())) > 0:
-        out.print(f"{others:,} more tokens went on negotiations that were cut short, replaced or left out.")
+        output.show(f"{others:,} more tokens went on negotiations that were cut short, replaced or left out.")
 
 
 def faults(store: Store, groups: Sequence[Faults]) -> None:
@@ -106,13 +107,13 @@ def faults(store: Store, groups: Sequence[Faults]) -> None:
     worst: dict[int, Faults] = {}
     for group in groups:
         worst.setdefault(group.entrant, group)
-    out.print("\nThe most frequent faults:")
+    output.show("", "The most frequent faults:")
     entrants = {index: store.settings.entrants[index] for index in worst}
     for index, group in worst.items():
         title = entrants[index].title
-        out.print(plain(f"  {title}, in {group.count:,} from #{group.id} on: {group.reason}"))
+        output.show(f"  {title}, in {group.count:,} from #{group.id} on: {group.reason}")
     if any(entrant.kind.has_process for entrant in entrants.values()):
-        out.print(plain(f"Tracebacks are in {store.folder / 'logs'}"))
+        output.show(f"Tracebacks are in {store.folder / 'logs'}")
 
 
 def show(table: Table, lines: Sequence[Any], reading: Reading) -> None:
@@ -122,13 +123,13 @@ def show(table: Table, lines: Sequence[Any], reading: Reading) -> None:
     """
     columns, measure = columns_of(table, lines, reading, least_factors=2), reading.standings().measure
     for title in table.optional:
-        too_wide = cell_len("  ".join(_padded(column)[0] for column in columns)) > out.width
-        if out.is_terminal and too_wide and title != measure.column:
+        too_wide = cell_len("  ".join(_padded(column)[0] for column in columns)) > output.out.width
+        if output.out.is_terminal and too_wide and title != measure.column:
             gone = measure.column if title == MEASURE else title
             columns = [column for column in columns if column.is_name or column.title != gone]
     _print_columns(columns)
     if footnote := table.footnote(lines):
-        out.print(plain(footnote))
+        output.show(footnote)
 
 
 def _print(cells: Mapping[str, list[str]], *unpadded: Sequence[str]) -> None:
@@ -138,8 +139,8 @@ def _print(cells: Mapping[str, list[str]], *unpadded: Sequence[str]) -> None:
 
 def _print_columns(columns: Sequence[Column], *unpadded: Sequence[str]) -> None:
     header, *rows = map("  ".join, zip(*map(_padded, columns), *unpadded, strict=True))
-    out.print(header, style="bold")
-    out.print("\n".join(rows))
+    output.out.print(header, style="bold")
+    output.out.print("\n".join(rows))
 
 
 def _padded(column: Column) -> list[str]:

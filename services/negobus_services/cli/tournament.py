@@ -66,10 +66,10 @@ def tournament(
             with ProgressBar() if json else _Progress() as progress:
                 people = portable.run(request.play(request.out, progress, player_for(request.setup)))
         except KeyboardInterrupt:
-            output.err.print("Stopped. What was finished is stored, and the same command resumes.")
+            output.note("Stopped. What was finished is stored, and the same command resumes.")
             raise
         if request.setup.spread.shard is not None and not json:  # a table of one shard would mislead
-            output.err.print("The shard is complete. To join the shards: negobus merge SHARD... --out RUN")
+            output.note("The shard is complete. To join the shards: negobus merge SHARD... --out RUN")
             return
         if request.setup.teams.submissions is None or json:
             from negobus_services.cli.results import results
@@ -80,6 +80,6 @@ def tournament(
 
             show_marks(request.out)
         if not (json or monitor):
-            command = output.plain(shlex.join(["negobus", "monitor", str(request.out)]))
-            output.err.print(f"\nTo see each negotiation: {command}")
+            command = shlex.join(["negobus", "monitor", str(request.out)])
+            output.note("", f"To see each negotiation: {command}")
         keep_pages(people, address)

@@ -51,20 +51,20 @@ def trace(
             items: list[Any] = list(group)
             if kind is LogLine:
                 texts = (f"{line.step:>4}  {'':9}  {names[line.seat]} logs {line.text}" for line in items)
-                output.out.print("\n".join(map(output.plain, texts)), style="dim")
+                output.show(*texts, style="dim")
             elif kind is Prompted:
                 for item in items:
                     narrate(output.out, store.plan, planned, [item])
-                    output.out.print("\n".join(map(output.plain, _chat(item))), style="dim")
+                    output.show(*_chat(item), style="dim")
             else:
                 narrate(output.out, store.plan, planned, items)
         conclude(output.out, store, id)
         for name, memory in zip(names, memories(stored), strict=True):
             if everything and memory is not None:
-                output.out.print(output.plain(f"{name} remembers {msgspec.json.encode(memory).decode()}"))
+                output.show(f"{name} remembers {msgspec.json.encode(memory).decode()}")
         if logs and not lines:
-            output.out.print("The run's logs hold no line of the agents about this negotiation.")
-        output.out.print(f"In the logs this is negotiation={stored.wire_id}", style="dim")
+            output.show("The run's logs hold no line of the agents about this negotiation.")
+        output.show(f"In the logs this is negotiation={stored.wire_id}", style="dim")
 
 
 def _chat(event: Prompted) -> Iterator[str]:

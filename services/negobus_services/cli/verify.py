@@ -21,9 +21,9 @@ def verify(run: options.Run, json: options.Json = False) -> None:
             elif number < SHOWN:
                 last = found.id + found.count - 1
                 ids = f"negotiation {last}" if found.count == 1 else f"negotiations {found.id} to {last}"
-                output.out.print(output.plain(f"{ids}: {found.problem}"))
+                output.show(f"{ids}: {found.problem}")
             elif number == SHOWN:
-                output.out.print("There are more, which --json lists.")
+                output.show("There are more, which --json lists.")
         planned, missing = store.plan.size, store.plan.size - store.count()
         stopped = (
             f" It stopped early, after {len(store.plan.scenarios):,} scenarios." if store.stopped else ""
@@ -32,6 +32,6 @@ def verify(run: options.Run, json: options.Json = False) -> None:
         hint = " The command that made the run will play those that are missing." if missing > 0 else ""
         raise RunError(f"{failed:,} of {planned:,} negotiations failed the check.{hint}")
     if not json:
-        output.out.print(
+        output.show(
             f"Verified {planned:,} of {planned:,} negotiations: every move and score replays.{stopped}"
         )

@@ -62,14 +62,14 @@ def watch(
         events=not kinds <= {"start", "end"},
     )
     where = found.folder if found else f"{connection.url}, root {connection.root}"
-    output.err.print(plain(f"Watching {where}"))
+    output.note(f"Watching {where}")
     printer = _Printer(kinds, names, json)
     serve(_follow(connection, "spectator" if spectator else "watcher", wanted, found, printer))
 
 
 def _local_run() -> live_runs.LiveRun:
     if not live_runs.find():
-        output.err.print("Waiting for a run to start on this machine. For one elsewhere, give --broker URL.")
+        output.note("Waiting for a run to start on this machine. For one elsewhere, give --broker URL.")
     while not (playing := live_runs.find()):
         time.sleep(0.02)
     return playing[0]
@@ -96,13 +96,13 @@ async def _follow(
             printer.show(updates)
             if client.gaps > gaps:
                 gaps = client.gaps
-                output.err.print("Lost touch for a moment: what ended meanwhile is missing or cut short.")
+                output.note("Lost touch for a moment: what ended meanwhile is missing or cut short.")
             if over and not updates:
                 return
             if local is None and warn_at is not None and time.monotonic() > warn_at:
                 warn_at = None
                 if not client.heard:
-                    output.err.print(f"No referee answers a {role} yet. Check --topic-root and the login.")
+                    output.note(f"No referee answers a {role} yet. Check --topic-root and the login.")
             if updates:
                 await asyncio.sleep(0.02)  # each write to a terminal has its cost
 
