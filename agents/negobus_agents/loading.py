@@ -1,6 +1,5 @@
 """Loads the class that an AGENT names into this process, and checks its parameters."""
 
-import inspect
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -9,9 +8,8 @@ from negobus.agent.base import Agent
 from negobus.errors import InputError
 from negobus_agents.fingerprints import values_fingerprint
 from negobus_agents.kinds.registry import kind_of
-from negobus_agents.negmas_bridge import loading
 from negobus_agents.own_files import LOADED
-from negobus_agents.python_classes import unpickled
+from negobus_agents.python_classes import check_constructor, unpickled
 
 
 def load_agent(spec: str, pickled: bytes | None = None, params: Mapping[str, Any] = {}) -> type[Agent]:
@@ -29,17 +27,8 @@ def load_agent(spec: str, pickled: bytes | None = None, params: Mapping[str, Any
 
 def check_parameters(agent: type[Agent], spec: str, params: Mapping[str, Any]) -> None:
     """Refuse parameters that the agent's constructor does not take."""
-    if kind_of(spec).parameters_choose_class:
+    if (kind := kind_of(spec)).parameters_choose_class:
         return
-    defined = getattr(agent, "negotiator_class", agent)
-    if not params and inspect.getattr_static(defined, "__init__") is object.__init__:
-        return  # the usual case, and the slowest for `signature`
-    try:
-        inspect.signature(defined).bind(**params)
-        if defined is not agent and params:
-            loading.try_parameters(defined, dict(params))
-    except TypeError as error:
-        takes = ", ".join(inspect.signature(defined).parameters) or "no parameters"
-        raise InputError(f"wrong parameters for {spec}: {error}. It takes {takes}.") from None
-    if kind_of(spec).is_built_in:
+    check_constructor(agent, params, spec)
+    if kind.is_built_in:
         agent(**params)  # our constructors only check and keep their parameters

@@ -4,7 +4,7 @@ import ast
 import inspect
 import pickle
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -70,6 +70,20 @@ def part_in(source: str, name: str, spec: str, base: type, method: str) -> type:
 
 def unpickled(pickled: bytes, spec: str) -> type[Agent]:
     return as_agent(_run_users_code(lambda: pickle.loads(pickled), spec), spec)
+
+
+def check_constructor(cls: type, params: Mapping[str, Any], name: str) -> None:
+    """Refuse parameters that an agent or a part does not take, so that they are no fault in every negotiation."""
+    defined = getattr(cls, "negotiator_class", cls)
+    if not params and inspect.getattr_static(defined, "__init__") is object.__init__:
+        return  # the usual case, and the slowest for `signature`
+    try:
+        inspect.signature(defined).bind(**params)
+        if defined is not cls and params:
+            loading.try_parameters(defined, dict(params))
+    except TypeError as error:
+        takes = ", ".join(inspect.signature(defined).parameters) or "no parameters"
+        raise InputError(f"wrong parameters for {name}: {error}. It takes {takes}.") from None
 
 
 def _import(source: str, name: str, spec: str) -> tuple[ModuleType, object]:

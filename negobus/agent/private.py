@@ -129,9 +129,8 @@ class PrivateBus(Bus):
         if header.type == "short_start":  # meant for an earlier process of this name
             self._send_plainly(referee, Lost(header.id))
             return None
-        if (
-            header.agreement is not None
-        ):  # its owner may have no other record, and a restarted agent is not told
+        # Its owner may have no other record of a deal, and a restarted agent is not told.
+        if header.agreement is not None:
             log.info("agreed", negotiation=header.id, agreement=list(header.agreement))
         if header.type != "start":
             return bytes(message)

@@ -19,7 +19,7 @@ from negobus.errors import InputError
 from negobus.preferences.scoring import advantage
 from negobus.rules.negotiation import Negotiation
 from negobus.rules.protocol import protocol_for
-from negobus_schemas.play import Moved
+from negobus_schemas.play import Fault, Moved
 
 RENDER_MODES = ["ansi"]
 
@@ -155,3 +155,11 @@ def usable_render_mode(asked: str | None) -> str | None:
         return None
     check_choice("render_mode", asked, RENDER_MODES)
     return asked
+
+
+def warn_of_fault(who: str, fault: Fault) -> None:
+    """Call this from an environment's `step`, so that the warning names the user's line."""
+    warnings.warn(
+        f"{who} faulted, which ends an episode with no deal, or in a vote is a no: {fault.reason}",
+        stacklevel=3,
+    )

@@ -1,6 +1,5 @@
 """The Gymnasium environment: one learner against agents that play by themselves."""
 
-import warnings
 from copy import copy
 from typing import Any
 
@@ -8,7 +7,7 @@ import gymnasium
 
 from negobus.envs.copies import CopyableEpisode
 from negobus.envs.draws import Field
-from negobus.envs.episodes import RENDER_MODES, Episodes, usable_render_mode
+from negobus.envs.episodes import RENDER_MODES, Episodes, usable_render_mode, warn_of_fault
 
 
 class NegotiationEnv(gymnasium.Env[Any, Any]):
@@ -50,11 +49,7 @@ class NegotiationEnv(gymnasium.Env[Any, Any]):
             return episode.observation(seat), 0.0, False, False, {}
         self._running = False
         if (fault := game.ending.fault) is not None:
-            who = "the learner" if fault.seat == seat else self._others[fault.seat].name
-            warnings.warn(
-                f"{who} faulted, which ends an episode with no deal, or in a vote is a no: {fault.reason}",
-                stacklevel=2,
-            )
+            warn_of_fault("the learner" if fault.seat == seat else self._others[fault.seat].name, fault)
         info = episode.summary(seat) | {"opponent": ", ".join(other.name for other in self._others.values())}
         return copy(episode.observation(seat)), episode.reward(seat), True, False, info
 

@@ -1,6 +1,5 @@
 """The text environment: a learner reads the prompts of an `llm:` entrant, and writes its replies."""
 
-import warnings
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import partial
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from negobus.agent.match import Match
 from negobus.agent.session import IllegalMove
 from negobus.envs.draws import Draws, Field
-from negobus.envs.episodes import reward, summary
+from negobus.envs.episodes import reward, summary, warn_of_fault
 from negobus.envs.opponents import Opponent
 from negobus.errors import InputError
 from negobus.rules.negotiation import positions
@@ -75,11 +74,7 @@ class TextEnv(gymnasium.Env[str, str]):
             return text, 0.0, False, False, info
         self._match, fault = None, ending.fault
         if fault is not None and fault.seat != self._seat:
-            who = self._others[fault.seat].name
-            warnings.warn(
-                f"{who} faulted, which ends an episode with no deal, or in a vote is a no: {fault.reason}",
-                stacklevel=2,
-            )
+            warn_of_fault(self._others[fault.seat].name, fault)
         info |= summary(match.game, self._seat, self._scenario.name)
         info["opponent"] = ", ".join(other.name for other in self._others.values())
         info["fault"] = fault.reason if fault is not None and fault.seat == self._seat else None

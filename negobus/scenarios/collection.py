@@ -101,9 +101,8 @@ def load_many(
                 try:
                     scenario = opened.scenario(parts[-1], named, choice, seats)
                 except InputError as error:
-                    errors[_with_profiles(parts, _versus(choice)) if choices and choice else parts] = str(
-                        error
-                    )
+                    failed = _with_profiles(parts, _versus(choice)) if choices and choice else parts
+                    errors[failed] = str(error)
                 else:
                     found[parts].append(scenario)
     scenarios = _named(found)

@@ -50,16 +50,9 @@ class GeniusParty(Agent):
         self._jvm = await asyncio.to_thread(Jvm.take, self.class_path)
         with tempfile.TemporaryDirectory(prefix="negobus-") as folder:
             domain, profile = preferences.save(Path(folder))
+            limits = own_steps(self) or 0, self.seconds or 0
             await self._ask(
-                [
-                    "open",
-                    self.party,
-                    domain,
-                    self.seat,
-                    own_steps(self) or 0,
-                    self.seconds or 0,
-                    *self._ids(),
-                ],
+                ["open", self.party, domain, self.seat, *limits, *self._ids()],
                 profile,
                 *(earlier.command() for earlier in history.recall(self.memory, preferences.digest)),
                 ["init", self.seed],

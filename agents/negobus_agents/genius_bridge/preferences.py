@@ -118,14 +118,13 @@ class Preferences:
         return positions[value] if value in positions else int(np.abs(np.array(values) - value).argmin())
 
     def outcome(self, word: str) -> Outcome:
-        return tuple(
-            values[int(number)]
-            if values
-            else int(number)
-            if isinstance(issue, IntegerIssue)
-            else float(number)
-            for number, issue, values in zip(word.split(","), self._domain.issues, self._listed, strict=True)
-        )
+        numbers = zip(range(len(self._listed)), word.split(","), strict=True)
+        return tuple(self._value(issue, number) for issue, number in numbers)
+
+    def _value(self, issue: int, number: str) -> Value:
+        if values := self._listed[issue]:
+            return values[int(number)]
+        return int(number) if isinstance(self._domain.issues[issue], IntegerIssue) else float(number)
 
 
 def _values(issue: Issue) -> tuple[Value, ...]:

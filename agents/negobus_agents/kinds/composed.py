@@ -1,6 +1,5 @@
 """The kind of `boa`. Its parameters name code, so what it is like depends on them."""
 
-import inspect
 from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
@@ -13,7 +12,6 @@ from negobus_agents.boa.names import BUILT_IN_PARTS, WITHOUT_CLASS, Choice, choi
 from negobus_agents.fingerprints import fingerprint
 from negobus_agents.kinds.classes import BuiltIn, PythonClass
 from negobus_agents.kinds.kind import Files, Forgetting, Kind
-from negobus_agents.negmas_bridge.loading import try_parameters
 from negobus_agents.versions import REVISIONS
 
 
@@ -40,13 +38,16 @@ class Composed(BuiltIn):
 
     def load(self, spec: str) -> type[Agent]:
         from negobus_agents.boa.agent import assembled
+        from negobus_agents.python_classes import check_constructor
 
         self.check(spec, self._params, Path())
         choices = choices_in(self._params)
         named = {role: choice for role, choice in choices.items() if choice.spec not in WITHOUT_CLASS[role]}
         classes = {role: _load(role, choice.spec) for role, choice in named.items()}
         for role, choice in named.items():
-            _try_parameters(role, choice, classes[role])
+            check_constructor(classes[role], choice.params, f"boa's {role} {choice.spec}")
+            if _kind_of_part(role, choice.spec).is_built_in:
+                classes[role](**choice.params)  # which checks their values
         return assembled(choices, classes)
 
     def version(self, agent: type[Agent]) -> str:
@@ -99,19 +100,3 @@ def _load(role: str, spec: str) -> Any:
         return resolve_name(f"negobus_agents.{BUILT_IN_PARTS[role][spec]}")
     base, method = (Model, "estimate") if role == "model" else (Acceptance, "accepts")
     return part_in(*PythonClass().locate(spec, Path()), spec, base, method)
-
-
-def _try_parameters(role: str, choice: Choice, part: Any) -> None:
-    """So that a wrong one is refused before play, and is not a fault in every negotiation."""
-    defined = getattr(part, "negotiator_class", part)
-    try:
-        inspect.signature(defined).bind(**choice.params)
-        if defined is not part and choice.params:
-            try_parameters(defined, choice.params)
-    except TypeError as error:
-        takes = ", ".join(inspect.signature(defined).parameters) or "no parameters"
-        raise InputError(
-            f"wrong parameters for boa's {role} {choice.spec}: {error}. It takes {takes}."
-        ) from None
-    if _kind_of_part(role, choice.spec).is_built_in:
-        part(**choice.params)

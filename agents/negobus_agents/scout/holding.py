@@ -13,6 +13,8 @@ POOL = 600
 
 REPEATS = 3
 """So many steps pass before we answer in step, to see whether the opponent concedes unprompted."""
+VARIETY = 0.01
+"""Each use of a misleading outcome counts against it by this share of our range."""
 
 
 class InStep:
@@ -51,17 +53,16 @@ class HarmlessOffers:
         unused = np.flatnonzero((self._estimates <= most) & (self._uses == 0))
         return self._use(unused[-1]) if len(unused) else self._own.best
 
-    def misleading(self, most: float, variety: float = 0.01) -> Outcome:
+    def misleading(self, most: float) -> Outcome:
         """One of our worst outcomes, since a model that counts our offers takes their values to be our favourites.
 
-        Only the lower half of our range misleads, and where the sides are opposed none of it is harmless. Each use
-        of an outcome counts against it by `variety`, as a share of our range.
+        Only the lower half of our range misleads, and where the sides are opposed none of it is harmless.
         """
         lowest, span = self._own.minimum, self._own.maximum - self._own.minimum
         bad = np.flatnonzero((self._estimates <= most) & (self._utilities < lowest + span / 2))
         if not len(bad):
             return self._own.best
-        return self._use(bad[(self._utilities[bad] + variety * span * self._uses[bad]).argmin()])
+        return self._use(bad[(self._utilities[bad] + VARIETY * span * self._uses[bad]).argmin()])
 
     def _use(self, index: np.intp) -> Outcome:
         self._uses[index] += 1

@@ -13,6 +13,7 @@ from negobus.wording import listed
 from negobus_agents.kinds.kind import Files
 from negobus_agents.own_files import scripts
 from negobus_agents.own_files.ownership import is_installed
+from negobus_agents.own_files.watching import PACKAGE
 from negobus_services.bundles.archive import Manifest, is_bundle, write_bundle
 from negobus_services.bundles.cleaning import Cleaner
 from negobus_services.bundles.sources import Source, check_portable, places_of, source_of, teams_folder
@@ -21,7 +22,6 @@ from negobus_services.packing import packages
 from negobus_services.packing.layout import Layout
 from negobus_services.packing.pack import with_entrants
 from negobus_services.packing.surroundings import Surroundings
-from negobus_services.playing.tournament.file_sources import PACKAGE
 from negobus_services.playing.tournament.predictors import PREDICTOR_KEYS, RESERVATION_PREDICTOR
 from negobus_services.playing.tournament.resume import version_key
 from negobus_services.predictor.model import SHIPPED, Model

@@ -1,7 +1,6 @@
 """Unpacks a bundle into a run's folder, and compares what was played there with what the bundle holds."""
 
 import math
-import shutil
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
@@ -20,6 +19,7 @@ from negobus_services.packing.packages import Difference
 from negobus_services.playing.starting.runner import RunRequest
 from negobus_services.playing.starting.setup import Setup
 from negobus_services.playing.tournament.resume import version_key
+from negobus_services.runs.folders import discard
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.store import FILE_NAME, Store, Writer
 
@@ -43,7 +43,7 @@ class RowDifference(Struct, frozen=True):
 
 
 def check_folder(bundle: Bundle, out: Path) -> None:
-    """It must be new or empty, or hold an earlier try with the same bundle, which is then resumed."""
+    """Refuse an `out` unless it is new or empty, or holds an earlier try with this bundle, to be resumed."""
     if (out / FILE_NAME).is_file():
         with Store(out) as store:
             if store.meta(DIGEST_KEY) == bundle.digest:
@@ -95,11 +95,7 @@ def _unpack(bundle: Bundle, out: Path) -> None:
             store.replan(settings, bundle.scenarios, {DIGEST_KEY: bundle.digest})
             store.confirm()
     except BaseException:
-        shutil.rmtree(out / FILES, ignore_errors=True)
-        for path in out.glob(f"{FILE_NAME}*"):
-            path.unlink()
-        if not existed:
-            out.rmdir()
+        discard(out / FILE_NAME, [FILES], keep_folder=existed)
         raise
 
 

@@ -18,6 +18,7 @@ from negobus_agents.llm.voices import ModelVoice
 from negobus_agents.loading import load_agent
 from negobus_agents.own_files import scripts
 from negobus_agents.own_files.ownership import is_installed
+from negobus_agents.own_files.readings import MISSING
 from negobus_agents.versions import plays_the_same
 from negobus_services.contest.intake import list_teams
 from negobus_services.contest.second_tries import Provided
@@ -26,9 +27,9 @@ from negobus_services.language.entrants import Voice, added_version, voice_of
 from negobus_services.packing.finding import likely_files
 from negobus_services.packing.naming import named_paths
 from negobus_services.packing.surroundings import Surroundings
-from negobus_services.playing.tournament.known_files import MISSING, KnownFiles, files_key
 from negobus_services.playing.tournament.resume import version_key
 from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.known_files import KnownFiles, files_key
 from negobus_services.runs.store import Store
 
 _DIGEST = re.compile(r"\b[0-9a-f]{8}(?:[0-9a-f]{8})?\b")
@@ -139,7 +140,7 @@ def _voice_of(entrant: Entrant) -> Voice | None:
 
 
 def _source_in(entrant: Entrant, known: KnownFiles, run: Path) -> Source:
-    """Only what a Python agent has read is taken. Where the run could not see that, all that its code names is."""
+    """The files that a Python agent has read or, where the run could not see that, all that its code names."""
     folder = entrant.folder
     named = {path for path in named_paths(entrant).values() if not is_installed(str(path))}
     read = dict(_files_read(known, folder))

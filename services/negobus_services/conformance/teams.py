@@ -1,7 +1,6 @@
 """`negobus check --submissions`: checks every team of a contest, several at a time, each in its sandbox."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from negobus_services.playing.tournament.startup import LEAST_START_SECONDS
 from negobus_services.processes.launcher.processes import Processes
 from negobus_services.relay.teams import Team
 from negobus_services.runs.entrants import Entrant
+from negobus_services.system import portable
 
 
 async def check_teams(
@@ -21,7 +21,7 @@ async def check_teams(
 ) -> None:
     """Teams are reported in the order of their names."""
     options = replace(options, start_seconds=max(options.start_seconds, LEAST_START_SECONDS))
-    cores = asyncio.Semaphore(1 if options.topic_root else os.cpu_count() or 1)  # each needs its own root
+    cores = asyncio.Semaphore(1 if options.topic_root else portable.cores())  # each needs its own root
 
     async def check(entrant: Entrant, team: Team, file: Path) -> TeamResult:
         if team.problem is not None:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from negobus_services.packing.packages import installed
-from negobus_services.runs.store import Damaged, Store, Writer
+from negobus_services.runs.store import Store, Writer
 
 KEY = "surroundings"
 
@@ -23,10 +23,7 @@ class Surroundings(Struct, frozen=True):
 
     @classmethod
     def stored(cls, store: Store) -> "Surroundings":
-        try:
-            return msgspec.convert(json.loads(store.meta(KEY) or "{}"), cls)
-        except ValueError as error:
-            raise Damaged(store.folder, f"{error!s:.200}") from None
+        return store.meta_as(KEY, cls)
 
 
 def record_surroundings(store: Writer, predictor_model: str | None) -> None:

@@ -5,7 +5,7 @@ import os
 import shutil
 import sqlite3
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -88,3 +88,14 @@ def lock_folder(store: Path) -> "WriterLock":
         if path.exists() and not os.access(path, os.W_OK):
             raise InputError(f"cannot write to {path}: change its permissions, or choose another --out")
     return WriterLock(store)
+
+
+def discard(store: Path, folders: Iterable[str], keep_folder: bool) -> None:
+    """Remove a store that holds no row, with these folders beside it, so that the same --out can be given again."""
+    for name in folders:
+        shutil.rmtree(store.parent / name, ignore_errors=True)
+    with contextlib.suppress(OSError):  # on a shared disk, the lock's file is open until the writer closes
+        for path in sorted(store.parent.glob(f"{store.name}*")):
+            path.unlink()
+        if not keep_folder:
+            store.parent.rmdir()

@@ -38,8 +38,7 @@ def _source_digest() -> str:
     for spec in filter(None, map(importlib.util.find_spec, OURS)):
         for top in map(Path, spec.submodule_search_locations or ()):
             for file in sorted(top.rglob("*.py"), key=Path.as_posix):
-                if (
-                    "_bundled" not in file.parts
-                ):  # a wheel holds the starters, which a checkout keeps elsewhere
+                # A wheel holds the starters, which a checkout keeps elsewhere.
+                if "_bundled" not in file.parts:
                     digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:12]

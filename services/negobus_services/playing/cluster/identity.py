@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from negobus.wording import listed
 from negobus_agents.versions import plays_the_same
-from negobus_services.playing.tournament.known_files import KnownFiles, files_key
 from negobus_services.playing.tournament.predictors import PREDICTOR_KEYS
 from negobus_services.playing.tournament.resume import version_key
+from negobus_services.runs.known_files import KnownFiles, files_key
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import Store, Writer
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from negobus.errors import InputError
 from negobus_agents.own_files.ownership import installed_as, is_installed
+from negobus_agents.own_files.readings import MISSING, digest_of
 from negobus_agents.own_files.reports import signature_of
 from negobus_services.packing import finding, packages
 from negobus_services.packing.layout import Layout
@@ -17,7 +18,7 @@ from negobus_services.playing.cluster.identity import Identity
 from negobus_services.playing.cluster.messages import Brief, encode
 from negobus_services.playing.starting.launch import Launch
 from negobus_services.playing.starting.scenario_sources import paths_in
-from negobus_services.playing.tournament.known_files import MISSING, digest_of, recorded_files
+from negobus_services.runs.known_files import recorded_files
 from negobus_services.runs.store import Store
 
 
@@ -53,9 +54,8 @@ class Luggage:
                     continue
                 path, was_missing = Path(seen.path), seen.digest == MISSING
                 # A packed file that is edited here meanwhile plays on as it was, as a loaded agent does.
-                if (path in packed and not was_missing) or digest_of(
-                    seen.path, signature_of(path)
-                ) == seen.digest:
+                was_sent = path in packed and not was_missing
+                if was_sent or digest_of(seen.path, signature_of(path)) == seen.digest:
                     continue
                 if path in packed or not was_missing:
                     raise _left_behind(path, worker)
@@ -71,11 +71,7 @@ class Luggage:
         store, setup = self._store, self._launch.setup
         self._layout = layout = Layout(store.settings.entrants, self._files, self._import_path, self._extras)
         submissions = setup.teams.submissions and Path(setup.teams.submissions).expanduser().resolve()
-        hidden = [
-            store.folder,
-            *paths_in(store.origin()),
-            *filter(None, [submissions]),
-        ]
+        hidden = [store.folder, *paths_in(store.origin()), *filter(None, [submissions])]
         setup = replace(
             setup,
             services=replace(

@@ -95,9 +95,8 @@ def _common_identity(first: Store, folders: Sequence[Path]) -> Identity:
                 if reason.startswith(CANNOT_LOAD) and version_key(team) not in own.versions:
                     unloaded[team] = folder, reason
     for team, (folder, reason) in unloaded.items():
-        if (
-            version_key(team) in identity.versions
-        ):  # so the fault was that machine's, and would cost it every mark
+        # If it played elsewhere, the fault was that machine's, and would cost the team every mark.
+        if version_key(team) in identity.versions:
             raise InputError(
                 f"{first.settings.entrants[team].title} played in other parts, but forfeited in {folder} ({reason}). "
                 "Run that part's command again, which gives the team another try."
@@ -120,7 +119,7 @@ def _other_plan(first: Store, part: Store) -> str | None:
 def _take_the_rest(store: Writer, part: Store) -> None:
     """The part's logs, the tokens that it spent, and where its scenarios came from."""
     key = f"merged from {part.meta('id')}"
-    was = msgspec.json.decode(store.meta(key) or "{}", type=_Taken)
+    was = store.meta_as(key, _Taken)
     now = _Taken(max(was.tokens, tokens_spent(part)), dict(was.logs))
     add_to_logs(store.folder, new_in_logs(part.folder, now.logs))
     if now.tokens > was.tokens:

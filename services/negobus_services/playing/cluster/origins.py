@@ -7,11 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from negobus_agents.own_files.readings import Seen, near
 from negobus_schemas.play import Fault
 from negobus_services.playing.cluster.identity import Identity
 from negobus_services.playing.cluster.messages import Brief
-from negobus_services.playing.tournament.known_files import KnownFiles, Seen, near
 from negobus_services.runs.entrants import Entrant, broker_names
+from negobus_services.runs.known_files import KnownFiles
 from negobus_services.runs.store import Store
 from negobus_services.runs.store_format import Packed
 

@@ -44,11 +44,7 @@ class Parts:
         left = self._unsent * self._plan.settings.seats * sum(self._costs) / len(self._costs)
         seconds = min(max(PART_SECONDS, threads / PARTS_A_SECOND), max(LEAST_SECONDS, left / (2 * threads)))
         most, part = min(LARGEST, math.ceil(self.remaining / threads)), list[int]()
-        while (
-            seconds > 0
-            and len(part) < most
-            and (ids := self._again.popleft() if self._again else self._next())
-        ):
+        while seconds > 0 and len(part) < most and (ids := self._next()):
             cost = sum(self._costs[entrant] for entrant in self._plan.entrants_of(ids[0]))
             count = min(len(ids), most - len(part), math.ceil(seconds / cost))
             part += ids[:count]
@@ -87,7 +83,7 @@ class Parts:
             self._costs[entrant] = max(scale * weight / counts[entrant], least, 1e-5)
 
     def _next(self) -> list[int] | None:
-        return next(self._fresh, None)
+        return self._again.popleft() if self._again else next(self._fresh, None)
 
     def _pieces(self, size: int) -> Iterator[Sequence[int]]:
         """Whole series, or single negotiations. With many entrants, those of the same few come together."""

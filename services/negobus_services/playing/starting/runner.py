@@ -1,6 +1,5 @@
 """Runs settings to the end: checks them, opens the store, and has what it lacks played."""
 
-import contextlib
 import os
 import shutil
 import sqlite3
@@ -27,6 +26,7 @@ from negobus_services.playing.tournament.hooks import Observer
 from negobus_services.playing.tournament.replacement import replace_entrants
 from negobus_services.playing.tournament.resume import follow_moved_folders
 from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.folders import discard
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.settings import Settings
 from negobus_services.runs.store import FILE_NAME, Store, Writer
@@ -111,7 +111,7 @@ async def _execute(
             except InputError:
                 if store.created and not store.count():  # so the corrected command can use the same folder
                     Store.close(store)  # Windows cannot delete an open file. The folder stays locked.
-                    _discard(out, existed)
+                    discard(out / FILE_NAME, ("logs", "journals", DRAWN_SCENARIOS), keep_folder=existed)
                 raise
             if setup.services.predictor_model is not None and store.meta("predictor") is None:
                 log.warning("--model changed nothing: no agent of this run asks the predictor")
@@ -143,16 +143,6 @@ def _fit_to_login(services: Services, entrants: Sequence[Entrant]) -> Services:
     if services.referees:
         raise InputError("on a secured broker a run uses the standing referees: leave --referees out")
     return replace(services, referees=0)
-
-
-def _discard(out: Path, keep_folder: bool) -> None:
-    for name in ("logs", "journals", DRAWN_SCENARIOS):
-        shutil.rmtree(out / name, ignore_errors=True)
-    with contextlib.suppress(OSError):  # on a shared disk, the lock's file is open until the writer closes
-        for path in sorted(out.glob(f"{FILE_NAME}*")):
-            path.unlink()
-        if not keep_folder:
-            out.rmdir()
 
 
 def _is_disk_full(error: OSError | sqlite3.OperationalError, out: Path) -> bool:

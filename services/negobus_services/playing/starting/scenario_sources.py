@@ -71,7 +71,7 @@ def load_sources(sources: ScenarioSources, single: bool, seats: int = 2) -> list
 
 
 def shuffled(scenarios: list[Scenario]) -> list[Scenario]:
-    """In an order that has nothing to do with their names, so that the first few are a fair sample of all."""
+    """The scenarios in an order that ignores their names, so that the first few are a fair sample of all."""
     if len(scenarios) <= FIRST_LOOK:
         raise InputError(
             f"--stop-early first looks after {FIRST_LOOK} scenarios, and this run has {len(scenarios)}: "

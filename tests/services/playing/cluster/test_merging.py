@@ -5,11 +5,12 @@ from contextlib import closing
 import pytest
 
 from negobus import InputError, RunError
+from negobus_agents.own_files.readings import Seen
 from negobus_schemas.play import Fault
 from negobus_services.playing.cluster import merging
-from negobus_services.playing.tournament.known_files import KnownFiles, Seen, files_key
 from negobus_services.playing.tournament.resume import version_key
 from negobus_services.playing.tournament.work import SHARDS, Shard
+from negobus_services.runs.known_files import KnownFiles, files_key
 from negobus_services.runs.series import Series
 from negobus_services.runs.store import FILE_NAME, Store, Writer
 from tests.stored_runs import plan_for, printed, refused, row, store_rows

@@ -20,9 +20,9 @@ from negobus_agents.loading import load_agent
 from negobus_agents.own_files.recorder import record_files
 from negobus_services.playing.starting.request import prepare
 from negobus_services.playing.tournament.agent_files import AgentFiles
-from negobus_services.playing.tournament.known_files import files_key
 from negobus_services.playing.tournament.resume import VOID_SITTINGS
 from negobus_services.runs.entrants import Entrant
+from negobus_services.runs.known_files import files_key
 from negobus_services.runs.store import Damaged, Writer
 from tests.samples import pie
 
