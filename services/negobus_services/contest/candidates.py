@@ -53,6 +53,11 @@ def is_a_test(path: Path) -> bool:
     return any(map(_TEST.fullmatch, path.with_suffix("").parts))
 
 
+def is_set_aside(file: Path) -> bool:
+    """Whether one of its folders is named like that of tests, examples, sparring partners or old versions."""
+    return any(_TEST.fullmatch(name) or _SUPPORTING_FILE.fullmatch(name) for name in file.parent.parts)
+
+
 def has_usual_name(file: Path) -> bool:
     return file.stem.lower() in (*_USUAL_NAMES, "main")
 

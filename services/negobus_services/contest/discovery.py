@@ -55,17 +55,33 @@ def holds_an_entry(top: Path) -> bool:
 
 
 def find_entry(top: Path, team: str) -> Entry:
-    if manifests := _manifests(top):
-        return _from_manifest(manifests[0])
     home, names = top, [team]
     while len(inside := list(home.iterdir())) == 1 and inside[0].is_dir():
         home = inside[0]
         names.append(home.name)
-    return _python_entry(home, Sources(top), names)
+    sources, manifests = Sources(top), _manifests(top)
+    own = [path for path in manifests if not candidates.is_set_aside(path.relative_to(home))]
+    if own or (manifests and not _has_own_class(home, sources)):
+        return _from_manifest(_nearest_the_top(own or manifests, home))
+    entry = _python_entry(home, sources, names)
+    return entry._replace(others=entry.others + len(manifests))
 
 
 def _manifests(top: Path) -> list[Path]:
     return sorted(filter(Path.is_file, top.rglob(MANIFEST)), key=lambda path: (len(path.parts), path))
+
+
+def _has_own_class(home: Path, sources: Sources) -> bool:
+    """Whether a Python agent lies outside the folders that are set aside. A manifest in those is then another's."""
+    return any(not candidates.is_set_aside(cls.file) for cls in candidates.agent_classes(home, sources.files))
+
+
+def _nearest_the_top(manifests: list[Path], home: Path) -> Path:
+    nearest = [path for path in manifests if len(path.parts) == len(manifests[0].parts)]
+    if len(nearest) > 1:
+        folders = listed([path.parent.relative_to(home).as_posix() for path in nearest])
+        raise InputError(f"several of its folders have a {MANIFEST} ({folders}): keep only the team's own")
+    return nearest[0]
 
 
 def _from_manifest(path: Path) -> Entry:

@@ -33,6 +33,13 @@ from tests.services.contest.handing_in import BOT, NEGMAS, hand_in
         ({"agent.py": BOT, "old.py": NEGMAS}, "team", "agent.py:Bot"),
         ({"x.py": BOT, "Y.PY": BOT, "Negobus.TOML": "agent = 'Y.py'"}, "team", "Y.py"),
         ({"x.py": "class Broken(Agent"}, "team", "x.py"),
+        ({"x.py": BOT, "sparring/c/negobus.toml": "command = './rival'"}, "team", "x.py:Bot"),
+        (
+            {"baseline/negobus.toml": "command = './rival'", "c/negobus.toml": "command = './ours'"},
+            "c",
+            "./ours",
+        ),
+        ({"report.pdf": "", "example/negobus.toml": "command = './ours'"}, "example", "./ours"),
         ({"a/x.py": BOT, "a/y.py": BOT, "a/negobus.toml": "\ufeffagent = 'y:Bot'\r\n"}, "a", "y.py:Bot"),
     ],
 )
@@ -72,6 +79,10 @@ def test_a_folder_that_holds_only_a_windows_zip_is_that_zip(tmp_path):
         ({"negobus.toml": "agnet = 'a.py'"}, "unknown field `agnet`"),
         ({"negobus.toml": "agent = a.py"}, "not TOML"),
         ({"negobus.toml": ""}, "must have either"),
+        (
+            dict.fromkeys(["v1/negobus.toml", "v2/negobus.toml"], "command = './run'"),
+            "a negobus.toml (v1, v2)",
+        ),
         ({"negobus.toml": 'command = "a\\u0000"'}, "negobus.toml is wrong"),
         ({"negobus.toml": "agent = '../../team-0/team/a.py'", "a.py": BOT}, "no such Python file"),
         ({"../outside.py": BOT}, "leads outside its folder"),
