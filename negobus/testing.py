@@ -8,7 +8,7 @@ from negobus.agent.base import Accept, Agent, Move, Offer, Say, WalkAway, move_f
 from negobus.agent.conditions import same_conditions
 from negobus.agent.match import Match
 from negobus.agent.prediction import fixed_estimate
-from negobus.agent.terms import DEFAULT_STEPS, check_seats, checked_terms
+from negobus.agent.terms import STEPS_UNLESS_TURNS, check_seats, checked_terms
 from negobus.errors import InputError
 from negobus.rules.negotiation import Values
 from negobus.scenarios import load_scenario
@@ -48,7 +48,7 @@ class Sparring:
         *,
         seat: int = 1,
         rules: Rules = "private",
-        steps: int = DEFAULT_STEPS,
+        steps: int = STEPS_UNLESS_TURNS,
         seed: int = 0,
         reservation: float | None = None,
         ranking: int | None = None,

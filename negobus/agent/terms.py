@@ -11,6 +11,13 @@ from negobus_schemas.rule_sets import RULE_SETS
 DEFAULT_STEPS = 100
 
 
+class _NotGiven(int):
+    """A step limit that the caller did not ask for, so that a limit on the turns takes its place."""
+
+
+STEPS_UNLESS_TURNS = _NotGiven(DEFAULT_STEPS)
+
+
 def checked_terms(rules: str, steps: int, talk: bool, turns: int | None, end_chance: float) -> Terms:
     """The `Terms` of these keywords.
 
@@ -21,7 +28,7 @@ def checked_terms(rules: str, steps: int, talk: bool, turns: int | None, end_cha
             raise InputError(f"{name} must be a whole number from 1 to {MAX_STEPS:,}, not {limit!r}")
     if not (isinstance(end_chance, Real) and 0 <= end_chance <= 1):
         raise InputError(f"end_chance must be from 0 to 1, not {end_chance!r}")
-    step_limit = None if turns and steps == DEFAULT_STEPS else int(steps)
+    step_limit = None if turns and isinstance(steps, _NotGiven) else int(steps)
     return Terms(rules, step_limit, talk=bool(talk), turns=turns and int(turns), end_chance=float(end_chance))
 
 

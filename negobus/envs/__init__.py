@@ -6,7 +6,7 @@ The environments need the extra `rl`. `PolicyAgent` needs nothing more than any 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from negobus.agent.terms import DEFAULT_STEPS, checked_terms
+from negobus.agent.terms import STEPS_UNLESS_TURNS, checked_terms
 from negobus.envs.policy import PolicyAgent
 from negobus_services.system import extras
 
@@ -25,7 +25,7 @@ TEXT_STEPS = 8
 def gym_env(
     scenario: "Scenarios",
     opponent: Any,
-    steps: int = DEFAULT_STEPS,
+    steps: int = STEPS_UNLESS_TURNS,
     *,
     seat: int | None = None,
     profile: int | None = None,
@@ -58,7 +58,7 @@ def gym_env(
 
 def pettingzoo_env(
     scenario: "Scenarios",
-    steps: int = DEFAULT_STEPS,
+    steps: int = STEPS_UNLESS_TURNS,
     *,
     profile: int | None = None,
     rules: str = "private",
@@ -112,6 +112,6 @@ def text_env(
     from negobus_services.language.wordings import wording_from
 
     if steps is None:
-        steps = TEXT_STEPS if turns is None else DEFAULT_STEPS
+        steps = TEXT_STEPS if turns is None else STEPS_UNLESS_TURNS
     draws = Draws(scenario, checked_terms(rules, steps, talk, turns, end_chance), fresh_reservations, seats)
     return TextEnv(draws, opponent, seat, profile, wording_from(prompt, params))

@@ -67,3 +67,8 @@ def test_a_stored_trace_and_its_seed_reproduce_the_agents_moves(tmp_path):
     offers = [game.agent.domain.named(move.outcome) for move in game.replay(trace)]
     assert offers == [line["outcome"] for line in trace if line.get("seat") == 1 and line["type"] == "move"]
     assert len({str(offer) for offer in offers}) > 1
+
+
+@pytest.mark.parametrize(("given", "steps"), [({}, 150), ({"steps": 100}, 100)])
+def test_only_a_step_limit_that_was_not_given_gives_way_to_the_turns(given, steps):
+    assert Sparring(Linear, "job_offer", turns=300, **given).agent.steps == steps
