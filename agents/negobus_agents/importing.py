@@ -3,6 +3,7 @@
 import ast
 import importlib
 import importlib.util
+import re
 import sys
 import zlib
 from itertools import islice, takewhile
@@ -10,6 +11,8 @@ from pathlib import Path
 from types import ModuleType
 
 from negobus_agents.negmas_bridge.loading import defer_collections
+
+_RELATIVE_IMPORT = re.compile(rb"from[\s\\]*\.")
 
 
 def import_source(source: str) -> ModuleType:
@@ -19,15 +22,14 @@ def import_source(source: str) -> ModuleType:
         defer_collections(source)
         return importlib.import_module(source)
     path = Path(source).expanduser().resolve()
-    tree = ast.parse(path.read_bytes(), path)
     # A package's __init__ files may import a great deal, so they run only if the file imports from that package.
-    if package := _package_used(path, tree):
+    if package := _package_used(path):
         _add_to_path(package.parent, path.parent)
         return _import_in_package(path, package)
     _add_to_path(path.parent, *(package.parent for package in _packages_around(path)[-1:]))
     # A file called random.py must not take the place of the standard module.
-    name = path.stem if path.stem not in {*sys.modules, *sys.stdlib_module_names} else f"agent_{path.stem}"
-    return _execute(name, path)
+    is_taken = path.stem in sys.modules or path.stem in sys.stdlib_module_names
+    return _execute(f"agent_{path.stem}" if is_taken else path.stem, path)
 
 
 def _add_to_path(*folders: Path) -> None:
@@ -39,17 +41,20 @@ def _packages_around(path: Path) -> list[Path]:
     return list(takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
 
 
-def _package_used(path: Path, tree: ast.AST) -> Path | None:
+def _package_used(path: Path) -> Path | None:
     """The top folder of the file's own package, if the file imports from it by dots or by name."""
+    code, folders = path.read_bytes(), path.parents[:-1]
+    is_named = (not folder.name.isascii() or folder.name.encode() in code for folder in folders)
+    if not _RELATIVE_IMPORT.search(code) and not any(is_named):  # which saves parsing most files twice
+        return None
     dots, names = 0, set()
-    for node in ast.walk(tree):
+    for node in ast.walk(ast.parse(code, path)):
         if isinstance(node, ast.Import):
             names |= {alias.name.partition(".")[0] for alias in node.names}
         elif isinstance(node, ast.ImportFrom) and node.level:
             dots = max(dots, node.level)
         elif isinstance(node, ast.ImportFrom):
             names.add(str(node.module).partition(".")[0])
-    folders = path.parents[:-1]
     if dots and folders:
         return folders[: max(dots, len(_packages_around(path)))][-1]
     names -= {

@@ -121,7 +121,7 @@ class Host:
                         with bus.holding():
                             await self._work_through(batch)
                             if isinstance(bus, LineBus):
-                                await self._work_through(bus.short_turns(self._offers))
+                                await self._work_through(bus.turns(self._offers))
             finally:
                 for task in self._tasks:
                     task.cancel()
@@ -180,6 +180,8 @@ class Host:
             return
         seat = self._seats[start.id] = OpenSeat(start.id, referee, self._clock)
         seat.rebuilding = isinstance(start, PackedStart) and bool(start.history)
+        if isinstance(self._bus, LineBus):  # it plays only this negotiation
+            self._clock.suit(min(start.terms.turn_seconds, start.terms.start_seconds))
         self._start(seat, start)
 
     def _start(self, seat: OpenSeat, start: PackedStart | ShortStart) -> None:

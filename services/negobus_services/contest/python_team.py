@@ -27,14 +27,14 @@ def _print_from_own_code(error: BaseException, top: str) -> None:
 
 
 if __name__ == "__main__":
-    lines = OnLines()
     spec, *folders = sys.argv[1:]
     del sys.argv[1:]  # a student's file may read its arguments when it is imported
-    sys.path += folders
     portable.show_stack_on_signal()
     faulthandler.enable(all_threads=False)  # so that the team's page can say where it crashed
     logging.basicConfig(format="%(message)s")
     label_output()
+    lines = OnLines()  # what follows is done again for each negotiation
+    sys.path += folders
     try:
         agent = load_agent(spec)
         check_parameters(agent, spec, {})

@@ -20,6 +20,7 @@ from negobus_schemas.seat import AgentToReferee, ShortOffer
 from negobus_schemas.topics import Peer
 from negobus_schemas.watch import OnlookerToReferee
 from negobus_services.referee.batching import ENOUGH_BYTES, Batching
+from negobus_services.referee.in_step import InStep
 from negobus_services.referee.journal import Closed, Journal
 from negobus_services.referee.ledger import Ledger
 from negobus_services.referee.misspellings import RequestReader
@@ -77,8 +78,11 @@ async def serve_referee(
                 }
                 log.info("serving", name=name, **where)
             batching, clock, tick_at, stalled_for = Batching(psutil.cpu_percent), Clock(), 0.0, 0.0
+            # A run gives an agent one negotiation at a time if it is against the clock. Other requesters may not.
+            in_step = InStep({} if standing else bus.peers)
             while True:
-                batch = await bus.receive(TICK, batching.linger, ENOUGH_BYTES)
+                timeout = min(TICK, in_step.seconds_left(time.monotonic()))
+                batch = await bus.receive(timeout, batching.linger, ENOUGH_BYTES)
                 now = clock.advance(bus.connected and bus.unanswered_for() < SLOW_BROKER)
                 effects = (
                     [referee.stalled(now)]
@@ -104,7 +108,8 @@ async def serve_referee(
                 journal.append([record for record in records if type(record) is Closed])
                 if standing and ledger.is_used:
                     bus.leave_hello(LEDGER)
-                bus.send_all(chain(outbox.feed(now), *(out.sends for out in effects)))
+                sends = chain(outbox.feed(now), *(out.sends for out in effects))
+                bus.send_all(in_step.release(sends, time.monotonic()))
                 if standing:
                     observe(effects, negotiations, outbox)
                 batching.observe(

@@ -10,23 +10,31 @@ import sys
 
 from negobus.agent.base import Agent
 from negobus.agent.match import Match
+from negobus.rules import views
+from negobus.rules.negotiation import Negotiation
+from negobus.transport import starts
 from negobus.transport.lines import line_reader
 from negobus_agents.baselines.time_dependent import Linear
 from negobus_agents.loading import check_parameters
 from negobus_agents.python_classes import as_agent
 from negobus_schemas.play import Terms
 from negobus_schemas.requests import Seat
-from negobus_schemas.scenario import Additive, DiscreteIssue, Profile, Scenario, Table
+from negobus_schemas.scenario import Additive, Curve, DiscreteIssue, Profile, RealIssue, Scenario, Table
 
 _SCENARIO = Scenario(
     "warm-up",
-    (DiscreteIssue("side", ("left", "right")),),
-    tuple(Profile(str(side), Additive((Table(1.0, (side, 1.0 - side)),))) for side in (0.0, 1.0)),
+    (DiscreteIssue("side", ("left", "right")), RealIssue("share", 0.0, 1.0)),
+    tuple(
+        Profile(str(a), Additive((Table(0.5, (a, b)), Curve(0.5, ((0.0, a), (1.0, b))))))
+        for a, b in ((0.0, 1.0), (1.0, 0.0))
+    ),
 )
+_SEATS, _TERMS = [Seat("first", profile=0), Seat("second", profile=1)], Terms(steps=20)
 
 
 def warm_up() -> None:
     line_reader()
+    starts.unpack(starts.pack(views.start("warm-up", Negotiation(_SCENARIO, _SEATS, _TERMS), _SEATS, 0)))
     asyncio.run(asyncio.sleep(0))
     _play(Linear)
     if negotiators := sys.modules.get("negmas.sao"):
@@ -36,4 +44,4 @@ def warm_up() -> None:
 
 def _play(agent: type[Agent]) -> None:
     check_parameters(Agent, "warm-up", {})
-    Match(_SCENARIO, [Seat("first"), Seat("second")], Terms(steps=20), {0: agent, 1: Linear}).play()
+    Match(_SCENARIO, _SEATS, _TERMS, {0: agent, 1: Linear}).play()
