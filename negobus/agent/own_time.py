@@ -7,6 +7,7 @@ from time import perf_counter, process_time
 from typing import Self
 
 BEAT = 0.1
+BEATS_IN_A_BUDGET = 20
 
 
 class OwnTime:
@@ -18,8 +19,9 @@ class OwnTime:
 
     def __init__(self) -> None:
         self._statistics: int | None = None
-        self._beat = perf_counter(), process_time(), 0.0
-        """When the thread last woke, the CPU time used by then, and the seconds stopped by then."""
+        self._pause = BEAT
+        self._beat = perf_counter(), process_time(), 0.0, BEAT
+        """When the thread last woke, the CPU time used and the seconds stopped by then, and how long it now sleeps."""
         self._latest = 0.0
         self._done = threading.Event()
 
@@ -36,6 +38,10 @@ class OwnTime:
             os.close(self._statistics)
             self._statistics = None
 
+    def suit(self, budget: float) -> None:
+        """Wake only as often as a budget of so many seconds needs. A contest has a hundred such threads."""
+        self._pause = min(max(BEAT, budget / BEATS_IN_A_BUDGET), 1.0)
+
     def held_up(self) -> float:
         """The seconds left out so far."""
         queued = 0 if self._statistics is None else int(os.pread(self._statistics, 128, 0).split()[1])
@@ -47,12 +53,12 @@ class OwnTime:
         return self._latest
 
     def _stopped(self) -> float:
-        woke, cpu, stopped = self._beat
-        if perf_counter() - woke <= 2 * BEAT:  # the usual case, and reading the CPU time is slow
+        woke, cpu, stopped, pause = self._beat
+        if perf_counter() - woke <= pause + BEAT:  # the usual case, and reading the CPU time is slow
             return stopped
-        late = perf_counter() - woke - (process_time() - cpu) - BEAT
-        return stopped + (late + BEAT if late > BEAT else 0.0)
+        late = perf_counter() - woke - (process_time() - cpu) - pause
+        return stopped + (late + pause if late > BEAT else 0.0)
 
     def _keep_time(self) -> None:
-        while not self._done.wait(BEAT):
-            self._beat = perf_counter(), process_time(), self._stopped()
+        while not self._done.wait(self._beat[-1]):
+            self._beat = perf_counter(), process_time(), self._stopped(), self._pause

@@ -14,7 +14,7 @@ from negobus.transport.payloads import Reader
 from negobus.transport.starts import FromReferee
 from negobus_schemas.limits import MAX_PAYLOAD
 from negobus_schemas.prediction import PredictorToAgent
-from negobus_schemas.seat import ShortOffer, ShortTurn
+from negobus_schemas.seat import ShortOffer, ShortTurn, Turn
 from negobus_schemas.topics import Peer
 
 READ_BYTES = 2**16
@@ -24,7 +24,7 @@ ALONE_MILLISECONDS = 500
 # The relay at the other end knows which referee or predictor each message is for.
 _REFEREE, _PREDICTOR = Peer("referee", "relay"), Peer("predictor", "relay")
 
-_decode_short_turn = msgspec.json.Decoder(ShortTurn).decode
+_decode_turn = msgspec.json.Decoder(Turn | ShortTurn).decode
 
 
 @cache
@@ -93,24 +93,27 @@ class LineBus:
             (_PREDICTOR, [message for message in messages if isinstance(message, PredictorToAgent)]),
         ]
 
-    def short_turns(self, offers: list[ShortOffer]) -> list[tuple[Peer, Iterator[ShortTurn]]]:
-        """A batch that grows by each short turn as it comes, until anything else comes or a task needs the loop.
+    def turns(self, offers: list[ShortOffer]) -> list[tuple[Peer, Iterator[Turn | ShortTurn]]]:
+        """A batch that grows by each turn as it comes, until anything else comes or a task needs the loop.
 
         Before each wait it sends the `offers` that have gathered. A process that plays one negotiation is woken
         with a cold cache for each turn, so every step that is saved here counts many times.
         """
-        return [(_REFEREE, self._short_turns(offers))]
+        return [(_REFEREE, self._turns(offers))]
 
-    def _short_turns(self, offers: list[ShortOffer]) -> Iterator[ShortTurn]:
+    def _turns(self, offers: list[ShortOffer]) -> Iterator[Turn | ShortTurn]:
+        write, flush, encode = self._output.write, self._output.flush, self._encoder.encode_lines
+        poll, read, input = self._readable.poll, os.read, self._input
         while self._is_only_task and not self._unread:
-            self._output.write(self._encoder.encode_lines(offers))
-            self._output.flush()
-            offers.clear()
-            if not self._readable.poll(ALONE_MILLISECONDS):
+            if offers:
+                write(encode(offers))
+                offers.clear()
+            flush()
+            if not poll(ALONE_MILLISECONDS):
                 return
-            data = os.read(self._input, READ_BYTES)
+            data = read(input, READ_BYTES)
             try:
-                turn = _decode_short_turn(data) if data.endswith(b"]\n") else None
+                turn = _decode_turn(data) if data[-1:] == b"\n" else None
             except msgspec.DecodeError:
                 turn = None
             if turn is None:

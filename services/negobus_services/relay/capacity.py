@@ -6,6 +6,7 @@ long as it is quick and small.
 """
 
 MOST_AT_ONCE = 24
+GROWTH = 4
 SLOW_SECONDS = 2.0
 """An answer that takes this long puts the agent back to one negotiation at a time."""
 
@@ -23,4 +24,4 @@ class Capacity:
         """`memory_share` is how much of the agent's limit the negotiation used. Together they should fit in it."""
         if memory_share * self._most > 1:
             self._most = max(1, int(1 / memory_share))
-        self.now = 1 if was_slow else min(self._most, 2 * self.now)
+        self.now = 1 if was_slow else min(self._most, GROWTH * self.now)

@@ -12,14 +12,13 @@ from negobus_schemas.play import Terms
 from negobus_schemas.presence import OWN_PROCESSES, SHORT_START, Hello
 from negobus_schemas.topics import Peer
 from negobus_services.relay.capacity import SLOW_SECONDS, Capacity
-from negobus_services.relay.process import Process, wait
+from negobus_services.relay.process import Process
 from negobus_services.relay.router import Header
-from negobus_services.relay.service import TICK, Exited, Relay, as_line, messages_from
+from negobus_services.relay.service import GATHER_SECONDS, TICK, Exited, Relay, as_line, messages_from
 from negobus_services.relay.starter import Starter
 from negobus_services.system import portable
 from negobus_services.system.exits import how_it_ended
 
-NAP_SECONDS = 0.002
 TURNS_TO_END = 3
 """A process that has not answered `end` in the time of so many turns is killed. No referee is waiting by then."""
 
@@ -48,6 +47,8 @@ class ForgettingRelay(Relay):
         super().__init__()
         self._starter, self._stack_signal = starter, stack_signal
         self._seats: dict[str, Seat] = {}
+        self._thinking: list[Process] = []
+        """The processes that have just been given a line to answer."""
         self._look_at = 0.0
 
     async def start(self) -> Hello:
@@ -72,12 +73,8 @@ class ForgettingRelay(Relay):
         self._starter.close()
 
     def _expects_more(self) -> bool:
-        return len(self._router.open) > 1 and self._router.awaits_program()
-
-    async def _gather(self, seconds: float) -> None:
-        """Waking for each process's answer would cost more than the answer did, so the whole loop takes a nap."""
-        time.sleep(NAP_SECONDS)
-        await wait(self._changed, seconds)
+        """Many answers do not wait for a few, whose processes may still be loading."""
+        return 2 * self._router.unanswered() > len(self._router.sends)
 
     def _loaded(self, process: Process) -> None:
         """The first process has said hello."""
@@ -117,8 +114,20 @@ class ForgettingRelay(Relay):
                 seat.unsent = [*(seat.unsent or ()), as_line(line)]
             else:
                 seat.process.write(as_line(line))
+                if (taken := self._router.open.get(id)) is not None and taken.reply is None:
+                    self._thinking.append(seat.process)
+
+    def _collect_answers(self) -> None:
+        """A round of the event loop for each answer would cost more than the answer did."""
+        thinking, self._thinking = self._thinking, []
+        if len(thinking) > 1:
+            give_up = time.monotonic() + GATHER_SECONDS
+            for process in reversed(thinking):  # when the last has answered, most have
+                process.block_until_output(give_up - time.monotonic())
+            self._router.now = time.monotonic()
 
     def _hear(self) -> None:
+        self._collect_answers()
         for id, seat in list(self._seats.items()):
             if seat.starting is not None and seat.starting.done():
                 seat.process, seat.starting = seat.starting.result(), None

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import select
 import subprocess
 import sys
 import threading
@@ -97,6 +98,14 @@ class Process:
     def write(self, data: bytes) -> None:
         if self._input is not None and not self._input.is_closing():
             self._input.write(data)
+
+    def block_until_output(self, seconds: float) -> None:
+        """Wait this long at most for the program to print, without the event loop. It needs POSIX."""
+        if 1 in self._pipes and not self.lines:
+            output = select.poll()
+            output.register(self._pipes[1], select.POLLIN)
+            if output.poll(max(0.0, seconds) * 1000):
+                self._read(1)
 
     def _read_output(self, wanted: bool) -> None:
         if 1 in self._pipes and wanted == self._paused:

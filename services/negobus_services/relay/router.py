@@ -108,8 +108,8 @@ class Router:
             self.sends.append((seat.referee, message))
         return True
 
-    def awaits_program(self) -> bool:
-        return any(seat.reply is None for seat in self.open.values())
+    def unanswered(self) -> int:
+        return sum([seat.reply is None for seat in self.open.values()])
 
     def from_predictor(self, header: Header, message: Raw) -> None:
         self._predictions.pop(header.id, None)

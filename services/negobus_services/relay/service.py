@@ -139,9 +139,10 @@ class Relay:
         while True:
             router.now = time.monotonic()
             self._hear()
+            self._changed.clear()  # all that has happened has been heard
             send_at = min(send_at, router.now + GATHER_SECONDS) if router.sends else math.inf
             if router.now < send_at < math.inf and self._expects_more():
-                await self._gather(send_at - router.now)
+                await wait(self._changed, send_at - router.now)
                 continue
             has_sends, send_at = bool(router.sends), math.inf
             self._tell_program()
@@ -153,10 +154,7 @@ class Relay:
 
     def _expects_more(self) -> bool:
         """Whether more answers are about to come, which could share a packet with those that are waiting."""
-        return len(self._router.open) >= BUSY and self._router.awaits_program()
-
-    async def _gather(self, seconds: float) -> None:
-        await wait(self._changed, seconds)
+        return len(self._router.open) >= BUSY and self._router.unanswered() > 0
 
     def _hear(self) -> None:
         """Route what the program has printed. Raises if it cannot go on."""

@@ -105,13 +105,13 @@ def test_a_stopped_programs_negotiations_fail_and_can_still_end():
     assert taken(router) == ([], [(ONE, failed), (ONE, DONE | {"id": "b"})])
 
 
-def test_capacity_doubles_while_an_agent_is_quick_and_its_negotiations_fit_in_its_memory():
+def test_capacity_grows_while_an_agent_is_quick_and_its_negotiations_fit_in_its_memory():
     def growth(capacity, memory_share):
         return [capacity.ended(False, memory_share) or capacity.now for _ in range(5)]
 
     assert Capacity(512).now == 1
-    assert growth(Capacity(512), 0.01) == [2, 4, 8, 16, 24]
-    assert growth(Capacity(3), 0.1) == [2, 3, 3, 3, 3]
+    assert growth(Capacity(512), 0.01) == [4, 16, 24, 24, 24]
+    assert growth(Capacity(3), 0.1) == [3, 3, 3, 3, 3]
     assert growth(large := Capacity(512), 0.4) == [2, 2, 2, 2, 2] == growth(large, 0.01)
     growth(slow := Capacity(512), 0.1)
     slow.ended(True, 0.1)

@@ -19,7 +19,7 @@ OPEN_ON_ANY_BROKER = 960
 """Each open negotiation has one message in flight, and a stock Mosquitto queues 1,000."""
 OPEN_ON_OUR_BROKER = 2_400
 """A broker that the run starts queues far more. More would share packets better, but would not stay in the cache."""
-PROCESSES_A_CORE = 24
+PROCESSES_A_CORE = 48
 """The most seats taken at once, for each core, in a run that gives each seat a new process.
 
 With more, more moves would share a packet, but the processes would push each other out of the processor's cache.

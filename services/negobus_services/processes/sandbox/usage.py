@@ -1,6 +1,5 @@
 """Measures a running sandbox from outside, and says which limit it has passed."""
 
-import contextlib
 import ctypes
 import math
 import os
@@ -16,6 +15,8 @@ SHARED_MB = 20
 """About so much of a forked Python stays shared with its template."""
 MEASURED = ("/proc", *SCRATCH)
 
+STATUS_BYTES = 2**16
+"""Far more than a process's status holds, unless its user is in thousands of groups."""
 _STATUS = re.compile(rb"\n(VmHWM|RssAnon|RssFile|RssShmem|Threads):\s+(\d+)")
 
 
@@ -61,8 +62,7 @@ class Usage:
         for stats in map(os.statvfs, self._scratch):
             if stats.f_bfree == 0 or stats.f_files - stats.f_ffree > MAX_SCRATCH_FILES:
                 return f"it passed the limit of {SCRATCH_MB} MB or {MAX_SCRATCH_FILES:,} files on disk"
-        with os.scandir(self._proc) as entries:
-            processes = [self._status(e.name) for e in entries if e.name.isdigit()]
+        processes = list(map(self._status, filter(str.isdigit, os.listdir(self._proc))))  # noqa: PTH208
         if sum(status.get(b"Threads", 0) for status in processes) >= MAX_TASKS:
             return f"it passed the limit of {MAX_TASKS} processes and threads"
         # Libraries are shared by all teams, so they do not count. A process's peak shows what it has freed since.
@@ -74,8 +74,13 @@ class Usage:
 
     def _status(self, pid: str) -> dict[bytes, int]:
         """Sizes are in kB. It is empty if the process has ended meanwhile."""
-        with contextlib.suppress(OSError):
+        try:
             descriptor = os.open(f"{pid}/status", os.O_RDONLY, dir_fd=self._proc)
-            with os.fdopen(descriptor, "rb", buffering=0) as file:
-                return {name: int(number) for name, number in _STATUS.findall(file.readall())}
-        return {}
+            try:
+                return {
+                    name: int(number) for name, number in _STATUS.findall(os.read(descriptor, STATUS_BYTES))
+                }
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return {}
