@@ -130,8 +130,8 @@ def test_a_program_that_never_saw_the_start_is_rebuilt_if_its_report_is_awaited(
 
 
 def test_it_knows_whether_more_answers_are_to_come():
-    assert after(START).awaits_program() and after(START, READY, TURN).awaits_program()
-    assert not after(START, READY, TURN, MOVE).awaits_program()
+    assert after(START).unanswered() and after(START, READY, TURN).awaits_program()
+    assert not after(START, READY, TURN, MOVE).unanswered()
 
 
 def test_a_short_start_opens_a_negotiation_and_its_whole_form_is_a_repeat():

@@ -15,8 +15,6 @@ SHARED_MB = 20
 """About so much of a forked Python stays shared with its template."""
 MEASURED = ("/proc", *SCRATCH)
 
-STATUS_BYTES = 2**16
-"""Far more than a process's status holds, unless its user is in thousands of groups."""
 _STATUS = re.compile(rb"\n(VmHWM|RssAnon|RssFile|RssShmem|Threads):\s+(\d+)")
 
 
@@ -77,10 +75,9 @@ class Usage:
         try:
             descriptor = os.open(f"{pid}/status", os.O_RDONLY, dir_fd=self._proc)
             try:
-                return {
-                    name: int(number) for name, number in _STATUS.findall(os.read(descriptor, STATUS_BYTES))
-                }
+                status = b"".join(iter(lambda: os.read(descriptor, 4096), b""))
             finally:
                 os.close(descriptor)
         except OSError:
             return {}
+        return {name: int(number) for name, number in _STATUS.findall(status)}
