@@ -130,7 +130,7 @@ def test_a_program_that_never_saw_the_start_is_rebuilt_if_its_report_is_awaited(
 
 
 def test_it_knows_whether_more_answers_are_to_come():
-    assert after(START).unanswered() and after(START, READY, TURN).awaits_program()
+    assert after(START).unanswered() and after(START, READY, TURN).unanswered()
     assert not after(START, READY, TURN, MOVE).unanswered()
 
 
