@@ -19,16 +19,16 @@ from negobus_schemas.prediction import Estimate, ReservationRequest
 from negobus_schemas.scenario import Scenario
 from negobus_services.analysis.asked import Asked
 from negobus_services.analysis.caveats import about_run, about_scores
-from negobus_services.analysis.columns import Table
 from negobus_services.analysis.figures.plot import plot
 from negobus_services.analysis.reading import Reading
-from negobus_services.analysis.replay import replay
 from negobus_services.analysis.selection import rows_without, seat_lines
-from negobus_services.analysis.sheet import with_factors
 from negobus_services.analysis.standings import Standings
-from negobus_services.analysis.table_choice import BY, FLAGGED
-from negobus_services.analysis.traces import trace_lines
-from negobus_services.analysis.verification import problems
+from negobus_services.analysis.tables.choice import BY, FLAGGED
+from negobus_services.analysis.tables.columns import Table
+from negobus_services.analysis.tables.sheet import with_factors
+from negobus_services.analysis.traces.lines import trace_lines
+from negobus_services.analysis.traces.replay import replay
+from negobus_services.analysis.traces.verification import problems
 from negobus_services.playing.cluster import player_for, split_client
 from negobus_services.playing.starting.progress import ProgressBar, Waiting
 from negobus_services.playing.starting.request import prepare

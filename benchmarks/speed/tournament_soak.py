@@ -19,7 +19,7 @@ from negobus.errors import InputError
 from negobus.scenarios.generators import additive
 from negobus.scenarios.writing import save_scenario
 from negobus_schemas.scenario import Agreement
-from negobus_services.analysis.traces import trace_lines
+from negobus_services.analysis.traces.lines import trace_lines
 from negobus_services.runs.store import Store
 
 VICTIMS = {

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 
 from negobus_schemas.rule_sets import RULE_SETS
 from negobus_services.analysis.faults import cause
-from negobus_services.analysis.markup import Child, card, document, name_tag, node, table
+from negobus_services.analysis.formats.markup import Child, card, document, name_tag, node, table
 from negobus_services.analysis.wording import INTERVAL, number, span
 from negobus_services.contest.marks import Mark, Marks, Played, mean_score
 from negobus_services.contest.public_names import public_names

@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element
 from negobus.rules.negotiation import positions
 from negobus.wording import counted
 from negobus_schemas.play import Asked, Moved, Noted
-from negobus_services.analysis.course import is_proposal, last_offer, protocol_of, vote_of
 from negobus_services.analysis.figures.web_chart import Axis, Series, chart
-from negobus_services.analysis.markup import Child, name_tag, node, table
+from negobus_services.analysis.formats.markup import Child, name_tag, node, table
+from negobus_services.analysis.traces.moves import is_proposal, last_offer, protocol_of, vote_of
 from negobus_services.analysis.wording import number, value_text
 from negobus_services.contest.marks import Played
 from negobus_services.runs.rows import known

@@ -8,7 +8,7 @@ import pytest
 from negobus import InputError
 from negobus.scenarios import load_scenario, load_scenarios
 from negobus.scenarios.generators import additive
-from negobus_services.cli.scenario_summary import Summary
+from negobus_services.analysis.scenario.summary import Summary
 from negobus_services.playing.starting.request import prepare
 from tests.harness import COMMAND, json_lines, negobus, refusal
 from tests.scenario_files import TOML, fruit_toml, fruit_xml, write

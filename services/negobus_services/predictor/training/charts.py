@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from negobus_services.analysis.figures.web_chart import Axis, Series, chart
-from negobus_services.analysis.markup import card, document, node
-from negobus_services.analysis.pages import write_page
+from negobus_services.analysis.formats.markup import card, document, node
+from negobus_services.analysis.formats.writing import write_page
 from negobus_services.predictor.training.evaluation import Accuracy, Reliability
 
 _ESTIMATORS = {
