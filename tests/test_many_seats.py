@@ -9,7 +9,7 @@ from negobus.scenarios.generators import additive
 from negobus.scenarios.writing import FORMATS, save_scenario
 from negobus.testing import Sparring
 from negobus_agents.baselines.simple import Hardliner
-from negobus_services.cli.scenario_summary import Summary
+from negobus_services.analysis.scenario.summary import Summary
 from tests.harness import json_lines
 from tests.stored_runs import printed, refused
 

@@ -10,7 +10,7 @@ from negobus_services.analysis.measures import DEFAULT, IN_UNITS, SCORE
 from negobus_services.analysis.outliers import dominated
 from negobus_services.analysis.sequential import decide
 from negobus_services.analysis.standings import Standings
-from negobus_services.analysis.sums import HELD_UP_SHARE
+from negobus_services.analysis.totals.sums import HELD_UP_SHARE
 from negobus_services.analysis.wording import NEGATIVE_NO_DEAL, number
 from negobus_services.runs.designs import RoundRobin
 from negobus_services.runs.store import Store

@@ -11,15 +11,15 @@ from negobus.errors import InputError
 from negobus.preferences.domain import Floats
 from negobus.preferences.utility import TOLERANCE
 from negobus_schemas.scenario import Scenario
-from negobus_services.analysis import sums as summed
 from negobus_services.analysis.folders import FolderMoments, folders_of
 from negobus_services.analysis.forfeits import forfeited
 from negobus_services.analysis.intervals import Moments, holm
 from negobus_services.analysis.measures import Measure, fitted_to, measure_for, reads_shares, shared_unit
-from negobus_services.analysis.ordering import in_scenario_order
-from negobus_services.analysis.roles import RoleScore, RoleScores
 from negobus_services.analysis.selection import leaving_out, left_out_by, rows_without
-from negobus_services.analysis.series_scores import SeriesScores
+from negobus_services.analysis.totals import sums as summed
+from negobus_services.analysis.totals.ordering import in_scenario_order
+from negobus_services.analysis.totals.roles import RoleScore, RoleScores
+from negobus_services.analysis.totals.series import SeriesScores
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.store import Store, TimedRow
 from negobus_services.runs.submitted import is_team

@@ -8,9 +8,9 @@ from xml.etree.ElementTree import Element
 from negobus.wording import counted
 from negobus_services.analysis.behaviour.moves import KINDS as KINDS_OF_MOVE
 from negobus_services.analysis.behaviour.summary import Behaviour
-from negobus_services.analysis.behaviour.table import money, percentage
-from negobus_services.analysis.markup import Child, card, document, name_tag, node, table
-from negobus_services.analysis.pages import write_page
+from negobus_services.analysis.formats.markup import Child, card, document, name_tag, node, table
+from negobus_services.analysis.formats.writing import write_page
+from negobus_services.analysis.tables.behaviour import money, percentage
 from negobus_services.analysis.wording import INTERVAL, number
 from negobus_services.assessment import sentences
 from negobus_services.assessment.assessment import Assessment, assess_one, assessments

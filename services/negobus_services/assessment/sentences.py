@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
-from negobus_services.analysis.behaviour.table import money, percentage
+from negobus_services.analysis.tables.behaviour import money, percentage
 from negobus_services.analysis.wording import number, span
 from negobus_services.assessment.assessment import Assessment
 from negobus_services.assessment.scores import Lead

@@ -16,7 +16,7 @@ from negobus_agents.loading import load_agent
 from negobus_schemas.play import Ending, Event, Moved, Terms
 from negobus_schemas.requests import Seat
 from negobus_schemas.scenario import Outcome
-from negobus_services.analysis.course import meaning_of
+from negobus_services.analysis.traces.moves import meaning_of
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan
 from negobus_services.web.monitor.record import PrivateInfo

@@ -9,7 +9,7 @@ from negobus.rules import views
 from negobus.rules.turns import others
 from negobus_schemas.play import Moved
 from negobus_services.analysis.behaviour.conduct import conduct
-from negobus_services.analysis.course import protocol_after
+from negobus_services.analysis.traces.moves import protocol_after
 from negobus_services.classroom import feedback
 from negobus_services.classroom.case import Case
 from negobus_services.classroom.games import ENDED_BY_LECTURER

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from negobus_services.analysis.spreadsheet import FORMATS, Grid, Id
+from negobus_services.analysis.formats.spreadsheet import FORMATS, Grid, Id
 from negobus_services.classroom.lesson import Lesson
 from negobus_services.classroom.live import LiveLesson
 from negobus_services.classroom.records.gradebook import gradebook

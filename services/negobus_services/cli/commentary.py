@@ -16,7 +16,7 @@ from negobus_agents.kinds.registry import kind_of
 from negobus_schemas.play import Asked, Dismissed, Estimated, Event, Modelled, Moved, Noted, Prompted
 from negobus_schemas.rule_sets import RULE_SETS
 from negobus_schemas.scenario import Outcome
-from negobus_services.analysis.course import last_offer, protocol_of, vote_of
+from negobus_services.analysis.traces.moves import last_offer, protocol_of, vote_of
 from negobus_services.analysis.wording import NEGATIVE_NO_DEAL, number, value_text
 from negobus_services.playing.starting.progress import Waiting
 from negobus_services.runs.plan import Plan, PlannedNegotiation

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from negobus.wording import counted
-from negobus_services.analysis.pages import check_suffix
+from negobus_services.analysis.formats.writing import check_suffix
 from negobus_services.cli import options
 from negobus_services.runs.store import Store
 from negobus_services.system import output

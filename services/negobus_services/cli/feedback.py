@@ -12,8 +12,8 @@ from typer import Option
 
 from negobus.errors import InputError
 from negobus_services.analysis.caveats import about_forfeits, about_run, about_scores
-from negobus_services.analysis.pages import write_page
-from negobus_services.analysis.spreadsheet import Grid, save_grid
+from negobus_services.analysis.formats.spreadsheet import Grid, save_grid
+from negobus_services.analysis.formats.writing import write_page
 from negobus_services.analysis.wording import close_calls
 from negobus_services.cli import options, tables
 from negobus_services.contest.marks import Mark, Marks

@@ -21,7 +21,7 @@ def grades(
     json: options.Json = False,
 ) -> None:
     """Write a gradebook: each student's points, standing among those in the same role, and attempts."""
-    from negobus_services.analysis.spreadsheet import check_spreadsheet, save_grid
+    from negobus_services.analysis.formats.spreadsheet import check_spreadsheet, save_grid
     from negobus_services.classroom.records.gradebook import gradebook
 
     if out is None and not json:

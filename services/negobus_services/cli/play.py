@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from negobus.scenarios.seeds import story_of
-from negobus_services.analysis.agent_logs import failed_after_an_ending
+from negobus_services.analysis.traces.logs import failed_after_an_ending
 from negobus_services.cli import options
 from negobus_services.cli.commentary import Commentary, conclude
 from negobus_services.cli.monitor import monitoring

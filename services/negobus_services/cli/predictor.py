@@ -13,7 +13,7 @@ from typer import Argument, Option
 from negobus.agent.prediction import checked_prior
 from negobus.errors import InputError
 from negobus_schemas.rule_sets import RULE_SETS
-from negobus_services.analysis.pages import check_page
+from negobus_services.analysis.formats.writing import check_page
 from negobus_services.cli import options
 from negobus_services.runs.store import Store
 from negobus_services.system import extras, output

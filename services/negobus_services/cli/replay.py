@@ -17,7 +17,7 @@ from negobus_services.runs.store import Store
 from negobus_services.system import output, portable
 
 if TYPE_CHECKING:
-    from negobus_services.analysis.replay import Act, Replayed
+    from negobus_services.analysis.traces.replay import Act, Replayed
 
 EXAMPLE = options.example("negobus replay runs/first 0 --seat 1")
 _VERBS = VERBS | {"start": "starts without a fault"}
@@ -37,7 +37,7 @@ def replay(
 ) -> None:
     """Play a stored seat again, for debugging. It runs in this process, and exits 1 at the first move that differs."""
     _use_hash_seed_of_runs()
-    from negobus_services.analysis import replay as replaying
+    from negobus_services.analysis.traces import replay as replaying
     from negobus_services.runs.known_files import changed_files
 
     try:

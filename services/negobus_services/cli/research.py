@@ -16,7 +16,7 @@ def research(
     runs: Classes, out: Annotated[Path, Option(metavar="FILE", help="The .csv or .xlsx file to write.")]
 ) -> None:
     """Export classes for research: a line for each student in each game, with no names, ids, links or messages."""
-    from negobus_services.analysis.spreadsheet import check_spreadsheet, save_grid
+    from negobus_services.analysis.formats.spreadsheet import check_spreadsheet, save_grid
     from negobus_services.classroom.records.research import research_table
 
     check_spreadsheet(out)

@@ -8,19 +8,19 @@ from msgspec import Struct
 from typer import Option
 
 from negobus.errors import InputError
-from negobus_services.analysis.agent_logs import failed_after_an_ending
 from negobus_services.analysis.asked import Asked
 from negobus_services.analysis.caveats import about_run, about_scores
-from negobus_services.analysis.columns import TABLES, Table
 from negobus_services.analysis.faults import count_faults
-from negobus_services.analysis.latex.table import latex_table
+from negobus_services.analysis.formats.spreadsheet import print_csv
 from negobus_services.analysis.measures import MEASURES
 from negobus_services.analysis.reading import Reading
 from negobus_services.analysis.selection import rows_without
-from negobus_services.analysis.sheet import with_factors
-from negobus_services.analysis.spreadsheet import print_csv
 from negobus_services.analysis.standings import Comparison, Standing
-from negobus_services.analysis.table_choice import chosen_table
+from negobus_services.analysis.tables.choice import chosen_table
+from negobus_services.analysis.tables.columns import TABLES, Table
+from negobus_services.analysis.tables.latex.table import latex_table
+from negobus_services.analysis.tables.sheet import with_factors
+from negobus_services.analysis.traces.logs import failed_after_an_ending
 from negobus_services.cli import options, tables
 from negobus_services.language.usage import tokens_spent, totals
 from negobus_services.runs.store import Store

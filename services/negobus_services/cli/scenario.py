@@ -9,7 +9,7 @@ from typer import Argument, Option
 from negobus.errors import InputError
 from negobus.scenarios import load_scenario
 from negobus_schemas.scenario import Scenario
-from negobus_services.analysis.pages import check_page
+from negobus_services.analysis.formats.writing import check_page
 from negobus_services.cli import options
 from negobus_services.system import output
 
@@ -39,7 +39,7 @@ def show(
 ) -> None:
     """Describe a scenario. It prints the issues and profiles, and the Nash, Kalai and maximum-welfare points."""
     from negobus.scenarios.collection import load_playable_or_own
-    from negobus_services.cli.scenario_summary import Description, Summary
+    from negobus_services.analysis.scenario.summary import Description, Summary
 
     check_page("--plot", plot)
     scenario = load_playable_or_own(folder, domain, profiles)
@@ -47,7 +47,7 @@ def show(
     if plot is not None:
         if not isinstance(summary, Summary):
             raise InputError(f"--plot draws each side against another, and {folder} has only one profile")
-        from negobus_services.cli.scenario_plot import write_plot
+        from negobus_services.analysis.scenario.page import write_plot
 
         write_plot(summary, plot)
         output.note(f"Wrote {plot}")

@@ -6,12 +6,12 @@ from typing import Any
 from rich.cells import cell_len
 
 from negobus_services.analysis.asked import comparisons
-from negobus_services.analysis.columns import MEASURE, NAME_COLUMNS, TABLES, Table
 from negobus_services.analysis.factors import families_in
 from negobus_services.analysis.faults import Faults
 from negobus_services.analysis.reading import Reading
-from negobus_services.analysis.sheet import Column, columns_of
 from negobus_services.analysis.standings import Standing, Standings
+from negobus_services.analysis.tables.columns import MEASURE, NAME_COLUMNS, TABLES, Table
+from negobus_services.analysis.tables.sheet import Column, columns_of
 from negobus_services.analysis.wording import (
     INTERVAL,
     number,

@@ -8,9 +8,9 @@ import msgspec
 from typer import Argument, Option
 
 from negobus_schemas.play import Moved, Noted, Prompted
-from negobus_services.analysis.agent_logs import LogLine, log_lines
-from negobus_services.analysis.course import protocol_of
-from negobus_services.analysis.traces import memories, trace_lines, with_logs
+from negobus_services.analysis.traces.lines import memories, trace_lines, with_logs
+from negobus_services.analysis.traces.logs import LogLine, log_lines
+from negobus_services.analysis.traces.moves import protocol_of
 from negobus_services.cli import options
 from negobus_services.cli.commentary import conclude, introduce, narrate
 from negobus_services.runs.store import Store

@@ -1,7 +1,7 @@
 """`negobus verify`: is a stored run what its moves say it is?"""
 
 from negobus.errors import RunError
-from negobus_services.analysis.verification import problems
+from negobus_services.analysis.traces.verification import problems
 from negobus_services.cli import options
 from negobus_services.runs.store import Store
 from negobus_services.system import output

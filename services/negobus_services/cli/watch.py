@@ -18,7 +18,7 @@ from negobus.wording import counted
 from negobus_schemas.limits import MAX_KEY
 from negobus_schemas.play import Action, Ending, Event, Moved
 from negobus_schemas.watch import MAX_FILTERS, Watch
-from negobus_services.analysis.course import vote_of
+from negobus_services.analysis.traces.moves import vote_of
 from negobus_services.cli import options
 from negobus_services.cli.commentary import SEAT_STYLES, Unit, told, words, worths
 from negobus_services.cli.foreground import serve

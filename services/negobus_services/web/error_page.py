@@ -4,7 +4,7 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from negobus_services.analysis.markup import document, node
+from negobus_services.analysis.formats.markup import document, node
 
 _TITLES = {401: "This page is private", 403: "This page is not open to you", 404: "There is no such page"}
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"

@@ -9,7 +9,7 @@ from negobus.scenarios import load_scenarios
 from negobus.scenarios.writing import save_scenario
 from negobus.testing import Sparring
 from negobus_agents.loading import load_agent
-from negobus_services.cli.scenario_summary import Summary
+from negobus_services.analysis.scenario.summary import Summary
 from tests.harness import SHARED, needs_corpus
 from tests.scenario_files import READABLE, load_entry, refused, utilities
 

@@ -8,7 +8,7 @@ from negobus import load_scenario
 from negobus.rules.negotiation import Negotiation
 from negobus_schemas.play import Terms
 from negobus_schemas.requests import Seat
-from negobus_services.cli.scenario_summary import Summary
+from negobus_services.analysis.scenario.summary import Summary
 from tests.harness import SHARED
 from tests.scenario_files import write
 

@@ -5,8 +5,8 @@ import pytest
 from negobus import InputError, load_scenario
 from negobus.scenarios.writing import save_scenario
 from negobus_schemas.scenario import Agreement
-from negobus_services.cli.scenario_plot import write_plot
-from negobus_services.cli.scenario_summary import Summary
+from negobus_services.analysis.scenario.page import write_plot
+from negobus_services.analysis.scenario.summary import Summary
 from tests.scenario_files import refused, utilities, write
 
 AGREEMENT = '[agreement]\nquorum = 2\nvetoes = ["chair"]'

@@ -57,7 +57,7 @@ def test_pairing_separates_agents_whose_own_intervals_overlap():
 
 
 def test_every_table_agrees_with_pandas_and_scipy(monkeypatch):
-    monkeypatch.setattr("negobus_services.analysis.sums.CHUNK", 7)
+    monkeypatch.setattr("negobus_services.analysis.totals.sums.CHUNK", 7)
     plan, rng = plan_for("abc", 4, self_play=True), np.random.default_rng(3)
     rows, seats = [], []
     for id in range(plan.size):
@@ -126,7 +126,7 @@ def test_an_unfinished_run_lists_only_those_who_have_played():
 
 
 def test_memory_does_not_grow_with_the_rows(monkeypatch):
-    monkeypatch.setattr("negobus_services.analysis.sums.CHUNK", 100)
+    monkeypatch.setattr("negobus_services.analysis.totals.sums.CHUNK", 100)
 
     def peak(repeats):
         plan = plan_for("ab", 1, repeats=repeats)

@@ -10,7 +10,7 @@ from openpyxl import load_workbook
 
 from negobus import run
 from negobus.errors import InputError
-from negobus_services.analysis.spreadsheet import Grid, Id, save_grid
+from negobus_services.analysis.formats.spreadsheet import Grid, Id, save_grid
 from negobus_services.classroom.records.erasure import erase
 from negobus_services.classroom.records.gradebook import gradebook
 from negobus_services.classroom.records.research import research_table

@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from negobus import InputError
-from negobus_services.analysis.config import as_config
+from negobus_services.analysis.formats.config import as_config
 from negobus_services.cli.app import build_app
 from negobus_services.playing.starting.declared import FLAGS
 from negobus_services.playing.starting.request import prepare

@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from negobus.scenarios.generators import additive
-from negobus_services.cli.scenario_plot import write_plot
-from negobus_services.cli.scenario_summary import Summary
+from negobus_services.analysis.scenario.page import write_plot
+from negobus_services.analysis.scenario.summary import Summary
 from tests.browser import CHROMIUM, assert_accessible, assert_fits, needs_axe
 from tests.harness import needs
 

@@ -15,7 +15,7 @@ from negobus_schemas.play import Event, Moved, Prompted
 from negobus_schemas.scenario import Outcome, Profile, Value
 from negobus_services.analysis.behaviour.disclosure import words_with_limit
 from negobus_services.analysis.behaviour.moves import count_kinds
-from negobus_services.analysis.course import is_proposal, last_offer, protocol_of
+from negobus_services.analysis.traces.moves import is_proposal, last_offer, protocol_of
 from negobus_services.runs.plan import Plan
 from negobus_services.runs.rows import Row, Trace, known
 

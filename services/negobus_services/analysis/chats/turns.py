@@ -13,7 +13,7 @@ from negobus_agents.llm.replies import tidy
 from negobus_schemas.language import ChatMessage
 from negobus_schemas.play import Event, Moved, Prompted
 from negobus_schemas.scenario import Outcome, Scenario
-from negobus_services.analysis.course import vote_of
+from negobus_services.analysis.traces.moves import vote_of
 from negobus_services.runs.briefing import briefing_for
 from negobus_services.runs.plan import PlannedNegotiation
 

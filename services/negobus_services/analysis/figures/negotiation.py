@@ -14,7 +14,6 @@ from negobus.preferences.utility import Utility
 from negobus.rules.turns import opponent
 from negobus.wording import counted
 from negobus_schemas.play import Moved
-from negobus_services.analysis.course import is_proposal, last_offer, protocol_of, vote_of
 from negobus_services.analysis.figures.issues import draw_issues
 from negobus_services.analysis.figures.style import (
     COLOURS,
@@ -30,6 +29,7 @@ from negobus_services.analysis.figures.style import (
     new_figure,
     offers_style,
 )
+from negobus_services.analysis.traces.moves import is_proposal, last_offer, protocol_of, vote_of
 from negobus_services.runs.rows import Row, known
 from negobus_services.runs.store import Store
 from negobus_services.system.output import plain

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from negobus_services.analysis.factors import level_text
-from negobus_services.analysis.pages import check_suffix, write_file
+from negobus_services.analysis.formats.writing import check_suffix, write_file
 from negobus_services.runs.entrants import Entrant
 from negobus_services.system.output import plain
 

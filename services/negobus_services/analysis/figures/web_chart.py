@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
-from negobus_services.analysis.markup import name_tag, node
+from negobus_services.analysis.formats.markup import name_tag, node
 
 WIDTH = 300
 """In the SVG's units, which are pixels on a phone. A wider screen enlarges the chart."""

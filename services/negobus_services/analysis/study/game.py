@@ -13,11 +13,11 @@ from msgspec import Struct
 from negobus.errors import InputError
 from negobus.preferences.domain import Floats
 from negobus.preferences.search import Indices
-from negobus_services.analysis import sums as summed
 from negobus_services.analysis.folders import observations
 from negobus_services.analysis.intervals import LEVEL, critical_t
 from negobus_services.analysis.reading import Reading
 from negobus_services.analysis.study.solving import equilibria, regrets, replicator
+from negobus_services.analysis.totals import sums as summed
 
 MOST_AGENTS = 40
 MOST_EQUILIBRIA = 10

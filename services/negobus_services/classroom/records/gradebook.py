@@ -13,7 +13,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from negobus_schemas.play import Moved
-from negobus_services.analysis.spreadsheet import Grid, Id
+from negobus_services.analysis.formats.spreadsheet import Grid, Id
 from negobus_services.classroom.records.course import Game, Person, StoredClass, open_course, people_in
 from negobus_services.runs.rows import Trace, known
 

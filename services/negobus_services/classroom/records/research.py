@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from negobus_services.analysis.behaviour.conduct import conduct
-from negobus_services.analysis.spreadsheet import Grid
+from negobus_services.analysis.formats.spreadsheet import Grid
 from negobus_services.classroom.questions import Answers
 from negobus_services.classroom.records.course import Game, StoredClass, open_course, people_in
 

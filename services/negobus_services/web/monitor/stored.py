@@ -15,8 +15,8 @@ from negobus.rules.negotiation import positions
 from negobus.rules.protocol import terms_under
 from negobus_schemas.watch import Seated
 from negobus_services.analysis import caveats
-from negobus_services.analysis.agent_logs import LogLine, log_lines
 from negobus_services.analysis.forfeits import forfeited
+from negobus_services.analysis.traces.logs import LogLine, log_lines
 from negobus_services.analysis.wording import close_calls
 from negobus_services.runs.plan import parse_id
 from negobus_services.runs.recordings import RecordedRow

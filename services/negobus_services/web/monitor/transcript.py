@@ -12,7 +12,7 @@ from negobus.rules.protocol import protocol_for
 from negobus_schemas.play import Asked, Dismissed, Ending, Estimated, Event, Moved, Noted, Prompted
 from negobus_schemas.scenario import Outcome
 from negobus_schemas.seat import Answer, Ask, Move, Ready, Rejected
-from negobus_services.analysis.course import meaning_of, protocol_after
+from negobus_services.analysis.traces.moves import meaning_of, protocol_after
 from negobus_services.web.monitor.record import NegotiationInfo
 
 

@@ -3,7 +3,7 @@
 from collections import deque
 from xml.etree.ElementTree import Element
 
-from negobus_services.analysis.markup import Child, card, name_tag, node, table
+from negobus_services.analysis.formats.markup import Child, card, name_tag, node, table
 from negobus_services.analysis.wording import outcome_text
 from negobus_services.runs.recordings import RecordedRow
 from negobus_services.runs.store import Store

@@ -13,11 +13,11 @@ import numpy as np
 from msgspec.structs import astuple
 
 from negobus_services.analysis import caveats
-from negobus_services.analysis.columns import TABLES, heading
 from negobus_services.analysis.forfeits import forfeited
-from negobus_services.analysis.markup import Child, card, document, name_tag, node, table
+from negobus_services.analysis.formats.markup import Child, card, document, name_tag, node, table
 from negobus_services.analysis.measures import measure_for
 from negobus_services.analysis.standings import Standings
+from negobus_services.analysis.tables.columns import TABLES, heading
 from negobus_services.analysis.wording import INTERVAL, facts, number, span, verdicts
 from negobus_services.language import usage
 from negobus_services.runs.plan import Plan

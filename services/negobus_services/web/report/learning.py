@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from negobus_services.analysis.markup import node
+from negobus_services.analysis.formats.markup import node
 from negobus_services.analysis.standings import Standings
 from negobus_services.analysis.wording import number
 

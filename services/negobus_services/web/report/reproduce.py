@@ -6,7 +6,7 @@ from typing import Any
 
 import tomli_w
 
-from negobus_services.analysis.config import as_config, fits_a_table
+from negobus_services.analysis.formats.config import as_config, fits_a_table
 from negobus_services.runs.classes import CLASS_SETTINGS, is_class, is_student
 from negobus_services.runs.flags import flag
 from negobus_services.runs.plan import Plan

@@ -15,7 +15,7 @@ from negobus_schemas.limits import MAX_TEXT
 from negobus_schemas.play import Action, Moved, OwnView, UncertainView
 from negobus_schemas.scenario import Outcome
 from negobus_schemas.seat import End, Move, Start, Turn
-from negobus_services.analysis.course import meaning_of
+from negobus_services.analysis.traces.moves import meaning_of
 from negobus_services.runs.briefing import briefing_in
 from negobus_services.web.seat.clock import GameClock
 from negobus_services.web.seat.worths import Worths

@@ -6,7 +6,7 @@ import tomli_w
 
 from negobus import InputError
 from negobus.scenarios import EXAMPLES
-from negobus_services.analysis.config import as_config
+from negobus_services.analysis.formats.config import as_config
 from negobus_services.playing.starting.request import prepare, read_settings
 from negobus_services.runs.entrants import Entrant
 from tests.harness import json_lines

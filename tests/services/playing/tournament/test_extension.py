@@ -10,7 +10,7 @@ import pytest
 from negobus import InputError, run
 from negobus.scenarios.generators import additive
 from negobus_schemas.play import Ending
-from negobus_services.analysis.config import as_config
+from negobus_services.analysis.formats.config import as_config
 from negobus_services.analysis.standings import Standings
 from negobus_services.playing.starting.request import prepare
 from negobus_services.playing.tournament.extension import extend_run, refuse_other_run

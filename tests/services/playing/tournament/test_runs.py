@@ -12,7 +12,7 @@ import pytest
 
 from negobus.errors import InputError, RunError
 from negobus.scenarios import EXAMPLES
-from negobus_services.analysis.traces import trace_lines
+from negobus_services.analysis.traces.lines import trace_lines
 from negobus_services.playing.starting.runner import RunRequest
 from negobus_services.playing.starting.setup import Setup
 from negobus_services.playing.tournament.hooks import Observer

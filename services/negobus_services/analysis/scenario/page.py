@@ -10,9 +10,9 @@ from negobus.preferences.multilateral import MultilateralFront
 from negobus.preferences.search import Indices
 from negobus_schemas.scenario import Outcome
 from negobus_services.analysis.figures.web_chart import Axis, Series, chart
-from negobus_services.analysis.markup import card, document, name_tag, node, table
-from negobus_services.analysis.pages import write_page
-from negobus_services.cli.scenario_summary import BEST_THAT_PASSES, Summary
+from negobus_services.analysis.formats.markup import card, document, name_tag, node, table
+from negobus_services.analysis.formats.writing import write_page
+from negobus_services.analysis.scenario.summary import BEST_THAT_PASSES, Summary
 
 MOST_DOTS = 8_000
 """A larger space or front is drawn as a sample of this many outcomes."""

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, fields
 
-from negobus_services.analysis.pages import check_suffix, write_file
+from negobus_services.analysis.formats.writing import check_suffix, write_file
 from negobus_services.runs.rows import Row
 from negobus_services.system.output import plain
 

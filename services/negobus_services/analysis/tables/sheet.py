@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct, defstruct
 from msgspec.structs import astuple
 
-from negobus_services.analysis.columns import NAME_COLUMNS, Table
 from negobus_services.analysis.factors import Family, families_in, level_text
 from negobus_services.analysis.reading import Reading
+from negobus_services.analysis.tables.columns import NAME_COLUMNS, Table
 from negobus_services.runs.settings import Settings
 
 

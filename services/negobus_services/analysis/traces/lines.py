@@ -9,8 +9,8 @@ import msgspec
 from negobus.agent.conditions import conditions
 from negobus.rules.protocol import Protocol
 from negobus_schemas.play import Event, Memory, Moved, Noted, Notes, Prompted
-from negobus_services.analysis.agent_logs import LogLine, log_lines
-from negobus_services.analysis.course import protocol_of, vote_of
+from negobus_services.analysis.traces.logs import LogLine, log_lines
+from negobus_services.analysis.traces.moves import protocol_of, vote_of
 from negobus_services.runs.rows import Trace
 from negobus_services.runs.store import Store
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from negobus_services.analysis.columns import MEASURE, Cell, Table, best_within
 from negobus_services.analysis.factors import in_short, level_text
 from negobus_services.analysis.reading import Reading
 from negobus_services.analysis.study.effects import Effects, Interaction, Level, TermTest
 from negobus_services.analysis.study.game import RESAMPLES, VISIBLE, Game, Payoffs, Strategy
+from negobus_services.analysis.tables.columns import MEASURE, Cell, Table, best_within
 from negobus_services.analysis.wording import INTERVAL, number, p_value, span, unit_of_measure
 
 _PAIRED = f"The {INTERVAL} and p are those of the paired t-test, with one observation for each scenario."

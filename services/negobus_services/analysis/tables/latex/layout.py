@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
-from negobus_services.analysis.columns import heading
-from negobus_services.analysis.latex.text import figure_width, text_width
-from negobus_services.analysis.sheet import Column
+from negobus_services.analysis.tables.columns import heading
+from negobus_services.analysis.tables.latex.text import figure_width, text_width
+from negobus_services.analysis.tables.sheet import Column
 from negobus_services.analysis.wording import INTERVAL
 
 GAP = 0.6

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from negobus_services.analysis.behaviour.summary import Behaviour, behaviour
-from negobus_services.analysis.columns import Table
+from negobus_services.analysis.tables.columns import Table
 from negobus_services.analysis.wording import INTERVAL, number, span
 
 SURPLUS, BELOW = "surplus share", "below reservation"

@@ -16,7 +16,7 @@ from negobus.preferences.units import written
 from negobus.preferences.utility import Utility
 from negobus.wording import brief
 from negobus_schemas.scenario import Additive, DiscreteIssue, IntegerIssue, Issue, Outcome, Scenario, Value
-from negobus_services.cli.scenario_support import Support
+from negobus_services.analysis.scenario.support import Support
 from negobus_services.system import output
 from negobus_services.system.output import plain
 

@@ -5,10 +5,10 @@ import subprocess
 import numpy as np
 import pytest
 
-from negobus_services.analysis.latex.table import latex_table
-from negobus_services.analysis.latex.text import escape
 from negobus_services.analysis.reading import Reading
-from negobus_services.analysis.table_choice import BY, FLAGGED
+from negobus_services.analysis.tables.choice import BY, FLAGGED
+from negobus_services.analysis.tables.latex.table import latex_table
+from negobus_services.analysis.tables.latex.text import escape
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.store import Store
 from tests.harness import needs

@@ -11,7 +11,6 @@ from negobus.preferences.utility import TOLERANCE
 from negobus_services.analysis.asked import comparisons
 from negobus_services.analysis.measures import DEFAULT, SCORE, Measure
 from negobus_services.analysis.reading import Reading
-from negobus_services.analysis.roles import RoleScore
 from negobus_services.analysis.standings import (
     Comparison,
     Matchup,
@@ -19,6 +18,7 @@ from negobus_services.analysis.standings import (
     ScenarioScore,
     Standing,
 )
+from negobus_services.analysis.totals.roles import RoleScore
 from negobus_services.analysis.wording import INTERVAL, number, p_value, span, unit_of_measure, verdict
 
 NAME_COLUMNS = ("agent", "opponent", "other", "scenario", "role")

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from negobus_services.analysis.columns import MEASURE, Table, heading
 from negobus_services.analysis.factors import in_short, short_titles
-from negobus_services.analysis.latex.layout import GAP, Layout
-from negobus_services.analysis.latex.text import breakable, escape, figure, text_width
 from negobus_services.analysis.reading import Reading
-from negobus_services.analysis.sheet import Column, columns_of
 from negobus_services.analysis.standings import Position
+from negobus_services.analysis.tables.columns import MEASURE, Table, heading
+from negobus_services.analysis.tables.latex.layout import GAP, Layout
+from negobus_services.analysis.tables.latex.text import breakable, escape, figure, text_width
+from negobus_services.analysis.tables.sheet import Column, columns_of
 from negobus_services.analysis.wording import INTERVAL
 
 COLUMN, PAGE = 26.9, 43.0

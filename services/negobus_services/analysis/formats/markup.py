@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_BASE_STYLE = Path(__file__).parents[1] / "web" / "static" / "base.css"
+_BASE_STYLE = Path(__file__).parents[2] / "web" / "static" / "base.css"
 """The monitor's style sheet. It is shared, so that one set of rules makes every page fit its screen."""
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 """Control characters, which a terminal would obey if the file were printed, and those that reverse text's direction."""

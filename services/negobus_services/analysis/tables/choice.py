@@ -1,9 +1,9 @@
 """Every table that `negobus results` can print. To add one, describe it as a `Table` and give it a line here."""
 
 from negobus.errors import InputError
-from negobus_services.analysis.behaviour.table import BEHAVIOUR, BEHAVIOUR_BY_ROLE
-from negobus_services.analysis.columns import TABLES, Table
-from negobus_services.analysis.study.tables import ANOVA, EQUILIBRIUM, FACTORS, INTERACTIONS, PAYOFFS
+from negobus_services.analysis.tables.behaviour import BEHAVIOUR, BEHAVIOUR_BY_ROLE
+from negobus_services.analysis.tables.columns import TABLES, Table
+from negobus_services.analysis.tables.study import ANOVA, EQUILIBRIUM, FACTORS, INTERACTIONS, PAYOFFS
 
 BY = {**TABLES, "factor": FACTORS, "interaction": INTERACTIONS, "anova": ANOVA}
 """The values of --by."""

@@ -1,0 +1,1 @@
+"""The formats in which results are written to files: web pages, spreadsheets and settings."""
