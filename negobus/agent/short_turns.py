@@ -5,6 +5,7 @@ Most of a tournament's time is spent in the loop here, so it makes few calls and
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from math import floor
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -106,7 +107,8 @@ def answer(seats: Mapping[str, OpenSeat], messages: Iterable[Any], offers: list[
             yield Answered(seat, turn, reply, think)
             continue
         try:
-            seat.reply = short = id, number, play.numbers[reply.outcome], int(think * 1e6)
+            # With the seat's own id, and not the message's, a reply that is kept holds on to no new string.
+            seat.reply = short = seat.id, number, play.numbers[reply.outcome], floor(think * 1e6)
         except (InputError, TypeError):  # it is illegal, or is a list or a dict
             yield Answered(seat, turn, reply, think)
             continue

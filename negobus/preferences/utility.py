@@ -32,6 +32,9 @@ T = TypeVar("T")
 SEARCHED_VALUES = 5_001
 """Evenly spaced values that a search tries of a real issue, or of an integer issue that has more."""
 
+TARGETS_KEPT = 2_000
+"""Answers of `at_least`. An agent that concedes by the step asks for the same ones against each opponent."""
+
 
 class SortedOutcomes:
     """Outcomes from worst to best: all of a listable space, or what a search found in a larger one."""
@@ -67,6 +70,7 @@ class Utility:
         self.domain = domain
         self.spec = spec
         self._memo: dict[Outcome, float] = {}
+        self._at_least: dict[float, Outcome] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy or a pickle leaves out all that can be computed again."""
@@ -117,12 +121,14 @@ class Utility:
 
     def at_least(self, target: float) -> Outcome:
         """The worst outcome that is worth at least `target`; the best outcome if none is."""
-        sorted_outcomes = self.sorted_outcomes
-        # This runs on every move, so it reads private fields to save three calls.
-        position = bisect_left(sorted_outcomes._floats, target - TOLERANCE)
-        return sorted_outcomes._outcomes.get(position) or (
-            sorted_outcomes[position] if position < len(sorted_outcomes) else self.best
-        )
+        least = target - TOLERANCE
+        if (outcome := self._at_least.get(least)) is None:
+            ranked = self.sorted_outcomes
+            position = bisect_left(ranked._floats, least)
+            outcome = ranked[position] if position < len(ranked._floats) else self.best
+            if len(self._at_least) < TARGETS_KEPT:
+                self._at_least[least] = outcome
+        return outcome
 
     def near(self, target: float, count: int = 1) -> list[Outcome]:
         """The `count` outcomes whose utility is closest to `target`, closest first."""

@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import cast
 
 from negobus.rules.protocol import Protocol
-from negobus.rules.turns import SEATS
+from negobus.rules.turns import SEATS, opponent
 from negobus_schemas.play import Action, Moved, Terms
 from negobus_schemas.scenario import Outcome
 from negobus_schemas.seat import End, Turn
@@ -26,7 +26,7 @@ class AlternatingOffers(Protocol):
     def __init__(self, terms: Terms, seats: int) -> None:
         super().__init__(terms, seats)
         self._recent: tuple[Moved, ...] = ()
-        """The latest move of each seat but the one that moves next. It lacks an offer that was given to `counter`."""
+        """The latest move of each seat but the one that moves next. It lacks the offers that `skip_to` passed over."""
 
     def place_of(self, turn: int) -> tuple[int, int]:
         return divmod(turn, self.seats)
@@ -68,16 +68,11 @@ class AlternatingOffers(Protocol):
         else:
             self._go_to(self.turn + 1)
 
-    def counter(self, seat: int | None, turn: int, outcome: Outcome) -> bool:
-        """A quicker `apply` for short moves: a legal offer with no text, between two seats that cannot talk.
-
-        False unless the offer only passes the turn on. Then nothing has changed, and it must be played in full.
-        """
-        if turn != self.turn or seat != self.to_move or not 0 < turn < self.last_turn:
-            return False
-        self.offer, self.offered_by, self._recent, self.turn = outcome, seat, (), turn + 1
-        self.step, self.to_move, self.offers_made = self.step + seat, 1 - seat, turn + 1
-        return True
+    def skip_to(self, turn: int, standing: Outcome) -> None:
+        """As `apply` for all moves before this turn, if they were offers with no text between two seats."""
+        self._go_to(turn)
+        self.offer, self.offered_by, self.offers_made = standing, opponent(self.to_move), turn
+        self._recent = ()
 
     def turn_message(self, id: str, at: float) -> Turn:
         recent, share = self._recent, self.progress(self.turn, at)

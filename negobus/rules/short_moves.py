@@ -13,6 +13,8 @@ import numpy as np
 
 from negobus.errors import InputError
 from negobus.preferences.domain import MEMO_SIZE, Domain
+from negobus.rules.alternating import AlternatingOffers
+from negobus.rules.negotiation import Negotiation
 from negobus.rules.turns import SEATS
 from negobus_schemas.play import Event, Moved
 from negobus_schemas.requests import ShortOffers
@@ -65,6 +67,25 @@ class Numbering:
 @lru_cache(maxsize=64)
 def numbering_of(domain: Domain) -> Numbering:
     return Numbering(domain)
+
+
+class Rally:
+    """A run of short offers that only pass the turn on. The rules are told of them once, when the run is over.
+
+    Whoever plays an offer sets `offered` to its number and adds one to `turn`, which must stay within `last_turn`.
+    """
+
+    __slots__ = ("last_turn", "offered", "turn")
+
+    def __init__(self, game: Negotiation) -> None:
+        self.turn, self.offered = game.turn, -1
+        is_open = game.ending is None and game.offer is not None
+        self.last_turn = game.protocol.last_turn if is_open else 0
+
+    def tell(self, game: Negotiation) -> None:
+        if self.turn > game.turn:
+            assert isinstance(game.protocol, AlternatingOffers)
+            game.protocol.skip_to(self.turn, numbering_of(game.domain).outcomes[self.offered])
 
 
 def whole_trace(others: list[Event], short: ShortOffers | None, domain: Domain) -> list[Event]:

@@ -7,6 +7,8 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Protocol, Self
 
 import msgspec
@@ -144,8 +146,9 @@ class Bus:
 
     def send_all(self, sends: Iterable[tuple[Peer, object]]) -> None:
         by_peer: defaultdict[Peer, list[object]] = defaultdict(list)
-        for to, message in sends:
-            by_peer[to].append(message)
+        # Most come in long runs for one peer, which are added without a step of Python for each.
+        for to, run in groupby(sends, itemgetter(0)):
+            by_peer[to] += map(itemgetter(1), run)
         for to, messages in by_peer.items():
             self.send_many(to, messages)
 

@@ -22,9 +22,9 @@ class TimeDependent(Bidding):
 
     def next_bid(self, turn: Turn) -> Bid | None:
         utility = self.utility
-        if utility.maximum < self._floor:
+        if (best := utility.maximum) < self._floor:
             return None
-        target = concession_curve(turn.progress, utility.maximum, self._floor, self.e)
+        target = concession_curve(turn.progress, best, self._floor, self.e)
         return Bid(utility.at_least(target), target)
 
 

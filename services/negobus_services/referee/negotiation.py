@@ -18,9 +18,8 @@ from negobus.errors import InputError
 from negobus.log import get_logger
 from negobus.rules import views
 from negobus.rules.negotiation import FORFEITS, Negotiation
-from negobus.rules.protocol import Protocol
 from negobus.rules.replaying import replay, replay_ending
-from negobus.rules.short_moves import whole_trace
+from negobus.rules.short_moves import Rally, whole_trace
 from negobus.transport import starts
 from negobus.transport.payloads import fits
 from negobus_schemas.limits import MAX_REASON
@@ -95,8 +94,8 @@ class ModelWait:
 class OpenNegotiation:
     # Thousands are open at once, so the fast path mostly waits for memory. Slots keep each in one place.
     __slots__ = (
-        "_concluded", "agents", "assign", "began", "failed_to_start", "game", "group_deals", "id", "in_play",
-        "model_wait", "not_done", "on_ending", "overrunning", "phase", "present", "rebuilds", "rejections_recorded",
+        "_concluded", "_game", "agents", "assign", "began", "failed_to_start", "group_deals", "id", "model_wait",
+        "not_done", "on_ending", "overrunning", "phase", "present", "rally", "rebuilds", "rejections_recorded",
         "reports", "requester", "resend_at", "scenario", "seats", "sent_starts", "silent", "since", "timed", "trace",
         "uses_model",
     )  # fmt: skip
@@ -105,9 +104,8 @@ class OpenNegotiation:
         self.id, self.requester, self.scenario = id, requester, scenario
         self.assign = msgspec.structs.replace(assign, scenario=None)
         self.agents, self.seats = _line_up(tuple(seat.agent for seat in assign.seats))
-        self.game = Negotiation(scenario, assign.seats, assign.terms, assign.drop_text)
-        self.in_play: Protocol | None = self.game.protocol
-        """Its protocol, until it ends. The fast path reads this, and so need not fetch `game` from memory."""
+        self._game = Negotiation(scenario, assign.seats, assign.terms, assign.drop_text)
+        self.rally: Rally | None = None
         self.timed = assign.terms.seconds is not None
         self.phase = Phase.STARTING
         self.trace = EncodedTrace(self.game.domain)
@@ -140,6 +138,14 @@ class OpenNegotiation:
         self.present: Mapping[Peer, Hello] = {}
         """The hello of each peer that is connected. The referee shares this too."""
 
+    @property
+    def game(self) -> Negotiation:
+        """Reading it ends any rally, so the rules are up to date for whoever looks at them or changes them."""
+        if self.rally is not None:
+            self.rally.tell(self._game)
+            self.rally = None
+        return self._game
+
     @classmethod
     def restored(cls, began: Began, records: list[Record]) -> "OpenNegotiation":
         """Played again up to its last record, at time 0 on the referee's clock."""
@@ -155,7 +161,6 @@ class OpenNegotiation:
             elif isinstance(record, Reported):
                 self.reports[record.seat] = record.report
         game = self.game
-        self.in_play = None if game.ending else game.protocol
         self.phase = Phase.ENDING if game.ending else Phase.PLAYING if game.started else Phase.STARTING
         return self
 
@@ -338,7 +343,7 @@ class OpenNegotiation:
         assert ending is not None
         out.records.append(Ended(self.id, ending, self.silent))
         out.ended.append(self)
-        self.model_wait = self.in_play = None
+        self.model_wait = None
         self.enter(Phase.ENDING, now, out)
         if ending.fault is not None:
             log.warning("fault", negotiation=self.id, seat=ending.fault.seat, reason=ending.fault.reason)

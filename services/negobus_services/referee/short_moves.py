@@ -4,6 +4,7 @@ Most of a tournament's time is spent in the loop here, so it makes few calls and
 """
 
 from collections.abc import Iterator, Mapping
+from math import floor
 from operator import attrgetter
 from typing import Any
 
@@ -12,7 +13,7 @@ from msgspec import Struct
 
 from negobus.errors import InputError
 from negobus.rules.alternating import AlternatingOffers
-from negobus.rules.short_moves import OFFER, numbering_of
+from negobus.rules.short_moves import OFFER, Rally, numbering_of
 from negobus.rules.turns import SEATS
 from negobus_schemas.limits import MAX_SHORT
 from negobus_schemas.play import Terms
@@ -88,14 +89,14 @@ def play(
             id, turn, number, think = message
             negotiation = negotiations.get(id)
             if negotiation is not None and (numbering := negotiation.trace.numbering) is not None:
-                protocol: AlternatingOffers | None = negotiation.in_play  # type: ignore[assignment]
-                at = int((now - negotiation.began) * 1e6)
-                seat = negotiation.seats.get(agent)
+                if (rally := negotiation.rally) is None:
+                    rally = negotiation.rally = Rally(negotiation.game)
+                at = floor((now - negotiation.began) * 1e6)
                 if (
-                    number < numbering.size
+                    turn == rally.turn < rally.last_turn
+                    and negotiation.seats.get(agent) == turn % SEATS
+                    and number < numbering.size
                     and at <= MAX_SHORT
-                    and protocol is not None
-                    and protocol.counter(seat, turn, numbering.outcomes[number])
                 ):
                     if record is None:
                         out.records.append(record := Offered([], bytearray()))
@@ -103,7 +104,8 @@ def play(
                     record.offers += (packed := pack(turn, number, at, think))
                     negotiation.trace.offers += packed
                     negotiation.since, negotiation.resend_at = now, resend_at
-                    sends.append((negotiation.agents[protocol.to_move], (id, turn + 1, number, at)))
+                    rally.offered, rally.turn = number, (turn := turn + 1)
+                    sends.append((negotiation.agents[turn % SEATS], (id, turn, number, at)))
                     continue
             message = _as_move(message, negotiation)
         record = None  # later offers are journalled after whatever this message brings about
