@@ -47,7 +47,7 @@ def short_play_for(seat: OpenSeat, session: Session) -> ShortPlay | None:
 def in_full(session: Session, short: ShortTurn) -> Turn:
     """Raises an `InputError` if no outcome has the offer's number."""
     id, number, offer, elapsed = short
-    step, at, outcome = number // SEATS, elapsed / 1e6, numbering_of(session.agent.domain).outcomes[offer]
+    step, at, outcome = number // SEATS, elapsed / 1e6, numbering_of(session.agent.domain).outcome(offer)
     return Turn(id, number, step, session.protocol.progress(number, at), at, outcome)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,6 +99,10 @@ class Domain:
             index, position = divmod(index, len(axis))
             values.append(axis[position])
         return self._shared(tuple(reversed(values)))
+
+    def outcomes(self) -> list[Outcome]:
+        """All outcomes of a listable space, in the order of `at`."""
+        return list(map(self._shared, product(*self.axes)))
 
     def encode(self, outcomes: Iterable[Outcome]) -> Floats:
         rows = [

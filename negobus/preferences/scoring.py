@@ -41,6 +41,8 @@ class ScenarioScorer:
     def __init__(self, scenario: Scenario, seats: int = 2) -> None:
         self._scenario, self._seats = scenario, seats
         self.has_private_seats = any(profile.utility is None for profile in scenario.profiles[:seats])
+        self._last_nash: tuple[list[float], list[float] | None] = [], None
+        """Reservation values, and their Nash point."""
 
     @property
     def known_utilities(self) -> list[Utility | None]:
@@ -64,12 +66,15 @@ class ScenarioScorer:
         utilities, front = self.utilities, self.front
         floor = [reservation[profiles.index(profile)] for profile in range(self._seats)]
         point = floor if ending.agreement is None else [utility(ending.agreement) for utility in utilities]
-        nash = front.nash(floor)
+        if floor != self._last_nash[0]:  # negotiations that end together mostly have the same values
+            index = front.nash(floor)
+            self._last_nash = floor, None if index is None else front.points[index].tolist()
+        nash = self._last_nash[1]
         advantages = tuple(
             advantage(payoff, value, utilities[profile].maximum)
             for payoff, value, profile in zip(ending.known_payoffs, reservation, profiles, strict=True)
         )
-        to_nash = None if nash is None else math.dist(point, front.points[nash].tolist())
+        to_nash = None if nash is None else math.dist(point, nash)
         return Scores(advantages, front.distance(point), to_nash)
 
     def score_known(

@@ -66,6 +66,9 @@ class SortedOutcomes:
 class Utility:
     """What outcomes are worth to one side, before discounting. It is read-only and shared."""
 
+    # The two memos are read in every turn, and slots are quicker than the `__dict__` that the rest needs.
+    __slots__ = ("__dict__", "__weakref__", "_at_least", "_memo")
+
     def __init__(self, domain: Domain, spec: UtilitySpec) -> None:
         self.domain = domain
         self.spec = spec

@@ -23,6 +23,9 @@ from negobus_schemas.scenario import Outcome
 OFFER = struct.Struct("<4I")
 """One of `ShortOffers.offers`."""
 
+LISTED_AT_ONCE = 2_000
+"""Listing a space of this size takes no longer than numbering one negotiation's offers one by one."""
+
 Key = TypeVar("Key")
 Found = TypeVar("Found")
 
@@ -45,10 +48,14 @@ class Numbering:
 
     def __init__(self, domain: Domain) -> None:
         self._domain, self.size = domain, domain.size
-        self.outcomes: dict[int, Outcome] = _Memo(self._outcome)
+        self.outcomes: list[Outcome] | dict[int, Outcome] = _Memo(self.outcome)
+        """As `outcome`, for a number that is known to be in range."""
         self.numbers: dict[Any, int] = _Memo(self._number)
+        if self.size <= LISTED_AT_ONCE and not domain.continuous:
+            self.outcomes = domain.outcomes()
+            self.numbers.update(zip(self.outcomes, range(self.size), strict=True))
 
-    def _outcome(self, number: int) -> Outcome:
+    def outcome(self, number: int) -> Outcome:
         if number >= self.size:
             raise InputError(f"there is no outcome number {number}")
         return self._domain.at(number)

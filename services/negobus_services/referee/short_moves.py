@@ -115,7 +115,7 @@ def play(
 def _as_move(offer: ShortOffer, negotiation: OpenNegotiation | None) -> Move:
     id, turn, number, think = offer
     try:
-        outcome = None if negotiation is None else numbering_of(negotiation.game.domain).outcomes[number]
+        outcome = None if negotiation is None else numbering_of(negotiation.game.domain).outcome(number)
     except InputError:  # the rules call an offer with no outcome illegal
         outcome = None
     return Move(id, turn, "offer", outcome, think / 1e6)
