@@ -100,7 +100,7 @@ class Domain:
             values.append(axis[position])
         return self._shared(tuple(reversed(values)))
 
-    def outcomes(self) -> list[Outcome]:
+    def listed(self) -> list[Outcome]:
         """All outcomes of a listable space, in the order of `at`."""
         return list(map(self._shared, product(*self.axes)))
 

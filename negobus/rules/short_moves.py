@@ -30,7 +30,7 @@ Key = TypeVar("Key")
 Found = TypeVar("Found")
 
 
-class _Memo(dict[Key, Found]):
+class Memo(dict[Key, Found]):
     """Computes what it lacks. Looking up what it has calls no Python code."""
 
     def __init__(self, compute: Callable[[Key], Found]) -> None:
@@ -48,11 +48,11 @@ class Numbering:
 
     def __init__(self, domain: Domain) -> None:
         self._domain, self.size = domain, domain.size
-        self.outcomes: list[Outcome] | dict[int, Outcome] = _Memo(self.outcome)
+        self.outcomes: list[Outcome] | dict[int, Outcome] = Memo(self.outcome)
         """As `outcome`, for a number that is known to be in range."""
-        self.numbers: dict[Any, int] = _Memo(self._number)
+        self.numbers: dict[Any, int] = Memo(self._number)
         if self.size <= LISTED_AT_ONCE and not domain.continuous:
-            self.outcomes = domain.outcomes()
+            self.outcomes = domain.listed()
             self.numbers.update(zip(self.outcomes, range(self.size), strict=True))
 
     def outcome(self, number: int) -> Outcome:

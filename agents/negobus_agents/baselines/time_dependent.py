@@ -1,7 +1,12 @@
 """Agents that concede by the clock alone (Faratin, Sierra and Jennings, 1998)."""
 
-from negobus import Turn
+from typing import Any
+
+from negobus import Accept, Offer, Turn
+from negobus.preferences.utility import TOLERANCE
 from negobus_agents.parts import Bid, Bidding
+from negobus_agents.parts.acceptance import Target
+from negobus_agents.parts.bidding import PLAIN_ANSWERS
 from negobus_agents.parts.concession import concession_curve
 
 
@@ -19,6 +24,13 @@ class TimeDependent(Bidding):
 
     def on_start(self) -> None:
         self._floor = max(self.reservation, self.utility.minimum)
+        parts = self._other_parts
+        self._goes_by_curve = (
+            type(self).next_bid is TimeDependent.next_bid
+            and type(parts.acceptance) is Target
+            and not parts.model_chooses
+            and self.offer_discount == 1
+        )
 
     def next_bid(self, turn: Turn) -> Bid | None:
         utility = self.utility
@@ -26,6 +38,19 @@ class TimeDependent(Bidding):
             return None
         target = concession_curve(turn.progress, best, self._floor, self.e)
         return Bid(utility.at_least(target), target)
+
+    def respond(self, turn: Turn) -> Any:
+        """What its parts would answer, in half the time. Most tournaments have these agents as opponents."""
+        utility = self.utility
+        if not self._goes_by_curve or (best := utility.maximum) < self._floor:
+            return super().respond(turn)
+        target = concession_curve(turn.progress, best, self._floor, self.e)
+        if turn.offer is not None and utility(turn.offer) >= target - TOLERANCE:
+            return Accept()
+        return Offer(utility.at_least(target))
+
+
+PLAIN_ANSWERS.add(TimeDependent.respond)
 
 
 class Boulware(TimeDependent):

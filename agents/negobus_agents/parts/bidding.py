@@ -9,7 +9,6 @@ import numpy as np
 from msgspec import Struct
 
 from negobus import Accept, Agent, Move, Offer, Outcome, Turn, WalkAway
-from negobus.preferences.utility import TOLERANCE
 from negobus_agents.parts.acceptance import Acceptance, Target
 from negobus_agents.parts.bid import Bid
 from negobus_agents.parts.models import Model, estimates_of
@@ -52,8 +51,9 @@ class Bidding(Agent):
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         # A host must know beforehand whether `respond` is async.
-        if cls.respond in PLAIN_ANSWERS:
-            cls.respond = PLAIN_ANSWERS[iscoroutinefunction(cls.next_bid)]  # type: ignore[method-assign]
+        is_async = iscoroutinefunction(cls.next_bid)
+        if cls.respond in PLAIN_ANSWERS and iscoroutinefunction(cls.respond) != is_async:
+            cls.respond = Bidding._respond_later if is_async else Bidding.respond  # type: ignore[method-assign]
 
     def next_bid(self, turn: Turn) -> Bid | Awaitable[Bid | None] | None:
         """What to offer if `turn.offer` is not accepted, or None to walk away. It is called once in each turn."""
@@ -61,10 +61,6 @@ class Bidding(Agent):
 
     def respond(self, turn: Turn) -> Any:
         bid: Any = self.next_bid(turn)
-        if self._goes_by_target and bid is not None and bid.target is not None:
-            # What `Parts.answer` would do with `Target`, without two calls that a tournament makes in every turn.
-            accepts = turn.offer is not None and self.utility(turn.offer) >= bid.target - TOLERANCE
-            return Accept() if accepts else Offer(bid.outcome)
         return self._other_parts.answer(self, turn, bid)
 
     async def _respond_later(self, turn: Turn) -> Move:
@@ -72,18 +68,12 @@ class Bidding(Agent):
         return self._other_parts.answer(self, turn, await bid)
 
     @cached_property
-    def _goes_by_target(self) -> bool:
-        """Whether nothing but a bid's target decides its move."""
-        parts = self._other_parts
-        return type(parts.acceptance) is Target and not parts.model_chooses and self.offer_discount == 1
-
-    @cached_property
     def _other_parts(self) -> Parts:
         return Parts(self.own_acceptance(), self.own_model() if self.own_model else None)
 
 
-PLAIN_ANSWERS = (Bidding.respond, Bidding._respond_later)
-"""The `respond` of a class that leaves every decision to its parts: without `async`, and with it."""
+PLAIN_ANSWERS: set[object] = {Bidding.respond, Bidding._respond_later}
+"""Each `respond` that moves just as its class's parts say, so that `boa` may exchange them."""
 
 
 def best_for_opponent(agent: Agent, bid: Outcome) -> Outcome:

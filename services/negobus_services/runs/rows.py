@@ -15,6 +15,7 @@ from negobus_schemas.scenario import Value
 from negobus_services.runs.model_scores import Accuracies, score_models
 from negobus_services.runs.plan import Plan, PlannedNegotiation
 from negobus_services.runs.usage import Usage, usage_by_seat
+from negobus_services.runs.written_offers import WrittenOffers
 
 
 class Row(Struct, frozen=True):
@@ -88,6 +89,9 @@ class Trace(Struct, frozen=True, omit_defaults=True, dict=True):
         for event in self.events:
             if type(event) is Moved:
                 seconds[event.seat] += event.think
+            elif isinstance(event, WrittenOffers):
+                for seat, think in event.think.items():
+                    seconds[seat] += think
         return tuple(seconds)
 
 

@@ -34,6 +34,7 @@ RECORDING = "recording"
 """The key that a recording has in place of its settings."""
 
 _encode = msgspec.json.Encoder().encode
+_encode_trace = msgspec.json.Encoder(enc_hook=lambda written_offers: written_offers.json).encode
 _decode_trace = msgspec.json.Decoder(Trace).decode
 
 
@@ -48,7 +49,7 @@ class Packed(NamedTuple):
 
     @classmethod
     def of(cls, row: Row, trace: Trace) -> "Packed":
-        packed = isal_zlib.compress(_encode(trace), 1)  # zlib's format, six times as fast
+        packed = isal_zlib.compress(_encode_trace(trace), 1)  # zlib's format, six times as fast
         return cls(row.id, _encode(row).decode(), trace.think, packed, zlib.crc32(packed))
 
 

@@ -6,6 +6,7 @@ from itertools import count, product
 from types import SimpleNamespace
 
 import pytest
+from msgspec import defstruct
 from msgspec.json import encode
 from msgspec.structs import replace
 
@@ -25,6 +26,9 @@ from negobus_services.referee import short_moves
 from negobus_services.referee.journal import Journal
 from negobus_services.referee.negotiation import OpenNegotiation
 from negobus_services.referee.referee import Referee
+from negobus_services.runs.rows import Trace
+from negobus_services.runs.store_format import Packed, unpack_trace
+from negobus_services.runs.written_offers import trace_to_store
 
 A, B, RUN, REFEREE = Peer("agent", "a"), Peer("agent", "b"), Peer("requester", "run"), Peer("referee", "r")
 JOB = load_scenario("job_offer")
@@ -172,6 +176,18 @@ async def test_the_agents_see_the_same_turns_and_the_run_gets_the_same_result(ta
     assert (got.ending, got.events, seen_short) == (expected.ending, expected.events, seen_full)
 
 
+@pytest.mark.parametrize("deed", ["nothing else", "accepts", "adds text", "takes a note", "raises"])
+async def test_short_offers_are_stored_as_the_moves_that_they_stand_for(table, deed):
+    played = table(doing(DEEDS[deed]))
+    await played.finish()
+    result = played.to_run[-1]
+    whole = Trace("id", whole_trace(result.events, result.short, DOMAIN), result.ending)
+    written = replace(whole, events=trace_to_store(result.events, result.short, JOB))
+    packed = Packed.of(defstruct("Row", ["id"])(0), written)
+    assert unpack_trace(packed.trace) == whole
+    assert packed.think == pytest.approx(whole.think) and min(whole.think) > 0
+
+
 async def test_an_async_agent_takes_short_turns_too(table):
     class Waiting(doing()):
         async def respond(self, turn):
@@ -254,7 +270,9 @@ async def test_whoever_begins_to_follow_gets_the_earlier_offers_in_full(table):
     assert played.short_turns() == [1, 2, 3, 4, 5]
 
 
-def test_outcomes_are_numbered_with_the_last_issue_changing_fastest():
+@pytest.mark.parametrize("listed_at_once", [0, 12])
+def test_outcomes_are_numbered_with_the_last_issue_changing_fastest(monkeypatch, listed_at_once):
+    monkeypatch.setattr("negobus.rules.short_moves.LISTED_AT_ONCE", listed_at_once)
     numbering = numbering_of(Domain((DiscreteIssue("x", ("c", "a", "b")), IntegerIssue("y", 7, 10))))
     for number, outcome in enumerate(product("cab", range(7, 11))):
         assert (numbering.numbers[outcome], numbering.outcomes[number]) == (number, outcome)

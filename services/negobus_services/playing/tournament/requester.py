@@ -25,6 +25,7 @@ from negobus_services.playing.tournament.recorder import Recorder, Send, add_par
 from negobus_services.runs.plan import PlannedNegotiation, parse_id
 from negobus_services.runs.rows import Row, Trace
 from negobus_services.runs.store import Writer
+from negobus_services.runs.written_offers import trace_to_store
 
 log = get_logger(__name__)
 
@@ -182,7 +183,10 @@ class Requester:
             if id is not None and self._policy.take_leftover(id, part) and isinstance(part, Result):
                 self._recorder.acknowledge(referee, part)
             return None
-        fresh = add_part(attempt.events, part, self._store.scenarios[attempt.planned.scenario])
+        scenario = self._store.scenarios[attempt.planned.scenario]
+        if isinstance(part, Result) and part.short and not (attempt.events or part.first or self._on_events):
+            part = replace(part, events=trace_to_store(part.events, part.short, scenario), short=None)
+        fresh = add_part(attempt.events, part, scenario)
         if fresh and self._on_events:
             self._on_events(attempt.planned, fresh)
         if fresh is None or not isinstance(part, Result):
