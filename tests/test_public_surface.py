@@ -44,13 +44,14 @@ DOCUMENTED = {
         "demand",
         "action_space",
         "observation_space",
+        "move_for",
         "multilateral",
         "respond",
     },
 }
 HANDED_OUT = {"Domain", "Utility", "Front", "Belief"}
 """Programs are given objects of these classes, and make none."""
-NEVER_DOCUMENTED = re.compile(r"wire AgentToPredictor\b|.*\.(FrequencyModel\.worths|PolicyAgent\.move_for)\b")
+NEVER_DOCUMENTED = re.compile(r"wire AgentToPredictor\b|.*\.FrequencyModel\.worths\b")
 """Lines that a release's snapshot holds, though its docs did not promise them."""
 
 

@@ -7,6 +7,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 from gymnasium.utils.env_checker import check_env
+from pettingzoo import test as pettingzoo_test
 
 from negobus import Agent, Domain, InputError, Offer, Utility, WalkAway, load_scenario, run
 from negobus.envs import PolicyAgent, gym_env, pettingzoo_env
@@ -15,7 +16,6 @@ from negobus_agents.baselines.simple import Hardliner
 from negobus_schemas.scenario import Additive, DiscreteIssue, Profile, Scenario, Table
 from tests.harness import needs_negmas
 
-pettingzoo_test = pytest.importorskip("pettingzoo.test", reason="PettingZoo does not install on Python 3.15")
 JOB = load_scenario("job_offer")
 MANY = [*additive(3, 1), "used_bike"]
 
