@@ -12,9 +12,9 @@ from jsonschema import Draft7Validator, Draft202012Validator
 
 from negobus.preferences.domain import Domain
 from negobus.preferences.utility import Utility
-from negobus_schemas import contract
 from negobus_schemas.seat import Start
 from negobus_services.system.ports import LOOPBACK
+from support import contract
 from tests.foreign import JAVA, JAVASCRIPT, needs, needs_java, needs_node
 from tests.harness import ROOT, json_lines
 
@@ -49,7 +49,7 @@ def channels_of(payload):
 def test_the_generated_files_are_current():
     stored = [SCHEMAS / "asyncapi.yaml", *(SCHEMAS / "json").iterdir()]
     assert {str(path.relative_to(SCHEMAS)): path.read_text() for path in stored} == contract.files(), (
-        "run `python -m negobus_schemas.contract schemas`"
+        "run `python -m support.contract schemas`"
     )
 
 

@@ -1,4 +1,4 @@
-"""Writes the published contract from the Structs: `python -m negobus_schemas.contract schemas`."""
+"""Writes the published contract from the Structs: `python -m support.contract schemas`."""
 
 import json
 import sys
