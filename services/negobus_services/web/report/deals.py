@@ -23,6 +23,6 @@ def latest_deals(store: Store) -> Element | None:
         ]
         for row in reversed(deque(agreed, MOST_DEALS))
     ]
-    grid = table(["Id", "Ended (UTC).wide", "Key.name", "Between.wrap", "Agreement.wrap.reason"], lines)
+    grid = table(["Id", "Ended (UTC).wide.range", "Key.name", "Between.wrap", "Agreement.wrap.reason"], lines)
     more = node("p.note", "`negobus results --csv` has them all.") if len(lines) == MOST_DEALS else None
     return card("deals", "Latest deals", "the newest first", grid, more) if lines else None
