@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import select
 import subprocess
 import sys
 import threading
@@ -101,6 +100,8 @@ class Process:
 
     def block_until_output(self, seconds: float) -> None:
         """Wait this long at most for the program to print, without the event loop. It needs POSIX."""
+        import select
+
         if 1 in self._pipes and not self.lines:
             output = select.poll()
             output.register(self._pipes[1], select.POLLIN)
