@@ -21,11 +21,12 @@ from negobus.transport.payloads import BATCH_BYTES, HEADER_BYTES, Connected, Gon
 from negobus.transport.rate_limit import UNTRUSTED
 from negobus_schemas import topics
 from negobus_schemas.limits import MAX_AGENT_PAYLOAD, MAX_PAYLOAD
-from negobus_schemas.presence import Hello
+from negobus_schemas.presence import OWN_PROCESSES, Hello
 from negobus_schemas.topics import Peer
 
 MANY = 64
 """Messages that are encoded in one call. If together they do not fit a batch, they are encoded again singly."""
+SMALL_BYTES = 8_192
 
 
 class TooLarge(ValueError):
@@ -241,10 +242,15 @@ class Bus:
                 continue
             outbox, self._outbox = self._outbox, {}
             await client.publish_all(
-                (topics.between(root, self.me, peer), payload)
+                (topics.between(root, self.me, peer), payload, self._qos(peer, payload))
                 for peer, messages in outbox.items()
                 for payload in pack(messages)
             )
+
+    def _qos(self, to: Peer, payload: bytes) -> int:
+        """An agent with a process for each negotiation has few moves to a packet, so its small ones save the ack."""
+        hello = self._hello if self.me.role == "agent" else self.peers.get(to)
+        return int(len(payload) > SMALL_BYTES or hello is None or OWN_PROCESSES not in hello.features)
 
     def _lost(self) -> None:
         self._outbox.clear()

@@ -54,14 +54,15 @@ class Client(aiomqtt.Client):
         async for _ in self.messages:
             pass
 
-    async def publish_all(self, packets: Iterable[tuple[str, bytes]]) -> None:
-        """Publish each (topic, payload), and wait until the broker has them all. One call at a time."""
-        for topic, payload in packets:
+    async def publish_all(self, packets: Iterable[tuple[str, bytes, int]]) -> None:
+        """Publish each (topic, payload, QoS), and wait until the broker has all with QoS 1. One call at a time."""
+        for topic, payload, qos in packets:
             self.largest_in_flight = max(self.largest_in_flight, len(payload))
-            sent = self._client.publish(topic, payload, qos=1)
+            sent = self._client.publish(topic, payload, qos=qos)
             if sent.rc:
                 raise aiomqtt.MqttCodeError(sent.rc, "Could not publish message")
-            self._unacknowledged.add(sent.mid)
+            if qos:
+                self._unacknowledged.add(sent.mid)
         if self._unacknowledged:
             self._acknowledged.clear()
             await self._wait_for(self._acknowledged.wait(), ACK_SECONDS)

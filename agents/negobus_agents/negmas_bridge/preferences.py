@@ -6,6 +6,7 @@ The subclasses here keep the names of NegMAS's classes, because a function's `ty
 import math
 from typing import Any
 
+import numpy as np
 from negmas import preferences as negmas
 from negmas.outcomes import CategoricalIssue, make_issue, make_os
 from negmas.preferences.value_fun import AffineFun, TableFun
@@ -50,6 +51,37 @@ class HyperRectangleUtilityFunction(negmas.HyperRectangleUtilityFunction):  # ty
         return self.reserved_value if offer is None else self.utility(offer)
 
 
+class ExpDiscountedUFun(negmas.ExpDiscountedUFun):  # type: ignore[misc]
+    """Finds the same extreme outcomes as NegMAS, which with a real issue rates 100,000 samples one by one."""
+
+    _cached_extreme_outcomes: tuple[Outcome, Outcome] | None
+
+    def extreme_outcomes(self, *where: Any, **options: Any) -> Any:
+        inner, space = self.ufun, self.outcome_space
+        is_plain = type(inner) is LinearAdditiveUtilityFunction and inner.cap is None
+        is_first = self._cached_extreme_outcomes is None and self._can_cache_extreme_outcomes()
+        is_limited = where or options or self._constraints or inner._constraints
+        if is_plain and is_first and not is_limited and space is not None and not space.is_discrete():
+            self._cached_extreme_outcomes = _sampled_extremes(inner, space.issues)
+        return super().extreme_outcomes(*where, **options)
+
+
+def _sampled_extremes(function: Any, issues: Any) -> tuple[Outcome, Outcome] | None:
+    """The worst and the best of the samples that NegMAS would draw. On a tie it leaves the draws to NegMAS."""
+    before = np.random.get_state(legacy=False)
+    columns = [issue.rand_outcomes(100_000, with_replacement=True) for issue in issues]
+    sums: Any = 0.0
+    for column, weight, scores in zip(columns, function.weights, function.values, strict=True):
+        rate = scores.mapping.__getitem__ if type(scores) is TableFun else scores
+        sums += weight * np.fromiter(map(rate, column), float)
+    ends = [np.flatnonzero(np.isclose(sums, end, rtol=1e-12, atol=1e-12)) for end in (sums.min(), sums.max())]
+    if any(len(rows) != 1 for rows in ends):
+        np.random.set_state(before)
+        return None
+    worst, best = (tuple(column[rows[0]] for column in columns) for rows in ends)
+    return worst, best
+
+
 def outcome_space(domain: Domain) -> Any:
     return make_os(list(map(_issue, domain.issues)), name="scenario")
 
@@ -66,7 +98,7 @@ def discounted(function: Any, discount: float) -> Any:
     """As NegMAS reads the profile from the file that `scenario convert --format negmas` writes."""
     if discount == 1:
         return function
-    return negmas.ExpDiscountedUFun(
+    return ExpDiscountedUFun(
         function, discount, factor="relative_time", reserved_value=function.reserved_value
     )
 

@@ -6,6 +6,7 @@ A template plays that one with agents of ours, on a scenario that has nothing to
 
 import asyncio
 import contextlib
+import importlib
 import sys
 
 from negobus.agent.base import Agent
@@ -33,6 +34,7 @@ _SEATS, _TERMS = [Seat("first", profile=0), Seat("second", profile=1)], Terms(st
 
 
 def warm_up() -> None:
+    _import_structlog()
     line_reader()
     starts.unpack(starts.pack(views.start("warm-up", Negotiation(_SCENARIO, _SEATS, _TERMS), _SEATS, 0)))
     asyncio.run(asyncio.sleep(0))
@@ -40,6 +42,17 @@ def warm_up() -> None:
     if negotiators := sys.modules.get("negmas.sao"):
         with contextlib.suppress(Exception):  # it may be a version that the bridge cannot play
             _play(as_agent(negotiators.AspirationNegotiator, "warm-up"))
+
+
+def _import_structlog() -> None:
+    """A copy that logs a fault needs it. Its optional colours would add a fifth to the memory that each fork maps."""
+    hidden = [name for name in ("rich", "better_exceptions") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        importlib.import_module("structlog")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def _play(agent: type[Agent]) -> None:
