@@ -23,7 +23,7 @@ from negmas.inout import Scenario as NegmasScenario  # noqa: E402
 from negmas.outcomes import make_issue, make_os  # noqa: E402
 from negmas.preferences import value_fun as fun  # noqa: E402
 
-from negobus_agents.negmas_bridge.preferences import outcome_space, ufun  # noqa: E402
+from negobus_agents.negmas_bridge.preferences import discounted, outcome_space, ufun  # noqa: E402
 
 
 def bridged(utility):
@@ -111,3 +111,26 @@ def test_what_negmas_cannot_express_keeps_its_values(spec):
 def test_an_issue_may_list_whole_numbers_beside_fractions():
     (issue,) = outcome_space(Domain([DiscreteIssue("price", (1, 2.5, 4))])).issues
     assert list(issue.all) == [1, 2.5, 4]
+
+
+def priced(top):
+    domain = Domain((RealIssue("price", 0.0, 9.0), IntegerIssue("days", 0, 14)))
+    terms = Curve(0.6, ((0.0, 0.0), (9.0, top))), Curve(0.4, ((0.0, 1.0), (14.0, 0.0)))
+    return ufun(Utility(domain, Additive(terms)), 0.25, outcome_space(domain))
+
+
+def test_a_discounted_function_has_the_extremes_that_negmas_finds_and_draws_as_many_numbers():
+    def found_by(search):
+        function = discounted(priced(1.0), 0.9)
+        np.random.seed(1)
+        return search(function), search(function), np.random.random()
+
+    ours = found_by(lambda function: function.extreme_outcomes())
+    assert ours == found_by(theirs.ExpDiscountedUFun.extreme_outcomes)
+
+
+def test_a_tie_for_an_extreme_is_left_to_negmas_with_no_number_drawn(monkeypatch):
+    monkeypatch.setattr(theirs.ExpDiscountedUFun, "extreme_outcomes", lambda _: np.random.random())
+    function = discounted(priced(0.0), 0.9)
+    np.random.seed(1)
+    assert function.extreme_outcomes() == np.random.RandomState(1).random()

@@ -192,7 +192,7 @@ class ForgettingRelay(Relay):
     def _close(self, id: str) -> None:
         seat = self._seats.pop(id)
         usage = seat.process and seat.process.usage
-        self._capacity.ended(seat.was_slow, usage.memory_share if usage else 0.0)
+        self._capacity.ended(seat.was_slow, usage.memory_share() if usage else 0.0)
         self._stop_seat(seat)
 
     def _stop_seat(self, seat: Seat) -> None:

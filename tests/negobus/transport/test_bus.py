@@ -62,7 +62,7 @@ async def test_a_cancellation_that_comes_with_the_acknowledgement_is_not_lost(br
             publishing.cancel()
 
     async with Cancelling(Connection.parse(broker.url), print) as client:
-        for work in (client.publish("topic", b"", qos=1), client.publish_all([("topic", b"")])):
+        for work in (client.publish("topic", b"", qos=1), client.publish_all([("topic", b"", 1)])):
             publishing = asyncio.create_task(work)
             await asyncio.wait([publishing])
             assert publishing.cancelled()

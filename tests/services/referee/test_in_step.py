@@ -40,12 +40,19 @@ def test_nothing_waits_for_a_negotiation_that_is_slow_or_has_ended():
     assert in_step.release(turns(A, "v"), 0.0) == turns(A, "v")
 
 
+def test_agents_that_all_wait_for_one_another_are_freed_at_once():
+    in_step = InStep(PRESENT)
+    in_step.release(turns(A, "vwxyz") + turns(B, "vwxyz"), 0.0)
+    assert in_step.release(turns(A, "vw") + turns(B, "xy"), 0.0) == []
+    assert in_step.release(turns(B, "z"), 0.0) == turns(B, "xyz")
+
+
 def test_two_agents_that_each_have_half_of_the_turns_come_to_take_them_all_in_turn():
     in_step, other = InStep(PRESENT), {A: B, B: A}
     sent, sizes = in_step.release(turns(A, "uvw") + turns(B, "xyz"), 0.0), []
-    for round in range(20):
+    for _ in range(20):
         first = [send for send in sent if send[0] == sent[0][0]]  # one agent answers at a time
         answers = [(other[peer], turn) for peer, turn in first]
-        sent = sent[len(first) :] + in_step.release(answers, round * LONGEST_WAIT / 2)
+        sent = sent[len(first) :] + in_step.release(answers, 0.0)
         sizes.append(len(first))
     assert sizes[-10:] == [6] * 10

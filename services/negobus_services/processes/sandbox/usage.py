@@ -12,10 +12,10 @@ from negobus_services.processes.sandbox.bubblewrap import MAX_TASKS, SCRATCH, SC
 
 MAX_SCRATCH_FILES = 10_000
 SHARED_MB = 20
-"""About so much of a forked Python stays shared with its template."""
+"""About so much of a forked Python stays shared with its template, and more if that has imported libraries."""
 MEASURED = ("/proc", *SCRATCH)
 
-_STATUS = re.compile(rb"\n(VmHWM|RssAnon|RssFile|RssShmem|Threads):\s+(\d+)")
+_SIZE = re.compile(rb"\n(VmHWM|RssAnon|RssFile|RssShmem|Threads|Shared_Dirty):\s+(\d+)")
 
 
 def memory_passed(memory_mb: int) -> str:
@@ -33,8 +33,7 @@ class Usage:
         """`folders` holds a descriptor for each of MEASURED."""
         self._memory_mb = memory_mb
         self._proc, *self._scratch = folders
-        self.memory_share = 0.0
-        """How much of its limit it had to itself when it was last measured."""
+        self._used_mb = 0.0
         self.measured_at = -math.inf
 
     @classmethod
@@ -60,24 +59,31 @@ class Usage:
         for stats in map(os.statvfs, self._scratch):
             if stats.f_bfree == 0 or stats.f_files - stats.f_ffree > MAX_SCRATCH_FILES:
                 return f"it passed the limit of {SCRATCH_MB} MB or {MAX_SCRATCH_FILES:,} files on disk"
-        processes = list(map(self._status, filter(str.isdigit, os.listdir(self._proc))))  # noqa: PTH208
+        pids = filter(str.isdigit, os.listdir(self._proc))  # noqa: PTH208
+        processes = [self._sizes(f"{pid}/status") for pid in pids]
         if sum(status.get(b"Threads", 0) for status in processes) >= MAX_TASKS:
             return f"it passed the limit of {MAX_TASKS} processes and threads"
         # Libraries are shared by all teams, so they do not count. A process's peak shows what it has freed since.
         held = sum(status.get(b"RssAnon", 0) + status.get(b"RssShmem", 0) for status in processes)
         peaks = (status.get(b"VmHWM", 0) - status.get(b"RssFile", 0) for status in processes)
-        used_mb = max(held, *peaks, 0) / 1024
-        self.memory_share = max(0.0, used_mb - SHARED_MB) / self._memory_mb
-        return memory_passed(self._memory_mb) if used_mb > self._memory_mb else None
+        self._used_mb = max(held, *peaks, 0) / 1024
+        return memory_passed(self._memory_mb) if self._used_mb > self._memory_mb else None
 
-    def _status(self, pid: str) -> dict[bytes, int]:
-        """Sizes are in kB. It is empty if the process has ended meanwhile."""
+    def memory_share(self) -> float:
+        """How much of its limit it had to itself when it was last measured."""
+        shared_mb: float = SHARED_MB
+        if self._used_mb > 2 * SHARED_MB:  # only then is it worth having the kernel look at every page
+            shared_mb = max(shared_mb, self._sizes("1/smaps_rollup").get(b"Shared_Dirty", 0) / 1024)
+        return max(0.0, self._used_mb - shared_mb) / self._memory_mb
+
+    def _sizes(self, file: str) -> dict[bytes, int]:
+        """What a file in /proc lists, in kB. It is empty if the process has ended meanwhile."""
         try:
-            descriptor = os.open(f"{pid}/status", os.O_RDONLY, dir_fd=self._proc)
+            descriptor = os.open(file, os.O_RDONLY, dir_fd=self._proc)
             try:
-                status = b"".join(iter(lambda: os.read(descriptor, 4096), b""))
+                text = b"".join(iter(lambda: os.read(descriptor, 4096), b""))
             finally:
                 os.close(descriptor)
         except OSError:
             return {}
-        return {name: int(number) for name, number in _STATUS.findall(status)}
+        return {name: int(number) for name, number in _SIZE.findall(text)}
