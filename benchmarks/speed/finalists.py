@@ -1,10 +1,11 @@
 """A round robin of nine of ANL 2026's finalists through the bridge, beside NegMAS's own on the same cores.
 
-Both score the opponent models. Ours is the whole command, and NegMAS's is the call alone. They take turns, since a
-machine's speed drifts. It needs `make peers`.
+Each side is a whole command, imports included, and scores the opponent models. They take turns, since a machine's
+speed drifts. It needs `make peers`.
 """
 
 import argparse
+import os
 import statistics
 import tempfile
 from collections import defaultdict
@@ -18,25 +19,22 @@ from benchmarks.speed.tournament import STEPS, report, rows_in
 from negobus.scenarios.writing import save_scenario
 
 PEERS = {"NegMAS with its own pool": True, "NegMAS with the scenarios split": False}
+ENV = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+"""Both sides keep their bytecode, as an installed package does."""
 
 
 def ours(scenarios, out):
     agents = (f"--agent={entrant}" for entrant in entrants(FINALISTS_2026))
     terms = "--rules=anl2026", f"--steps={STEPS}", "--seed=1", f"--scenario={scenarios}"
-    seconds, rows = seconds_of("tournament", *agents, *terms, f"--out={out}"), rows_in(out)
+    seconds, rows = seconds_of("tournament", *agents, *terms, f"--out={out}", env=ENV), rows_in(out)
     faults = sum(row.fault is not None for row in rows)
     report(f"negobus, {len(rows)} negotiations, {faults} faults", sum(row.steps for row in rows), seconds)
     return seconds
 
 
 def theirs(scenarios, name):
-    played = negmas_tournament.play(
-        list(FINALISTS_2026.values()),
-        sorted(scenarios.iterdir()),
-        STEPS,
-        1,
-        own_pool=PEERS[name],
-        opponent_modeling_metrics=("kendall", "anl2026"),
+    played = negmas_tournament.play_as_command(
+        list(FINALISTS_2026.values()), scenarios, STEPS, PEERS[name], ENV
     )
     report(f"{name}, {played.negotiations} negotiations", played.steps, played.seconds)
     return played.seconds
@@ -61,7 +59,7 @@ def main():
             f"{name}: a median of {statistics.median(seconds):.1f} s ({min(seconds):.1f} to {max(seconds):.1f})"
         )
     share = statistics.median(times["negobus"]) / min(statistics.median(times[name]) for name in PEERS)
-    print(f"negobus takes {share:.2f} of the quicker one's time (target: under 1)")
+    print(f"negobus takes {share:.2f} of the quicker one's time (target: 0.9 or less)")
 
 
 if __name__ == "__main__":

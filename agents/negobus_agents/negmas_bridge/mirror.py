@@ -4,6 +4,7 @@ from bdb import BdbQuit
 from operator import attrgetter
 from typing import Any
 
+from negmas.mechanisms import Mechanism
 from negmas.sao import ResponseType, SAOMechanism, SAONegotiator, SAOResponse, SAOState
 
 from negobus.agent.mistakes import hint
@@ -70,7 +71,8 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
             member = {seat: negotiator, next_seat: self._next}.get(place) or Opponent(name=name, id=name)
             # Hiding the function's outcome space skips NegMAS's slow check that it contains the mechanism's.
             space, ufun.outcome_space = ufun.outcome_space, None
-            joined = self.add(member, ufun=ufun if member is negotiator else None)
+            # SAOMechanism's own `add` only imports NegMAS's link to Genius, and with it plotly, to give a warning.
+            joined = Mechanism.add(self, member, ufun=ufun if member is negotiator else None)
             ufun.outcome_space = space
             if not joined:
                 raise RuntimeError("the negotiator refused to join an alternating-offers negotiation")

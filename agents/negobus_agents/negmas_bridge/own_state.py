@@ -79,9 +79,10 @@ class _Overlay:
         self.own: dict[str, Any] = {}
 
     def put_in(self) -> None:
-        self._outside = self._live.copy()
-        self._assign(self.own)
-        self._inside = self._live.copy() if self.own else self._outside
+        self._outside = self._inside = self._live.copy()
+        if self.own:
+            self._assign(self.own)
+            self._inside = self._live.copy()
 
     def take_out(self) -> None:
         live, inside = self._live, self._inside
@@ -89,7 +90,8 @@ class _Overlay:
             for name in live.keys() | inside.keys():
                 if (value := live.get(name, _ABSENT)) is not inside.get(name, _ABSENT):
                     self.own[name] = value
-        self._assign({name: self._outside.get(name, _ABSENT) for name in self.own})
+        if self.own:
+            self._assign({name: self._outside.get(name, _ABSENT) for name in self.own})
 
     def _assign(self, values: dict[str, Any]) -> None:
         namespace = self._namespace

@@ -10,32 +10,50 @@ from numpy.random.mtrand import get_bit_generator, set_bit_generator
 _WORD = 2**32
 
 
+class MT19937(np.random.MT19937):
+    """numpy's bit generator, under its own name because a saved state records that.
+
+    numpy makes normal numbers in pairs, and shows the spare one only as part of the whole state. Copying the bits for
+    that takes longer than all else that the bridge does in a turn, so they can be left out.
+    """
+
+    shows_bits = True
+
+    @property
+    def state(self) -> Any:
+        return super().state if self.shows_bits else {"bit_generator": "MT19937"}
+
+    @state.setter
+    def state(self, state: Any) -> None:
+        np.random.MT19937.state.__set__(self, state)  # type: ignore[attr-defined]
+
+
 class OwnRandomness:
     """Within `with`, the functions of `random` and `np.random` draw from this negotiation's seed."""
 
     def __init__(self, seed: int) -> None:
         self._python = random.Random(seed).getstate()
-        start: Any = np.random.RandomState(divmod(seed, _WORD)).get_state(legacy=False)
-        self._bits = np.random.MT19937()
-        self._bits.state = start
-        self._numpy: Any = start
+        self._bits = MT19937(0)
+        np.random.RandomState(self._bits).seed(divmod(seed, _WORD))
+        self._with_spare: Any = None
+        """numpy's whole state, while it has a spare normal number. Exchanging the bit generator drops that."""
 
     def __enter__(self) -> None:
-        self._swap_python()
-        # Exchanging numpy's bit generator is a hundred times as quick as setting its state.
-        self._outside_bits = get_bit_generator()
-        set_bit_generator(self._bits)
-        if self._numpy["has_gauss"]:  # normal numbers are made in pairs, and the exchange drops a spare one
-            np.random.set_state(self._numpy)
+        self._outside_python, self._outside_bits = random.getstate(), get_bit_generator()
+        random.setstate(self._python)
+        set_bit_generator(self._bits)  # a hundred times as quick as setting its state
+        if self._with_spare:
+            np.random.set_state(self._with_spare)
 
     def __exit__(self, *_: object) -> None:
-        self._swap_python()
-        self._numpy = np.random.get_state(legacy=False)
+        self._python = random.getstate()
+        random.setstate(self._outside_python)
+        self._bits.shows_bits = False
+        has_spare = np.random.get_state(legacy=False)["has_gauss"]
+        self._bits.shows_bits = True
+        self._with_spare = np.random.get_state(legacy=False) if has_spare else None
         set_bit_generator(self._outside_bits)
-
-    def _swap_python(self) -> None:
-        state, self._python = self._python, random.getstate()
-        random.setstate(state)
+        del self._outside_python
 
 
 def reseeded(value: Any, seed: tuple[int, ...]) -> Any:
