@@ -171,8 +171,10 @@ def _legal_value(issue: Issue, positions: dict[Value, int] | None, value: Value)
     if isinstance(issue, DiscreteIssue):
         assert positions is not None
         if not isinstance(value, _SCALARS) or value not in positions:
+            is_quoted = isinstance(value, str) and value in map(str, issue.values)
             raise InputError(
                 f"issue {issue.name!r} has no value {brief(value)}; its values are {some(issue.values)}"
+                + (". Give the number without quotation marks" if is_quoted else "")
             )
         return issue.values[positions[value]]
     whole = isinstance(issue, IntegerIssue)

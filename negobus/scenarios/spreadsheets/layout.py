@@ -165,10 +165,15 @@ class Layout:
                 no_deal, current, heading = row, None, None
             elif not self._is_scored(row) and not self._lacks_scores(row, current, last):
                 heading = issue if issue.text else heading
+                if issue.text and option.text and not issue.text.endswith(":"):
+                    self._warn(issue.say(f"{issue} is passed over, as its row has no pay-offs"))
             elif self._is_total(row, current or [], issues):
                 current = None if issue.text else current
             elif not option.text:
-                raise option.error("it is empty, but its row has numbers. Name the option, or remove the row")
+                raise option.error(
+                    "it is empty, but its row has numbers. Name the option, or remove the row. "
+                    f"If these are the pay-offs without a deal, write 'no deal' in cell {issue.address}"
+                )
             else:
                 if heading and not issue.text and beside:
                     raise heading.error(

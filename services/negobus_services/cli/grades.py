@@ -1,12 +1,13 @@
 """`negobus grades`: the gradebook of one class or of a whole course."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from negobus.errors import InputError
-from negobus.wording import listed
+from negobus.wording import listed_below
 from negobus_services.cli import options
 from negobus_services.system import output
 
@@ -35,7 +36,12 @@ def grades(
         output.print_json(lines)
         return
     output.show(f"Wrote {out}, with a line for each of {len(lines):,} students.")
-    if absent := [str(line["name"]) for line in lines if not (line["played"] or line["not ranked"])]:
-        output.show(f"Did not play at all: {listed(absent, 10)}")
-    if unranked := [str(line["name"]) for line in lines if line["not ranked"]]:
-        output.show(f'See the column "not ranked" for: {listed(unranked, 10)}')
+    _list("Did not play at all:", [line for line in lines if not (line["played"] or line["not ranked"])])
+    _list('See the column "not ranked" for:', [line for line in lines if line["not ranked"]])
+
+
+def _list(heading: str, lines: Sequence[Mapping[str, object]]) -> None:
+    """Each student gets a line and their id, since a name may hold a comma, or be another student's too."""
+    names = [f"{line['name']} ({line['id']})" if line["id"] else str(line["name"]) for line in lines]
+    if names:
+        output.show(*(heading + listed_below(names, 10)).split("\n"))

@@ -131,7 +131,7 @@ def _show(reading: Reading, table: Table, lines: Sequence[Any]) -> None:
         tables.leaderboard(reading)
         tables.learning(standings)
         used = totals(store.plan, rows_without(store.plan, store.timed_rows(), left_out))
-        tables.usage(used, tokens_spent(store))
+        tables.usage(store.settings.entrants, used, tokens_spent(store))
         if any(line.faults for line in lines):
             faulted = rows_without(store.plan, store.faulted_rows(), left_out)
             tables.faults(store, count_faults(store.plan, faulted))

@@ -10,6 +10,7 @@ from negobus_services.analysis.factors import families_in
 from negobus_services.analysis.faults import Faults
 from negobus_services.analysis.reading import Reading
 from negobus_services.analysis.standings import Standing, Standings
+from negobus_services.analysis.tables.behaviour import money
 from negobus_services.analysis.tables.columns import MEASURE, NAME_COLUMNS, TABLES, Table
 from negobus_services.analysis.tables.sheet import Column, columns_of
 from negobus_services.analysis.wording import (
@@ -22,6 +23,8 @@ from negobus_services.analysis.wording import (
     who_met_whom,
 )
 from negobus_services.contest.marks import Mark
+from negobus_services.language.entrants import cost_of
+from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.store import Store
 from negobus_services.runs.usage import Usage
 from negobus_services.system import output
@@ -89,17 +92,24 @@ def learning(standings: Standings) -> None:
     _print(cells)
 
 
-def usage(totals: Mapping[str, Usage], spent: int) -> None:
+def usage(entrants: Sequence[Entrant], totals: Mapping[str, Usage], spent: int) -> None:
     """`spent` is what the whole run has used, in stored negotiations or not."""
     if not totals:
         return
     cells = {"agent": list(totals)}
     for name in Usage.__struct_fields__:
         cells[name.replace("_", " ")] = [f"{getattr(used, name):,}" for used in totals.values()]
+    by_title = {entrant.title: entrant for entrant in entrants}
+    costs = [cost_of(by_title[title], used) for title, used in totals.items()]
+    if any(cost is not None for cost in costs):
+        cells["cost"] = [money(cost) for cost in costs]
     output.show("", "Language models:")
     _print(cells)
     if (others := spent - sum(used.tokens for used in totals.values())) > 0:
-        output.show(f"{others:,} more tokens went on negotiations that were cut short, replaced or left out.")
+        output.show(
+            f"{others:,} more tokens went on testing that the server reads whole prompts, "
+            "or on negotiations that were cut short, replaced or left out."
+        )
 
 
 def faults(store: Store, groups: Sequence[Faults]) -> None:

@@ -97,7 +97,7 @@ def unusual_cases(driver: Driver) -> list[Callable[[], Awaitable[None]]]:
                     await driver.play_through(driver.match(seat, scenario, steps=steps))
         except (GaveUp, Forfeited) as failure:
             fix = f"Mend the cause that it gives, if it is to play with {trait}. Other runs are not affected."
-            raise type(failure)(str(failure), fix) from None
+            raise type(failure)(str(failure), fix, failure.mistake) from None
 
     deadlines = {"a limit of one step": 1, "only a time limit": None}
     edge_cases = scenarios.edge_cases(driver.link.hello.utilities)

@@ -46,11 +46,14 @@ EXITED = (
 
 
 class Failure(Exception):
-    """The agent did something wrong. The text says what. Without a `fix`, the check's own applies."""
+    """The agent did something wrong. The text says what. Without a `fix`, the check's own applies.
 
-    def __init__(self, problem: str, fix: str | None = None) -> None:
+    `mistake` is that text without the circumstances that `during` puts before it.
+    """
+
+    def __init__(self, problem: str, fix: str | None = None, mistake: str | None = None) -> None:
         super().__init__(problem)
-        self.fix = fix
+        self.fix, self.mistake = fix, mistake or problem
 
 
 class GaveUp(Failure):
@@ -75,7 +78,7 @@ def during(circumstance: str, fix: str | None = None) -> Iterator[None]:
     try:
         yield
     except Failure as failure:
-        raise type(failure)(f"{circumstance}: {failure}", failure.fix or fix) from None
+        raise type(failure)(f"{circumstance}: {failure}", failure.fix or fix, failure.mistake) from None
 
 
 def referee_bus(connection: Connection, number: int, *watches: Role) -> Bus:

@@ -75,6 +75,7 @@ class Rehearsal:
         self._other_rules: list[Rules] = []
         self._scenarios: Sequence[Scenario] = ()
         self._warnings: list[str] = []
+        self._mistakes: set[str] = set()
 
     async def result(self, only: Collection[str]) -> TeamResult:
         """The team must pass the checks that are named in `only`, and is put to no others."""
@@ -133,7 +134,13 @@ class Rehearsal:
                 elif not await driver.restart():
                     raise
         if faults:
-            self._warnings.append(f"it faulted in {len(faults)} of {len(games)} negotiations: {faults[0]}")
+            self._warn_once(faults[0], f"it faulted in {len(faults)} of {len(games)} negotiations: ")
+
+    def _warn_once(self, failure: Failure, opening: str = "") -> None:
+        """One mistake can fail every trial, and its repeats would bury the other warnings."""
+        if failure.mistake not in self._mistakes:
+            self._mistakes.add(failure.mistake)
+            self._warnings.append(f"{opening}{failure}")
 
     async def _play_against_boulware(self, match: CheckedMatch) -> None:
         """The other checks' opponent offers at random, which trips up agents that a contest would not."""
@@ -156,7 +163,7 @@ class Rehearsal:
             except Skipped:
                 continue
             except Failure as failure:
-                self._warnings.append(str(failure))
+                self._warn_once(failure)
                 if isinstance(failure, Stalled):  # one that loops would be as slow in each later trial
                     return
                 driver.end_unfinished()

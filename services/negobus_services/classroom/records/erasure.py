@@ -74,7 +74,7 @@ def _find(who: str, people: Sequence[Person]) -> Person:
     ]
     found = found or [each for each in people if words_of(each.name) == words_of(who)]
     if not found:
-        raise InputError(f"no student has the id or the name {who!r}: `negobus grades` lists them")
+        raise InputError(f"no student has the id or the name {who!r}: the gradebook lists them")
     if len(found) > 1:
         ids = ", ".join(each.student_id or "one without an id" for each in found)
         raise InputError(
