@@ -100,3 +100,11 @@ def test_a_huge_nonlinear_space_with_real_issues_or_without_boxes_can_be_searche
 def test_an_illegal_outcome_is_told_why(outcome, message):
     with pytest.raises(InputError, match=message):
         Utility(Domain([DiscreteIssue("d", ("a",)), IntegerIssue("n", 0, 3)]), Nonlinear(()))(outcome)
+
+
+def test_a_number_in_quotation_marks_is_told_so():
+    domain = Domain([DiscreteIssue("hours", (2, 3))])
+    with pytest.raises(InputError, match="without quotation marks"):
+        domain.outcome(["3"])
+    with pytest.raises(InputError, match=r"its values are 2, 3$"):
+        domain.outcome(["4"])

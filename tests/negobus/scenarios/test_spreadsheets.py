@@ -152,6 +152,7 @@ def test_a_number_that_only_the_delimiter_settles_is_announced(read, caplog):
         (CLEAN.replace("-75,900", ","), "cell C5: it is empty"),
         (CLEAN.replace("Beans", ""), "cell A2: it is empty, and there is no issue above"),
         (CLEAN.replace("single origin", ""), "cell B3: it is empty, but its row has numbers"),
+        (CLEAN.replace("no deal", "Alternative"), "write 'no deal' in cell A6"),
         (CLEAN.replace("single origin", "house"), "cell B3: its issue already has the option 'house'"),
         (CLEAN.replace(",single", "check this\n,single"), "cell A3: 'check this' may be a note"),
         (CLEAN.replace(",single", ',"single'), "line 3: a quotation mark is opened"),
@@ -171,6 +172,11 @@ def test_a_mistake_is_named_by_its_cell(read, text, message):
     with pytest.raises(InputError) as refusal:
         read(text)
     assert message in str(refusal.value)
+
+
+def test_an_issue_without_pay_offs_below_the_table_is_announced(read, caplog):
+    assert read(CLEAN + "Quorum,2,,\nSource:,the spring course,,\n") == expected()
+    assert "cell A7: 'Quorum' is passed over" in caplog.text and "Source" not in caplog.text
 
 
 def test_labels_that_look_like_totals_are_kept(read):

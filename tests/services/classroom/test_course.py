@@ -40,7 +40,8 @@ def test_homework_goes_on_after_a_kill_a_new_link_and_another_students_erasure(t
         post(f"{ada}api/begin", 409, case=0, number=1)
         assert room.debrief()["games"][game]["answers"][0] == {"before": {"Target?": 0.8}}
         offered = request(f"{room.root}grades.csv", **room.login).read()
-    negobus("grades", run, "--out", tmp_path / "grades.csv")
+    said = negobus("grades", run, "--out", tmp_path / "grades.csv").stdout
+    assert "Did not play at all:\n  Cy (9)\n" in said
     assert (tmp_path / "grades.csv").read_bytes() == offered
     lines = list(csv.DictReader(io.StringIO(offered.decode("utf-8-sig"))))
     assert [(line["name"], line["attempts"]) for line in lines] == [("Ada", "1"), ("Cy", "0")]

@@ -84,6 +84,17 @@ async def test_a_team_that_is_sound_under_the_contests_rules_gets_no_warning(age
     assert (found.result, found.warnings) == ("passed", ())
 
 
+async def test_one_mistake_gets_one_warning_and_hides_no_other():
+    class Both(NoRealIssues):
+        def respond(self, turn):
+            if turn.offer is None:
+                raise ValueError("I never open")
+            return super().respond(turn)
+
+    warnings = (await rehearsed(Both)).warnings
+    assert [sum(text in each for each in warnings) for text in ("I never open", "I list every")] == [1, 1]
+
+
 async def test_a_check_that_is_asked_for_by_name_must_be_passed():
     found = await rehearsed(NoRealIssues, ["legal-offers"])
     assert (found.result, found.check) == ("failed", "legal-offers")

@@ -47,7 +47,8 @@ def played(tmp_path_factory):
         MockServer(error(503, KEY), answer=answer, capacity=4) as mock,
     ):
         patch.setenv("MOCK_KEY", KEY)
-        agents = [f"model={mock.entrant(prompt, retries=1, key_variable='MOCK_KEY')}", Talker]
+        model = mock.entrant(prompt, retries=1, key_variable="MOCK_KEY", prompt_price=1000, reply_price=11000)
+        agents = [f"model={model}", Talker]
         return run.tournament(
             agents, "flat_rental", steps=3, repeats=6, out=folder / "run", progress=False
         ), mock
@@ -74,8 +75,8 @@ def test_the_results_have_the_totals(played):
     ]
     shown = " ".join(printed("results", result.folder).stdout.split())
     assert (
-        f"agent prompts retries prompt tokens reply tokens model {prompts} 6 {90 * prompts:,} {10 * prompts} "
-        in shown
+        f"agent prompts retries prompt tokens reply tokens cost model {prompts} 6 {90 * prompts:,} {10 * prompts} "
+        f"{0.2 * prompts:.2f} " in shown
     )
     assert '""retries"":1,' in printed("results", result.folder, "--csv").stdout
 
