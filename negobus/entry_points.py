@@ -35,14 +35,16 @@ def find(group: str, name: str) -> "EntryPoint":
 
     first, *others = entry_points(group=group, name=name)
     if rival := next((other for other in others if other.value != first.value), None):
-        raise InputError(f"both {_package(first)} and {_package(rival)} add {name} to {group}: uninstall one")
+        raise InputError(
+            f"both {package_of(first)} and {package_of(rival)} add {name} to {group}: uninstall one"
+        )
     return first
 
 
 def load(group: str, name: str, expected: type) -> Any:
     """Import what the entry point names, which must be an `expected` or a subclass of it."""
     entry = find(group, name)
-    added = f"{entry.value}, which {_package(entry)} adds to {group} as {name}"
+    added = f"{entry.value}, which {package_of(entry)} adds to {group} as {name}"
     try:
         found = entry.load()
     except Exception as error:
@@ -52,5 +54,5 @@ def load(group: str, name: str, expected: type) -> Any:
     return found
 
 
-def _package(entry: "EntryPoint") -> str:
+def package_of(entry: "EntryPoint") -> str:
     return entry.dist.name if entry.dist else entry.module

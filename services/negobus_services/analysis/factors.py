@@ -37,13 +37,23 @@ def families_in(settings: Settings, among: Iterable[int] | None = None) -> list[
             key = (
                 _sweep_of(entrant),
                 entrant.agent,
-                entrant.directory,
+                home_of(entrant, settings.entrants),
                 entrant.voice,
                 settings.in_focus(entrant),
             )
             groups[key][index] = entrant
     found = (_family(sweep, agent, members) for (sweep, agent, *_), members in groups.items())
     return [family for family in found if family.levels]
+
+
+def home_of(entrant: Entrant, entrants: Iterable[Entrant]) -> str | None:
+    """The folder that tells its agent from another of the same name.
+
+    A `boa` of built-in parts is stored without one, yet it is a variant of the `boa` that has a user's part.
+    """
+    if entrant.directory or entrant.kind.needs_folder:
+        return entrant.directory
+    return next((it.directory for it in entrants if it.agent == entrant.agent and it.directory), None)
 
 
 def level_text(value: Any) -> str:

@@ -1,7 +1,8 @@
 """The measures by which entrants can be ranked and compared. Ours are in `MEASURES`, and other packages add more."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -104,5 +105,19 @@ def measure_named(name: str | None, rules: str = "private") -> Measure:
     for each in installed:
         if key(name) == key(each):
             found: Measure = entry_points.load(entry_points.MEASURES, each, Measure)
-            return found._replace(name=each)  # results name their measure, and are looked up by that again
+            # Results name their measure, and are looked up by that again.
+            return found._replace(name=each, of=partial(_one_for_each_seat, each, found.of))
     raise InputError(f"--measure must be one of {', '.join([*MEASURES, *installed])}, not {name!r}")
+
+
+def _one_for_each_seat(
+    name: str, of: Callable[[Row], Sequence[float | None]], row: Row
+) -> Sequence[float | None]:
+    """Another package's values are checked, since too many or too few would shift the columns of a table."""
+    values = of(row)
+    if not isinstance(values, Sized) or len(values) != len(row.agents):
+        raise InputError(
+            f"the measure {name} must give a list with a number or None for each of the {len(row.agents)} seats, "
+            f"and gave {values!r:.80} for negotiation {row.id}"
+        )
+    return values

@@ -1,5 +1,6 @@
 """Makes a finished run's bundle. Its traces and logs stay behind: they hold whatever the agents printed or said."""
 
+import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
@@ -232,7 +233,7 @@ def _gaps(store: Store, sources: Sequence[Source], layout: Layout, model: Path |
     for entrant, _, _, known in sources:
         if any(is_installed(seen.path) for seen in known.seen.values()) and not entrant.kind.needs_negmas:
             yield f"{entrant.title} uses an installed package, of which only the version is bundled."
-        if written := sorted({Path(path).name for path in known.outputs}):
+        if written := sorted({path.name for path in map(Path, known.outputs) if not _was_scratch(path)}):
             yield f"What {entrant.title} wrote is left out, even if it also reads it: {listed(written, 4)}."
         if entrant.kind.files is Files.CLASS_PATH:
             yield f"The Java classes of {entrant.title} are left out: whoever reproduces it needs GENIUS_JAR."
@@ -240,3 +241,8 @@ def _gaps(store: Store, sources: Sequence[Source], layout: Layout, model: Path |
         yield "This run is too old to record its packages and its agents' helpers, so they are bundled as they are now."
     if model is None and (version := store.meta(RESERVATION_PREDICTOR)) and version != Model().version:
         yield "The run's predictor model is not the one that ships now. To bundle it, name its file with --model."
+
+
+def _was_scratch(path: Path) -> bool:
+    """Whether it was a temporary file, such as the one that `tempfile` writes and deletes when torch is imported."""
+    return path.parent.resolve() == Path(tempfile.gettempdir()).resolve() and not path.exists()

@@ -48,15 +48,16 @@ class Changed(InputError):
     """The entrant is there, but is not as it played."""
 
 
-def check_portable(entrant: Entrant) -> None:
+def check_portable(entrant: Entrant, is_bundled: bool = False) -> None:
+    """A name that no kind knows is a class that was handed to the run, or else the agent of an absent package."""
     if not entrant.kind.has_process:
         raise InputError(
             f"{entrant.title} was played from outside the run, so its moves cannot be made again"
         )
-    if not entrant.kind.is_stored:
+    if not entrant.kind.is_stored and not is_bundled:
         raise InputError(
             f"{entrant.title} was a class in a Python program, which the run does not keep: "
-            "move it to a file, and enter it as FILE.py:CLASS"
+            "move it to a file, and enter it as FILE.py:CLASS. If a package added that name, install it again"
         )
 
 

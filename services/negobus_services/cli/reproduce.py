@@ -43,7 +43,7 @@ def reproduce(
 
     with Bundle(file) as bundle:
         for entrant in bundle.settings.entrants:
-            check_portable(entrant)
+            check_portable(entrant, is_bundled=True)
         reproducing.check_folder(bundle, out)
         packages = differences(bundle.manifest.packages, installed())
         output.note(*_notices(bundle, out, packages))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from negobus import entry_points
 from negobus_agents.own_files import scripts
 from negobus_agents.own_files.ownership import OURS
 from negobus_services.runs.entrants import Entrant
@@ -54,14 +55,16 @@ def needed(files: Iterable[Path], entrants: Iterable[Entrant], used: Iterable[st
 
     modules = {module for file in files if file.suffix == ".py" for module in _imported_by(file)}
     modules.update(module.partition(".")[0] for module in used)
+    plug_ins = set[str]()
     for entrant in entrants:
+        plug_ins.update(_added_by(entrant))
         texts = [entrant.agent, *(value for value in entrant.params.values() if isinstance(value, str))]
         modules.update(module for text in texts for module in _MODULE.findall(text))
         modules.update(["negmas"] * entrant.kind.needs_negmas + ["jinja2"] * entrant.kind.asks_language_model)
     modules -= {*OURS, *sys.stdlib_module_names}  # or all that negobus shows results with would count
     providers = packages_distributions() if modules else {}
     found = set(_OURS)
-    unread = {_canonical(name) for module in modules for name in providers.get(module, ())}
+    unread = {_canonical(name) for module in modules for name in providers.get(module, ())} | plug_ins
     while unread := unread - found:
         found |= unread
         unread = {name for package in unread for name in _required_by(package)}
@@ -72,6 +75,14 @@ def differences(was: Mapping[str, str], now: Mapping[str, str]) -> list[Differen
     return [
         Difference(name, version, now.get(name)) for name, version in was.items() if now.get(name) != version
     ]
+
+
+def _added_by(entrant: Entrant) -> Iterator[str]:
+    """The package that adds its name or prefix. After an editable install, no file of it leads to that package."""
+    name, colon, _ = entrant.agent.partition(":")
+    group = entry_points.KINDS if colon else entry_points.AGENTS
+    if not entrant.kind.is_built_in and name in entry_points.names(group):
+        yield _canonical(entry_points.package_of(entry_points.find(group, name)))
 
 
 def _canonical(name: str) -> str:

@@ -25,7 +25,7 @@ IN_DOTENV, IN_CODE, IN_PARAMS, IN_ENVIRONMENT = SECRETS = (
 )
 
 MINE = f'''
-import json, os
+import json, os, tempfile
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -36,6 +36,7 @@ from negobus import Accept, Agent, Offer
 
 API_KEY = "{IN_CODE}"
 BOLDNESS = float(dotenv_values(Path(__file__).with_name(".env"))["BOLDNESS"])
+os.unlink(tempfile.mkstemp()[1])
 
 
 class Mine(Agent):
@@ -119,6 +120,9 @@ def test_a_bundle_holds_no_secret_no_path_and_no_file_that_was_not_read(study):
     assert b'"reason":"raised ValueError"' in parts["results.jsonl"]
     assert b"\npython-dotenv==" in parts["requirements.txt"] and b"# negobus==" in parts["requirements.txt"]
     assert sum("secret was taken out" in note for note in study.made.notes) == 3
+    assert [note.rpartition(": ")[2] for note in study.made.notes if "wrote is left out" in note] == [
+        "turns.txt."
+    ]
 
 
 def test_it_gives_the_same_rows_without_its_sources_and_then_names_what_differs(study, tmp_path):

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from negobus.errors import InputError
-from negobus_services.analysis.factors import level_text, short_titles
+from negobus_services.analysis.factors import home_of, level_text, short_titles
 from negobus_services.analysis.figures.style import (
     COLOURS,
     COLUMN,
@@ -167,7 +167,8 @@ def _curves(scores: Sequence[Score], parameter: str) -> list[tuple[str, list[Sco
     for score in scores:
         if parameter in (params := score.entrant.params):
             others = ", ".join(assignments({name: v for name, v in params.items() if name != parameter}))
-            groups[score.entrant.agent, others, (score.entrant.directory, score.entrant.voice)].append(score)
+            home = home_of(score.entrant, (it.entrant for it in scores))
+            groups[score.entrant.agent, others, (home, score.entrant.voice)].append(score)
     curves = [
         (", ".join(filter(None, (_stem(group) or agent, others))), group)
         for (agent, others, _), group in groups.items()
