@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,12 +12,15 @@ from negobus import entry_points, load_scenario
 from negobus.errors import InputError
 from negobus_agents.kinds.registry import kind_of
 from negobus_agents.loading import load_agent
-from negobus_services.analysis.measures import measure_named
+from negobus_services.analysis.measures import Measure, measure_named
 from negobus_services.analysis.standings import Standings
+from negobus_services.bundles.making import make_bundle
 from negobus_services.playing.starting.agent_sources import PickledClasses
 from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.store import Store
-from tests.harness import ROOT
+from tests.harness import ROOT, refusal
+from tests.stored_runs import refused
+from tests.studies import round_robin
 
 EXAMPLE = ROOT / "examples" / "plugin"
 ENTRY_POINTS = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]["entry-points"]
@@ -58,11 +62,13 @@ def test_the_examples_agent_kind_format_and_measure_serve_in_a_tournament(instal
     assert {line.agent for line in lines} == {"halfway", "schedule:firm.txt"}
     gap = sum(abs(row.advantages[0] - row.advantages[1]) for row in rows) / 4
     assert gap > 0 and [line.mean for line in lines] == pytest.approx([gap, gap])
+    make_bundle(tmp_path / "run", tmp_path / "run.zip")
 
     monkeypatch.undo()  # the run opens without the package
     forget_packages()
     with Store(tmp_path / "run") as store:
         assert len(Standings.of(store).leaderboard()) == 2
+    assert "Not installed: haggle" in refusal("reproduce", tmp_path / "run.zip", "--out", tmp_path / "again")
 
 
 def test_our_own_names_need_no_look_at_other_packages(monkeypatch):
@@ -110,3 +116,13 @@ def test_a_mistake_is_told_the_names_that_packages_add(install):
 def test_a_class_that_is_handed_over_is_not_taken_for_the_agent_of_the_same_name(install, name):
     install("haggle", ENTRY_POINTS)
     assert PickledClasses().name(type(name, (), {})) == f"{name}-1"
+
+
+@pytest.mark.parametrize("given", [0.5, [0.5], [0.5] * 3])
+def test_a_measure_must_give_a_value_for_each_seat(install, tmp_path, monkeypatch, given):
+    install("odd", {"negobus.measures": {"odd": "odd_measure:ODD"}})
+    odd = Measure("odd", "odd", lambda row: given)
+    monkeypatch.setitem(sys.modules, "odd_measure", SimpleNamespace(ODD=odd))
+    assert "for each of the 2 seats" in refused(
+        "results", round_robin(tmp_path / "run", [[1, 0], [0, 1]]), "--measure", "odd"
+    )

@@ -13,7 +13,7 @@ OPPONENTS = ["boulware", "linear", "conceder", "hardliner", "tit-for-tat", "micr
 
 
 def train(folder, timesteps=200_000):
-    scenarios = [load_scenario(path) for path in sorted(Path(folder).iterdir())]
+    scenarios = [load_scenario(path) for path in sorted(Path(folder).iterdir()) if path.is_dir()]
 
     def make():
         return gym_env(scenarios, OPPONENTS, steps=20, fresh_reservations=True)

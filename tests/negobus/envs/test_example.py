@@ -16,6 +16,7 @@ EXAMPLE = ROOT / "examples/learning"
 def test_the_saved_policy_plays_as_an_agent(tmp_path):
     for scenario in additive(2, 1):
         save_scenario(scenario, tmp_path / "seen" / scenario.name, "toml")
+    (tmp_path / "seen" / ".DS_Store").touch()
     with contextlib.chdir(tmp_path):
         runpy.run_path(str(EXAMPLE / "train.py"))["train"]("seen", timesteps=1)
         game = Sparring(EXAMPLE / "trained.py", "job_offer", seat=0)

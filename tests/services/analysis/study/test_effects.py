@@ -12,6 +12,7 @@ from statsmodels.stats.weightstats import DescrStatsW
 
 from negobus.run import open_run
 from negobus_services.analysis.study.contrasts import anova
+from negobus_services.playing.starting.agent_sources import run_from
 from negobus_services.runs.entrants import Entrant
 from tests.stored_runs import exported, printed, refused
 from tests.studies import GRID, round_robin, swept
@@ -156,3 +157,18 @@ def test_the_plot_shows_the_tables_effects(study):
         part for it in (first, last) for part in ([it["effect_low"], it["effect_high"]], [it["effect"]])
     ]
     assert [label.get_text() for label in axes.get_yticklabels()] == ["next", "patient.py"]
+
+
+def test_a_built_in_part_and_a_users_part_are_levels_of_one_factor(tmp_path):
+    """A settings file gives its folder only to the entrants that need one."""
+    entered = [Entrant("boa", params={"acceptance": rule}) for rule in ("next", "patient.py")]
+    others = [run_from(entrant, tmp_path) for entrant in entered]
+    run = open_run(swept(tmp_path / "run", {"model": ["none"]}, others=others))
+    assert [line["level"] for line in run.by_factor()] == ["next", "patient.py"]
+    assert len(run.plot(sweep="acceptance").axes[0].containers) == 1
+
+
+def test_files_of_one_name_in_two_folders_are_different_agents(tmp_path):
+    others = [Entrant("mine.py", params={"e": e}, directory=folder) for e, folder in ((1, "old"), (2, None))]
+    run = swept(tmp_path / "run", {"model": ["none"]}, others=others)
+    assert "has no factors" in refused("results", run, "--by", "factor")
