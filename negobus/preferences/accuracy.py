@@ -23,6 +23,9 @@ MAX_SCORED = 100_000
 MIN_SPREAD = 1e-10
 """An opponent model whose values all lie this close together counts as constant."""
 
+FEW = 700
+"""Up to this many outcomes, comparing every pair is about as quick as scipy, which is slow to import."""
+
 # Park and Miller's generator, which any language can repeat exactly in doubles.
 _MULTIPLIER, _MODULUS = 48_271, 2**31 - 1
 
@@ -127,7 +130,11 @@ def _tau_b(first: Ranks, second: Ranks) -> float | None:
     scale = math.sqrt(_untied_pairs(first) * _untied_pairs(second))
     if not scale:
         return None
-    from scipy.stats import kendalltau  # slow to import, and most agents report no opponent model
+    if len(first) <= FEW:
+        x, y = first.astype(np.int16), second.astype(np.int16)
+        higher, column = x[:, None] > x, y[:, None]
+        return int(np.count_nonzero(higher & (column > y)) - np.count_nonzero(higher & (column < y))) / scale
+    from scipy.stats import kendalltau
 
     # Tau is a whole number of pairs over `scale`. Rounding to that number makes a perfect order exactly 1 and its
     # reverse exactly -1, which `league_scores` relies on.

@@ -52,6 +52,8 @@ def make_host(
     agent = load_agent(entrant.agent, pickled, entrant.params)
     check_parameters(agent, entrant.agent, entrant.params)
     hello = hello_for(agent, entrant.kind.version(agent))
+    if hasattr(agent, "has_own_process"):  # a NegMAS negotiator, whose bridge then has less to put back
+        agent.has_own_process = True
     bus = bus_for(hello, connection, name, connect_seconds, own) if lines is None else lines.greet(hello)
     return Host(lambda **params: agent(**entrant.params | params), bus)
 
