@@ -31,7 +31,7 @@ from negmas.outcomes import make_issue, make_os  # noqa: E402
 from negmas.preferences import LinearAdditiveUtilityFunction  # noqa: E402
 from negmas.sao import ResponseType, SAOMechanism, SAONegotiator, SAOResponse  # noqa: E402
 
-from negobus_agents.negmas_bridge.agent import bridge  # noqa: E402
+from negobus_agents.negmas_bridge.agent import Bridged, bridge  # noqa: E402
 
 needs_peers = pytest.mark.skipif(
     importlib.util.find_spec("anl_agents") is None, reason="the peers are not installed: make peers"
@@ -320,7 +320,26 @@ def test_a_misspelt_parameter_is_refused_before_play():
         run.play('negmas:negmas.sao.AspirationNegotiator{"max_aspirashun": 1}', "boulware", JOB)
 
 
-def test_a_negotiators_random_numbers_depend_on_its_seed_alone():
+def test_a_negotiator_can_save_restore_and_seed_numpys_global_state():
+    class Rewinding(SAONegotiator):
+        def __call__(self, state, dest=None):
+            saved, first = np.random.get_state(), np.random.rand()
+            np.random.set_state(saved)
+            again = np.random.rand()
+            np.random.seed(7)
+            self.drawn = first, again, np.random.rand()
+            return offer(0)
+
+    game = Sparring(Rewinding, JOB, seed=5)
+    game.offer(OUTCOMES[1])
+    first, seeded = np.random.RandomState((0, 5)).rand(), np.random.RandomState(7).rand()
+    assert game.agent._mirror.player.drawn == (first, first, seeded)
+
+
+@pytest.mark.parametrize("has_own_process", [False, True])
+def test_a_negotiators_random_numbers_depend_on_its_seed_alone(monkeypatch, has_own_process):
+    monkeypatch.setattr(Bridged, "has_own_process", has_own_process)
+
     class Dice(SAONegotiator):
         def on_negotiation_start(self, state):
             self.drawn = []

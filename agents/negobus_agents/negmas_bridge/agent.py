@@ -28,6 +28,8 @@ class Bridged(Agent):
     """`bridge` makes a subclass of this for each negotiator class. Parameters go to its constructor."""
 
     negotiator_class: ClassVar[type]
+    has_own_process: ClassVar[bool] = False
+    """Set by a host that runs no other code, so that nothing else draws random numbers."""
     capacity = 64  # each open negotiation holds its own copy of the outcomes, and some hold a network
 
     def __init__(self, **params: Any) -> None:
@@ -37,7 +39,7 @@ class Bridged(Agent):
 
     def on_start(self) -> None:
         self._state = OwnState(self.negotiator_class, self.seed)
-        self._randomness = OwnRandomness(self.seed)
+        self._randomness = OwnRandomness(self.seed, restores=not self.has_own_process)
         self._moves = MoveFollower(self)
         with self._state, self._randomness:
             space = outcome_space(self.domain)

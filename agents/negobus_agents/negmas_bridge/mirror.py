@@ -1,6 +1,7 @@
 """A local copy of the referee's negotiation, as the NegMAS mechanism that one negotiator reads."""
 
 from bdb import BdbQuit
+from math import inf
 from operator import attrgetter
 from typing import Any
 
@@ -55,12 +56,19 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
 
     @property
     def remaining_time(self) -> float | None:
-        return None if self.time_limit == float("inf") else max(0.0, self.time_limit - self.elapsed)
+        return None if self.time_limit == inf else max(0.0, self.time_limit - self.elapsed)
 
     def _state_for_nmi(self, nmi: Any) -> Any:
-        state = _copy(self.state)
+        state = _copy(self._current_state)
         state.relative_time = self._relative_time_for(nmi)
         return state
+
+    def _relative_time_for(self, nmi: Any) -> Any:
+        """Several times as fast as NegMAS's where only the steps are limited. Each turn needs it twice or more."""
+        if nmi.n_steps is None or nmi.time_limit != inf:
+            return super()._relative_time_for(nmi)
+        step, steps = self._current_state.step, nmi.n_steps
+        return (step + 1) / (steps + 1) if step < steps else 1.0
 
     def start(self, negotiator: Any, ufun: Any, seat: int, seats: int, opponent_name: str | None) -> None:
         self.player, self._round_is_open = negotiator, False
@@ -88,12 +96,13 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
         """
         move = followed.move
         self._begin_turn(move.step)
-        state, mover, action, outcome = self.state, self.negotiators[move.seat], move.action, move.outcome
+        state, mover = self._current_state, self._negotiators[move.seat]
+        id, action, outcome = mover.id, move.action, move.outcome
         if mover is not self.player and (offer := state.current_offer) is not None:
             response = (
                 ResponseType.REJECT_OFFER if followed.is_vote and action != "accept" else _RESPONSES[action]
             )
-            self._tell("on_partner_response", partner_id=mover.id, outcome=offer, response=response)
+            self._tell("on_partner_response", partner_id=id, outcome=offer, response=response)
         if action == "accept":
             state.n_acceptances += 1
         if not followed.offer_stands:
@@ -102,11 +111,11 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
             return
         state.n_acceptances = int(outcome is not None)
         if mover is not self.player and outcome is not None:
-            self._tell("on_partner_proposal", partner_id=mover.id, offer=outcome)
-        state.current_offer, state.current_data, state.current_proposer = outcome, data, mover.id
+            self._tell("on_partner_proposal", partner_id=id, offer=outcome)
+        state.current_offer, state.current_data, state.current_proposer = outcome, data, id
         state.last_negotiator = mover.name
-        state.new_offers.append((mover.id, outcome))
-        state.new_data.append((mover.id, data))
+        state.new_offers.append((id, outcome))
+        state.new_data.append((id, data))
         state.new_offerer_agents = [None] * len(state.new_offers)
 
     def ask(self, step: int) -> Any:
@@ -121,7 +130,7 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
 
     def ask_for_offer(self) -> Any:
         """Its response if it may not accept. One that decides both in one call is shown no standing offer."""
-        state = _copy(self.state_for(self.player))
+        state = self.state_for(self.player)
         if type(self.player).__call__ is SAONegotiator.__call__:
             return SAOResponse.from_extended(ResponseType.REJECT_OFFER, self.player.propose_(state=state))
         state.current_offer = None
@@ -138,17 +147,18 @@ class Mirror(SAOMechanism):  # type: ignore[misc]
         self._tell("_on_negotiation_end")
 
     def _begin_turn(self, step: int) -> None:
-        if step > self.state.step:
+        state = self._current_state
+        if step > state.step:
             self._close_round()
         if not self._round_is_open:
             self._round_is_open = True
             self._tell("on_round_start")
-            self.state.new_offers, self.state.new_data = [], []
+            state.new_offers, state.new_data = [], []
 
     def _close_round(self) -> None:
         if not self._round_is_open:
             return
-        state = self.state
+        state = self._current_state
         self._round_is_open = False
         self._tell("on_round_end")
         self._history.append(_copy(state))  # its lists are replaced when a round opens, not emptied

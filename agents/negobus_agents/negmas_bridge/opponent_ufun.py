@@ -7,12 +7,11 @@ Bytecode is read rather than source, because a class from a notebook has no sour
 
 import dis
 import inspect
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 
-from negobus_agents.negmas_bridge.own_code import top_package, with_inner
+from negobus_agents.negmas_bridge.own_code import OwnCode, top_package, with_inner
 
 KEY = "opponent_ufun"
 
@@ -27,25 +26,32 @@ def needs_opponent(negotiator: type) -> bool:
         return False
     if any(KEY in vars(cls) for cls in own):  # a property of its own
         return False
-    return not _supplies_its_own(negotiator, {top_package(cls.__module__) for cls in own}, set())
+    own_code, packages = OwnCode(negotiator), {top_package(cls.__module__) for cls in own}
+
+    def is_searched(module: object) -> bool:
+        """Beside its own code, that of its mixins and NegMAS's components."""
+        in_a_part = top_package(module) in packages or str(module).startswith("negmas.gb.")
+        return in_a_part or own_code.has_module(module)
+
+    return not _supplies_its_own(negotiator, is_searched, set())
 
 
-def _supplies_its_own(value: object, packages: set[str], seen: set[int]) -> bool:
+def _supplies_its_own(value: object, is_searched: Callable[[object], bool], seen: set[int]) -> bool:
     """Whether this class or function sets the key, or any that it refers to does."""
     if id(value) in seen:
         return False
     seen.add(id(value))
     if isinstance(value, type):
-        classes = (cls for cls in value.__mro__ if _is_agent_code(cls.__module__, packages))
-        return any(_supplies_its_own(method, packages, seen) for method in _methods(classes))
-    if isinstance(value, FunctionType) and _is_agent_code(value.__module__, packages):
+        classes = (cls for cls in value.__mro__ if is_searched(cls.__module__))
+        return any(_supplies_its_own(method, is_searched, seen) for method in _methods(classes))
+    if isinstance(value, FunctionType) and is_searched(value.__module__):
         codes = list(with_inner(value.__code__))
         names = {name for code in codes for name in code.co_names}
         used = [value.__globals__.get(name) for name in names]
         used += [
             vars(module).get(name) for module in used if isinstance(module, ModuleType) for name in names
         ]
-        return any(map(_sets_key, codes)) or any(_supplies_its_own(it, packages, seen) for it in used)
+        return any(map(_sets_key, codes)) or any(_supplies_its_own(it, is_searched, seen) for it in used)
     return isinstance(value, str) and value == KEY  # a named constant for the key
 
 
@@ -57,15 +63,6 @@ def _sets_key(code: CodeType) -> bool:
             return True
     is_keyword = any(isinstance(constant, tuple) and KEY in constant for constant in code.co_consts)
     return is_keyword and "private_info" in str((code.co_names, code.co_consts))
-
-
-def _is_agent_code(module: str | None, packages: set[str]) -> bool:
-    """The negotiator's own packages, the user's other files, and NegMAS's components, but no other library."""
-    top = (module or "").partition(".")[0]
-    if top in packages or (module or "").startswith("negmas.gb."):
-        return True
-    file = getattr(sys.modules.get(top), "__file__", None) or ""
-    return top not in sys.stdlib_module_names and top != "negmas" and "-packages" not in file
 
 
 def _methods(classes: Iterable[type]) -> Iterator[FunctionType]:

@@ -98,9 +98,8 @@ def discounted(function: Any, discount: float) -> Any:
     """As NegMAS reads the profile from the file that `scenario convert --format negmas` writes."""
     if discount == 1:
         return function
-    return ExpDiscountedUFun(
-        function, discount, factor="relative_time", reserved_value=function.reserved_value
-    )
+    kind = negmas.ExpDiscountedUFun if function.outcome_space.is_discrete() else ExpDiscountedUFun
+    return kind(function, discount, factor="relative_time", reserved_value=function.reserved_value)
 
 
 def _issue(issue: Issue) -> Any:

@@ -29,9 +29,13 @@ class MT19937(np.random.MT19937):
 
 
 class OwnRandomness:
-    """Within `with`, the functions of `random` and `np.random` draw from this negotiation's seed."""
+    """Within `with`, the functions of `random` and `np.random` draw from this negotiation's seed.
 
-    def __init__(self, seed: int) -> None:
+    Afterwards they go on where they were. Without `restores`, `random` does not, which saves a third of the time.
+    """
+
+    def __init__(self, seed: int, restores: bool) -> None:
+        self._restores = restores
         self._python = random.Random(seed).getstate()
         self._bits = MT19937(0)
         np.random.RandomState(self._bits).seed(divmod(seed, _WORD))
@@ -39,7 +43,8 @@ class OwnRandomness:
         """numpy's whole state, while it has a spare normal number. Exchanging the bit generator drops that."""
 
     def __enter__(self) -> None:
-        self._outside_python, self._outside_bits = random.getstate(), get_bit_generator()
+        self._outside_python = random.getstate() if self._restores else None
+        self._outside_bits = get_bit_generator()
         random.setstate(self._python)
         set_bit_generator(self._bits)  # a hundred times as quick as setting its state
         if self._with_spare:
@@ -47,13 +52,14 @@ class OwnRandomness:
 
     def __exit__(self, *_: object) -> None:
         self._python = random.getstate()
-        random.setstate(self._outside_python)
+        if self._outside_python:
+            random.setstate(self._outside_python)
+            self._outside_python = None
         self._bits.shows_bits = False
         has_spare = np.random.get_state(legacy=False)["has_gauss"]
         self._bits.shows_bits = True
         self._with_spare = np.random.get_state(legacy=False) if has_spare else None
         set_bit_generator(self._outside_bits)
-        del self._outside_python
 
 
 def reseeded(value: Any, seed: tuple[int, ...]) -> Any:
