@@ -14,12 +14,12 @@ from negobus_services.runs.entrants import Entrant
 from negobus_services.runs.plan import Plan
 from negobus_services.system import portable
 
-FIRST_WINDOW = 16
+FIRST_WINDOW = 32
 FIRST_SHARE = 4
 """An agent begins with FIRST_WINDOW negotiations, or with one in this many of its capacity if that is more."""
 SMALLEST_WINDOW = 4
 LARGEST_LOT = 8
-WINDOW_SECONDS = 5.0
+WINDOW_SECONDS = 10.0
 """A host is given about this much thinking at once: quick agents get large batches, and slow ones lose little
 to a crash and keep the progress bar moving."""
 
@@ -59,7 +59,7 @@ class Replica:
         """Take note of the thinking that one of its negotiations needed."""
         self.think = think if self.think is None else 0.9 * self.think + 0.1 * think
         fitting = int(self.window_seconds / max(self.think, 1e-4))
-        self.window = max(SMALLEST_WINDOW, min(fitting, self.window + 4 * FIRST_WINDOW))
+        self.window = max(SMALLEST_WINDOW, min(fitting, self.window + 2 * FIRST_WINDOW))
 
 
 def connections_needed(plan: Plan) -> list[int]:
