@@ -38,47 +38,36 @@ KINDS = ("anl2024", "additive", "anl2024", "price", "anl2024")
 
 
 class Ours(NamedTuple):
-    """One of our agents, with its parameters, its predictor model's file if not the shipped one, and its rules."""
+    """One of our agents, with its parameters and its rules."""
 
     agent: type
     params: dict
-    model: Path | None = None
     rules: str = "anl2024"
 
 
 OFF = "asker, predictor off"
 ASKERS = {"asker": Ours(Asker, {}), OFF: Ours(Asker, {"predictor": False})}
 IN_PRIVATE = {f"{name}, private": ours._replace(rules="private") for name, ours in ASKERS.items()}
-model_in = functools.cache(Model)
+shipped_model = functools.cache(Model)
 
 
-def play(scenario, opponent: str, seat: int, ours: dict[str, tuple]) -> dict[str, float]:
+async def ask(request):
+    return shipped_model().predict(request)
+
+
+def play(scenario, opponent: str, seat: int, ours: dict[str, Ours]) -> dict[str, float]:
     """The advantage of each of our agents. The opponent is shown our utility only if it needs that."""
     other, sessions = load_agent(opponent), {}
     seats = [Seat("", index, profile=int(index != seat)) for index in (0, 1)]  # we have the first profile
     terms = Terms("private" if "private" in other.rules else "anl2024", STEPS)
     match = Match(scenario, seats, terms, {turns.opponent(seat): other}, catch=True)
-    for name, each in ours.items():
-        agent, params, path, rules = Ours(*each)
-
-        async def ask(request, path=path):
-            return model_in(path).predict(request)
-
+    shipped_model()  # before any fork
+    for name, (agent, params, rules) in ours.items():
         start = Match(scenario, seats, Terms(rules, STEPS), {}).start_message(seat)
         sessions[name] = Session(agent, replace(start, params=params), ask)
         sessions[name].agent.on_start()
-        model_in(path)  # before any fork
     with contextlib.redirect_stdout(None):
         return advantages(match, sessions, seat)
-
-
-def compare(played: list[list[dict]], pairs: list[tuple[str, str]], opponents: list[str]) -> None:
-    """Each pair's lead with its interval over scenarios, and against each opponent."""
-    for pair in pairs:
-        first, second = (np.array([[row[name] for row in rows] for rows in played]) for name in pair)
-        print(f"| {pair[0]} | {pair[1]} | {_lead(first.mean(axis=1), second.mean(axis=1))} |")
-        leads = zip(opponents, (first - second).mean(axis=0).reshape(-1, 2).mean(axis=1), strict=True)
-        print("   ", ", ".join(f"{opponent} {lead:+.3f}" for opponent, lead in leads))
 
 
 def _lead(first, second) -> str:

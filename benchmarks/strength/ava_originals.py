@@ -15,6 +15,7 @@ import numpy as np
 from benchmarks.ava_scenarios import TABLE_3, find
 from benchmarks.strength.ava_experiments import AVAS, COMMON, PaperScorer, means, pick, table
 from negobus import run
+from negobus_services.analysis.intervals import interval
 
 _ANAC = "agents.anac.y2015"
 ORIGINALS = {
@@ -70,6 +71,9 @@ def main() -> None:
         lines.append(["The paper's mean of all", 0.726, 0.792, 0.056, 0.240, 1.0])
         heads = ["Opponent", "Utility", "Opponent's", "To the front", "To Nash", "Agreed"]
         table(f"Table 3 for {agent}: {len(own)} negotiations", heads, lines)
+        if len(rows) > 1:
+            mean, low, high, _ = interval([utility for utility, *_ in rows.values()])
+            print(f"Utility: {mean:.3f}, with a 95% interval over opponents from {low:.3f} to {high:.3f}")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from negobus import Domain, Scenario, Utility
+from negobus import Domain, Scenario, Utility, run
 from negobus.agent.match import Match
 from negobus.preferences.accuracy import accuracy, league_scores
 from negobus.preferences.scoring import advantage
@@ -18,6 +18,7 @@ from negobus_schemas.requests import Seat
 from negobus_services.analysis.intervals import interval
 
 _load = cache(load_agent)
+_predictor = cache(run.load_predictor)
 
 
 class Game(NamedTuple):
@@ -42,10 +43,10 @@ def described(differences) -> str:
 
 
 def play(agents, scenario: Scenario, terms: Terms, seed: int) -> Game:
-    """`agents` has an AGENT or a class for each seat. Seat 0 gets the scenario's first profile."""
-    classes = [_load(agent) if isinstance(agent, str) else agent for agent in agents]
-    seats = [Seat(str(seat), 2 * seed + seat, {}) for seat in range(2)]
-    match = Match(scenario, seats, terms, dict(enumerate(classes)), catch=True)
+    """`agents` has an AGENT for each seat. Seat 0 gets the scenario's first profile."""
+    classes = dict(enumerate(map(_load, agents)))
+    seats = [Seat(str(seat), 2 * seed + seat, user_seed=2 * seed + seat) for seat in range(2)]
+    match = Match(scenario, seats, terms, classes, predictor=_predictor(), catch=True)
     with contextlib.redirect_stdout(None), warnings.catch_warnings(action="ignore"):
         ending, reports = match.play(), match.reports
     parties = match.game.parties
@@ -62,7 +63,7 @@ def play(agents, scenario: Scenario, terms: Terms, seed: int) -> Game:
 
 
 class Games:
-    """`agents` gives the AGENT or class for each name. Games are kept by name, so give a changed agent a new one."""
+    """`agents` gives the AGENT for each name. Games are kept by name, so give a changed agent a new one."""
 
     def __init__(self, path: Path, agents: dict, terms: Terms):
         self._path, self._agents, self._terms, self._played = path, agents, terms, {}

@@ -5,11 +5,9 @@ It needs `make torch peers`.
 
 import argparse
 import contextlib
-import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from benchmarks.harness import negobus
@@ -24,12 +22,7 @@ TERMS = {"steps": 20, "fresh_reservations": True, "seed": 1, "progress": False}
 
 def train():
     negobus("scenario", "generate", "additive", "--count=200", "--seed=1", "--out=seen")
-    began, used = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
     subprocess.run([sys.executable, EXAMPLE / "train.py", "seen"], check=True)
-    cpu = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - used
-    print(
-        f"Trained in {time.perf_counter() - began:.0f} s, with {cpu:.0f} s of CPU time (target: 300 s or less)"
-    )
 
 
 def show(title, played):

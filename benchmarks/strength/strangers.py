@@ -1,48 +1,86 @@
-"""asker and closer against the four strangers, each beside the variant that it should not trail.
+"""One of our agents beside its rivals, against strangers: opponents on which it was neither trained nor tuned.
 
-    python -m benchmarks.strength.strangers WORK [SCENARIOS]
-
-WORK keeps the results, so the same command resumes. Each scenario takes about half a minute of one core.
+The strangers take turns over the scenarios, since more scenarios narrow an interval faster than more opponents on
+each. Our agent and each rival play the same negotiations, in both seats, and a scenario is one observation.
 """
 
-import json
-import multiprocessing
-import sys
-import warnings
+from collections.abc import Callable, Iterable
+from itertools import cycle, islice
 from pathlib import Path
+from statistics import fmean
 
-from benchmarks.peers import STRANGERS
-from benchmarks.strength.asker import ASKERS, OFF, STEPS, compare, play
-from benchmarks.strength.closer_variants import judged_by
-from benchmarks.training.closer_wider import wider_judge
-from negobus.scenarios.generators import anl2024
-from negobus_agents.closer.agent import Closer
-from negobus_services.predictor.model import Model
+import numpy as np
 
-SEED, SCENARIOS = 20_241_227, 16
-WIDER = "closer, wider judge"
-PAIRS = [("asker", OFF), (WIDER, "closer"), ("asker", "closer")]
+from benchmarks.strength.games import Game, Games, described
+from negobus import Scenario
+from negobus_agents.loading import load_agent
+from negobus_agents.versions import version_of
+from negobus_schemas.play import Terms
 
+STEPS = 100
 
-def main(work: Path, count: int) -> None:
-    warnings.simplefilter("ignore")
-    (folder := work / f"strangers-{Model().version}").mkdir(parents=True, exist_ok=True)
-    if not (judge := work / "wider.npz").exists():
-        with multiprocessing.get_context("spawn").Pool(1) as pool:  # with torch loaded, forks are slow
-            pool.apply(wider_judge, (judge,))
-    closers = {"closer": (Closer, {}, None), WIDER: (judged_by(wider_judge(judge)), {}, None)}
-    played = []
-    for number, scenario in enumerate(anl2024(count, SEED)):
-        if not (path := folder / f"{number}.json").exists():
-            ours = ASKERS | closers
-            rows = [play(scenario, agent, seat, ours) for agent in STRANGERS.values() for seat in (0, 1)]
-            path.write_text(json.dumps(rows))
-        played.append(json.loads(path.read_text()))
-    print(f"{sum(map(len, played))} negotiations of {STEPS} steps on {count} scenarios")
-    compare(played, PAIRS, list(STRANGERS))
+Measure = Callable[[Scenario, Game, int], float]
+"""A figure for one seat of a game."""
 
 
-if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3):
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else SCENARIOS)
+def advantage(scenario: Scenario, game: Game, seat: int) -> float:
+    return game.advantages[seat]
+
+
+def agreed(scenario: Scenario, game: Game, seat: int) -> float:
+    return game.ending == "agreement"
+
+
+class Comparison:
+    """Each scenario is played against `each` of the strangers. The folder `work` keeps the games."""
+
+    def __init__(
+        self,
+        work: Path,
+        rules: str,
+        agent: str,
+        rivals: dict[str, str],
+        strangers: dict[str, str],
+        scenarios: Iterable[Scenario],
+        each: int = 1,
+    ) -> None:
+        self.ours, self.rivals = version_of(load_agent(agent)), list(rivals)
+        agents, in_turn = {self.ours: agent} | rivals | strangers, cycle(strangers)
+        self._games = Games(work / f"{rules}.pickle", agents, Terms(rules, STEPS))
+        self._meetings = [(scenario, list(islice(in_turn, each))) for scenario in scenarios]
+
+    def play(self) -> None:
+        """Play what has not been played, and say how many negotiations ended in a fault."""
+        faults = {name: [] for name in (self.ours, *self.rivals)}
+        for scenario, opponents in self._meetings:
+            for name, found in faults.items():
+                for opponent in opponents:
+                    games = self._games.seated(name, opponent, scenario)
+                    found += [opponent for game, _ in games if game.ending == "fault"]
+        count = 2 * sum(len(opponents) for _, opponents in self._meetings)
+        print(f"{len(self._meetings)} scenarios, and {count} negotiations of {STEPS} steps for each agent")
+        for name, found in faults.items():
+            print(f"{name}: {len(found)} ended in a fault of either side", *sorted(set(found)))
+
+    def means(self, name: str, measure: Measure) -> np.ndarray:
+        """The agent's mean in each scenario."""
+        return np.array(
+            [
+                fmean(
+                    measure(scenario, game, seat)
+                    for opponent in opponents
+                    for game, seat in self._games.seated(name, opponent, scenario)
+                )
+                for scenario, opponents in self._meetings
+            ]
+        )
+
+    def show(self, measure: Measure) -> None:
+        """Print each agent's mean, and our lead with its 95% interval, overall and against each stranger."""
+        ours = self.means(self.ours, measure)
+        print(f"\n{measure.__name__}\n| {self.ours} | {ours.mean():.3f} |")
+        met = np.array(["/".join(opponents) for _, opponents in self._meetings])
+        for rival in self.rivals:
+            theirs = self.means(rival, measure)
+            print(f"| {rival} | {theirs.mean():.3f} | {described(ours - theirs)} |")
+            print("   ", ", ".join(f"{it} {(ours - theirs)[met == it].mean():+.3f}" for it in np.unique(met)))

@@ -51,16 +51,14 @@ def play_round(work: Path, number: int, judge_file: Path | None) -> dict[str, li
     return {name: collect(path, *OPPONENTS[name]) for name, path in paths.items()}
 
 
-def trained(path: Path, rounds: list[dict[str, list]], without=(), kind=Judge) -> Path:
-    """The file of a judge that learned from these rounds, leaving some opponents out."""
+def trained(path: Path, rounds: list[dict[str, list]]) -> Path:
+    """The file of a judge that learned from these rounds."""
     from benchmarks.training.closer_training import train
 
     if not path.exists():
         print("training", path.stem, flush=True)
-        episodes = [
-            one for played in rounds for name in played if name not in without for one in played[name]
-        ]
-        train([lesson for episode in episodes for lesson in episode], kind).save(path)
+        episodes = [one for played in rounds for name in played for one in played[name]]
+        train([lesson for episode in episodes for lesson in episode]).save(path)
     return path
 
 
