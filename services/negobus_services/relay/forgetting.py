@@ -170,8 +170,7 @@ class ForgettingRelay(Relay):
     def _look(self) -> None:
         """Notice slow answers, kill the processes that nobody waits for, and announce the capacity."""
         for id, seat in list(self._seats.items()):
-            taken = self._router.open[id]
-            waited = 0.0 if taken.reply is not None else self._router.now - taken.asked_at
+            taken, waited = self._router.open[id], self._router.waited(id)
             if waited > SLOW_SECONDS:
                 seat.was_slow = True
                 self._capacity.slow()

@@ -115,7 +115,8 @@ class Process:
 
     def take_lines(self) -> list[bytes]:
         lines, self.lines, self._waiting_bytes = self.lines, [], 0
-        self._read_output(True)
+        if self._paused:
+            self._read_output(True)
         return lines
 
     def log(self, text: bytes) -> None:

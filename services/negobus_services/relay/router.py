@@ -108,6 +108,11 @@ class Router:
             self.sends.append((seat.referee, message))
         return True
 
+    def waited(self, id: str) -> float:
+        """The seconds for which the program has owed this negotiation an answer."""
+        seat = self.open[id]
+        return 0.0 if seat.reply is not None else self.now - seat.asked_at
+
     def unanswered(self) -> int:
         return sum([seat.reply is None for seat in self.open.values()])
 

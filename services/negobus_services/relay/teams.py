@@ -33,8 +33,10 @@ LOG_BYTES_A_NEGOTIATION = 20_000
 """Added to the limit for each negotiation, so that a line for each turn is allowed in a run of any size."""
 
 FIRST_MESSAGES = 200
-"""Measuring costs as much as several moves, so it is done once a tick and when a negotiation ends. But it follows
-each of a team's first messages, so that even the shortest run notices a limit."""
+"""Measuring costs as much as several moves, so it is done only now and then, and when a negotiation ends. But it
+follows each of a team's first messages, so that even the shortest run notices a limit."""
+BRISK_MEASURE_SECONDS = 1.0
+"""Between measurements of a process that answers at once. One that keeps us waiting is measured in every tick."""
 
 _KEPT_VARIABLES = ("PYTHONHASHSEED", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
@@ -89,7 +91,7 @@ class TeamRelay(ForgettingRelay):
         return Hello(PROTOCOL, version=self._forfeit or "")
 
     def _check(self, process: Process) -> None:
-        self._check_limits(process, process.exit_code is not None)
+        self._check_limits(process, TICK / 2 if process.exit_code is None else 0.0)
         if process.exit_code is not None:
             raise Forfeit(self._exit_reason(process, process.exit_code))
 
@@ -103,7 +105,7 @@ class TeamRelay(ForgettingRelay):
             raise Forfeit(error) from None
 
     def _loaded(self, process: Process) -> None:
-        self._check_limits(process, True)
+        self._check_limits(process)
         self._log_a_negotiation += process.printed  # it will print that whenever it is loaded
 
     def _discard(self, process: Process) -> None:
@@ -136,7 +138,7 @@ class TeamRelay(ForgettingRelay):
     def _is_fault(self, seat: Seat, exit_code: int) -> bool:
         """Always. If a team could have a negotiation played again by killing itself, it could try its luck twice."""
         assert seat.process is not None
-        self._check_limits(seat.process, True)
+        self._check_limits(seat.process)
         return True
 
     def _exit_reason(self, process: Process, code: int) -> str:
@@ -149,21 +151,24 @@ class TeamRelay(ForgettingRelay):
         if header.type == "failed":
             self._notice_failure(line)
         elif self._messages <= FIRST_MESSAGES or header.type == "done":
-            self._check_limits(process, True)
+            self._check_limits(process)
         super()._from_program(process, header, line)
 
     def _look(self) -> None:
-        for process in self._processes():
-            self._check_limits(process, False)
+        for id, seat in self._seats.items():
+            if seat.process is not None:
+                is_brisk = self._router.waited(id) < TICK
+                self._check_limits(seat.process, BRISK_MEASURE_SECONDS if is_brisk else 0.0)
         super()._look()
 
     def _processes(self) -> list[Process]:
         return list(filter(None, (self._process, *(seat.process for seat in self._seats.values()))))
 
-    def _check_limits(self, process: Process, at_once: bool) -> None:
+    def _check_limits(self, process: Process, fresh_for: float = 0.0) -> None:
+        """It is not measured again if it was in the last `fresh_for` seconds."""
         if (usage := process.usage) is None:
             return
-        if (at_once or time.monotonic() >= usage.measured_at + TICK / 2) and (passed := usage.limit_passed()):
+        if time.monotonic() >= usage.measured_at + fresh_for and (passed := usage.limit_passed()):
             raise LimitPassed(passed)
         if process.printed > self._log_left:
             each = LOG_BYTES_A_NEGOTIATION // 1000
@@ -174,7 +179,7 @@ class TeamRelay(ForgettingRelay):
     def _notice_failure(self, line: bytes) -> None:
         """An error is often how a program learns of a limit. Then the limit is the reason to give."""
         for process in self._processes():
-            self._check_limits(process, True)
+            self._check_limits(process)
         if self._team.sandbox is not None and "MemoryError" in _reason(line):
             raise LimitPassed(memory_passed(self._team.sandbox.memory_mb))
 
