@@ -1,1 +1,1 @@
-"""scout, the champion where the opponent's utility is hidden."""
+"""scout, the strongest of ours where the opponent's utility is hidden."""
