@@ -9,20 +9,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import msgspec
 
 from negobus.errors import InputError
-from negobus.transport.client import Client
 from negobus.transport.connection import Connection
-from negobus.transport.link import Link
 from negobus.transport.payloads import BATCH_BYTES, HEADER_BYTES, Connected, Gone, Reader, pack
 from negobus.transport.rate_limit import UNTRUSTED
 from negobus_schemas import topics
 from negobus_schemas.limits import MAX_AGENT_PAYLOAD, MAX_PAYLOAD
 from negobus_schemas.presence import OWN_PROCESSES, Hello
 from negobus_schemas.topics import Peer
+
+if TYPE_CHECKING:
+    from negobus.transport.client import Client
 
 MANY = 64
 """Messages that are encoded in one call. If together they do not fit a batch, they are encoded again singly."""
@@ -68,6 +69,9 @@ class Bus:
             raise InputError(f"the name {me.name!r} must be {topics.NAME_RULE}")
         connection.check_name(me.name)
         self.connection, self.me = connection, me
+        # A team's process hosts its agent with no broker, and all that it imports makes each fork of it slower.
+        from negobus.transport.link import Link
+
         self._link = Link(
             connection, me, hears, watches, says_hello=hello is not None, transient=transient, probe=probe
         )
@@ -217,7 +221,7 @@ class Bus:
     def present(self, role: str) -> list[Peer]:
         return sorted(peer for peer in self.peers if peer.role == role)
 
-    async def _publish(self, client: Client) -> None:
+    async def _publish(self, client: "Client") -> None:
         self.peers.clear()
         self._early.clear()
         await self._link.subscribe(client)

@@ -14,7 +14,7 @@ from negobus.agent.host import Host, hello_for
 from negobus.errors import InputError
 from negobus_agents.loading import check_parameters, load_agent
 from negobus_schemas.seat import Failed
-from negobus_services.processes.launcher.hosting import OnLines, label_output
+from negobus_services.processes.launcher.hosting import OnLines, give_process_to, label_output
 from negobus_services.system import portable
 
 
@@ -45,7 +45,9 @@ if __name__ == "__main__":
         reason = str(error).removeprefix(f"cannot load {spec}: ").removesuffix(". Mend that and try again.")
         lines.bus.send(None, Failed("", reason.encode(errors="replace").decode()))
     else:
+        give_process_to(agent)
         bus = lines.greet(hello)
         gc.freeze()
         gc.set_threshold(50_000)
-        asyncio.run(Host(agent, bus).run())
+        # `asyncio.run` would prepare for Ctrl-C and for tidying up, but this process is simply killed.
+        asyncio.new_event_loop().run_until_complete(Host(agent, bus).run())

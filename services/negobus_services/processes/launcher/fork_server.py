@@ -19,6 +19,7 @@ PRELOADED = (
     "concurrent.futures.thread",
     "encodings.idna",
     "numpy.random",
+    "negobus.transport.link",
     "negobus_services.processes.launcher.hosting",
     "negobus_services.processes.launcher.jobs",
     "negobus_services.processes.launcher.logs",

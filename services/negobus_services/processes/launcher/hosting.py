@@ -6,6 +6,7 @@ import logging
 import sys
 from typing import TextIO
 
+from negobus.agent.base import Agent
 from negobus.agent.host import Host, bus_for, hello_for
 from negobus.agent.open_seat import current_seat
 from negobus.agent.private import OwnProfile
@@ -52,10 +53,15 @@ def make_host(
     agent = load_agent(entrant.agent, pickled, entrant.params)
     check_parameters(agent, entrant.agent, entrant.params)
     hello = hello_for(agent, entrant.kind.version(agent))
-    if hasattr(agent, "has_own_process"):  # a NegMAS negotiator, whose bridge then has less to put back
-        agent.has_own_process = True
+    give_process_to(agent)
     bus = bus_for(hello, connection, name, connect_seconds, own) if lines is None else lines.greet(hello)
     return Host(lambda **params: agent(**entrant.params | params), bus)
+
+
+def give_process_to(agent: type[Agent]) -> None:
+    """Say that no other agent runs here. The bridge to a NegMAS negotiator then has less to put back in each turn."""
+    if hasattr(agent, "has_own_process"):
+        agent.has_own_process = True
 
 
 def label_output() -> None:
