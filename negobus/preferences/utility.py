@@ -127,6 +127,7 @@ class Utility:
         least = target - TOLERANCE
         if (outcome := self._at_least.get(least)) is None:
             ranked = self.sorted_outcomes
+            # An agent with a random target comes here in every turn, so this saves the calls of `first_at_least`.
             position = bisect_left(ranked._floats, least)
             outcome = ranked[position] if position < len(ranked._floats) else self.best
             if len(self._at_least) < TARGETS_KEPT:

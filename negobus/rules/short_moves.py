@@ -24,7 +24,7 @@ OFFER = struct.Struct("<4I")
 """One of `ShortOffers.offers`."""
 
 LISTED_AT_ONCE = 2_000
-"""Listing a space of this size takes no longer than numbering one negotiation's offers one by one."""
+"""A space of up to this many outcomes is listed whole, since a list is quicker to read than a memo."""
 
 Key = TypeVar("Key")
 Found = TypeVar("Found")

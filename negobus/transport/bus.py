@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MANY = 64
 """Messages that are encoded in one call. If together they do not fit a batch, they are encoded again singly."""
 SMALL_BYTES = 8_192
+"""The largest payload that may go at QoS 0. If one is lost, the referee asks again."""
 
 
 class TooLarge(ValueError):

@@ -40,7 +40,7 @@ class TimeDependent(Bidding):
         return Bid(utility.at_least(target), target)
 
     def respond(self, turn: Turn) -> Any:
-        """What its parts would answer, in half the time. Most tournaments have these agents as opponents."""
+        """What its parts would answer, in fewer calls. Most tournaments have these agents as opponents."""
         utility = self.utility
         if not self._goes_by_curve or (best := utility.maximum) < self._floor:
             return super().respond(turn)
